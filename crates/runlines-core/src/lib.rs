@@ -1,0 +1,19 @@
+//! The words that every part of runlines shares. No I/O and no async.
+
+pub mod checks;
+pub mod env;
+mod message;
+mod outcome;
+pub mod suite;
+pub mod text;
+pub mod trace;
+mod usage;
+
+pub use message::{Media, Message, Part, Role, ToolCall, ToolResult, ToolSpec};
+pub use outcome::{ErrorSource, Outcome, TrialError};
+pub use usage::{Spend, Usage};
+
+/// For `skip_serializing_if`: stored formats leave out what was never set.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,136 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::CommandLine;
+use crate::checks::Checks;
+use crate::{Message, is_default};
+
+/// Unique in its suite, and the same from run to run, so that runs can be paired by it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct CaseId(pub String);
+
+impl fmt::Display for CaseId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A tester's brief and its checks, with `vars` already filled in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Case {
+    pub id: CaseId,
+    #[serde(skip_serializing_if = "is_default")]
+    pub description: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tags: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub vars: BTreeMap<String, Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub place: Option<Place>,
+
+    /// The user's first messages, word for word: a query, an opener or a whole script.
+    pub script: Vec<Message>,
+    /// Whether the tester goes on where the script ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub simulated: bool,
+    /// `None` for a query.
+    #[serde(skip_serializing_if = "is_default")]
+    pub brief: Option<Box<Brief>>,
+    /// The most replies of the target. At least 1.
+    pub max_replies: u32,
+    /// The conversation ends after the reply in which the target calls this tool.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stop_on_tool: Option<String>,
+    /// Replaces the run's timeout for each of the target's turns.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout_seconds: Option<f64>,
+
+    /// On the whole conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checks: Checks,
+    /// On each reply.
+    #[serde(skip_serializing_if = "is_default")]
+    pub per_turn: Checks,
+    #[serde(skip_serializing_if = "is_default")]
+    pub criteria: Vec<Criterion>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub commands: Commands,
+    /// A trace file that this case is compared with, in place of the baseline folder's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub golden_trace: Option<PathBuf>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub min_pass_rate: Option<f64>,
+}
+
+impl Case {
+    /// Whether it is one scripted line and its answer.
+    pub fn is_query(&self) -> bool {
+        self.brief.is_none() && !self.simulated && self.script.len() == 1
+    }
+
+    /// The first scripted line, else the goal: what stands for the case where a query is expected.
+    pub fn query(&self) -> std::borrow::Cow<'_, str> {
+        let goal = || self.brief.as_ref().map_or("", |brief| &brief.goal).into();
+        self.script.first().map_or_else(goal, Message::text)
+    }
+}
+
+/// Where a case is written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// Relative to the suite's folder; `None` for the suite file itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file: Option<PathBuf>,
+    pub line: u32,
+}
+
+/// What the tester and the observer are told. The target sees none of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Brief {
+    pub persona: Persona,
+    pub scenario_id: String,
+    pub goal: String,
+    pub halt_when: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Persona {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub instructions: String,
+}
+
+/// A statement that the grader rules on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Criterion {
+    pub text: String,
+    pub expect: Expectation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Expectation {
+    /// From `grades.pass`.
+    MustHold,
+    /// From `grades.fail`.
+    MustNotHold,
+}
+
+/// Commands around a trial, run in the suite's folder.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Commands {
+    pub setup: Option<CommandLine>,
+    /// Fails the trial by exiting with any code but 0.
+    pub verify: Option<CommandLine>,
+    pub teardown: Option<CommandLine>,
+}

@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// How a suite is run: repeats, pace, budgets and the gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSettings {
+    /// Trials of every case.
+    pub count: u32,
+    pub parallelism: usize,
+    pub output_dir: PathBuf,
+    pub per_turn_timeout_seconds: f64,
+    pub max_retries_per_turn: u32,
+    pub max_cost_usd: Option<f64>,
+    pub max_calls: Option<u64>,
+    pub fail_on_warn: bool,
+    pub fail_on_flaky: bool,
+    /// The least share of all trials with a verdict that must pass.
+    pub min_pass_rate: Option<f64>,
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            count: 1,
+            parallelism: 1,
+            output_dir: "runs".into(),
+            per_turn_timeout_seconds: 90.0,
+            max_retries_per_turn: 2,
+            max_cost_usd: None,
+            max_calls: None,
+            fail_on_warn: false,
+            fail_on_flaky: false,
+            min_pass_rate: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TesterEvolution {
+    pub agent: String,
+    pub output_dir: PathBuf,
+    pub name: Option<String>,
+    pub budget_usd: Option<f64>,
+    pub stream: bool,
+    pub extra_instructions: String,
+}

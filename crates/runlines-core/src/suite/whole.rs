@@ -1,0 +1,32 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AgentSpec, Case, ModelSpec, RunSettings, Target, TesterEvolution};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Suite {
+    pub name: String,
+    /// The absolute path of the file that it came from.
+    pub file: Option<PathBuf>,
+    /// Where relative paths start, commands run and `.env` is read. Absolute.
+    pub dir: PathBuf,
+    pub target: Target,
+    /// Plays the user in the cases that are not scripted to the end.
+    pub tester: Option<AgentSpec>,
+    /// `None` when it is turned off.
+    pub observer: Option<AgentSpec>,
+    /// Rules on criteria and scores rubrics.
+    pub grader: Option<AgentSpec>,
+    /// When not empty, these vote on each rubric in place of the grader.
+    pub ensemble: Vec<ModelSpec>,
+    pub run: RunSettings,
+    pub baseline_dir: PathBuf,
+    pub improve_dir: PathBuf,
+    pub tester_evolution: Option<TesterEvolution>,
+    /// Stored one by one, apart from the rest.
+    #[serde(skip)]
+    pub cases: Vec<Arc<Case>>,
+}

@@ -1,0 +1,220 @@
+//! What a target did on its way to an answer. The field names are AgentCI's, so that its traces
+//! and golden files read as they are.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Spend, is_default};
+
+/// The default trace is that of a target whose inner workings nobody saw.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trace {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spans: Vec<Span>,
+    /// Whether `spans` hold every tool call. If not, no rule about tools can be said to hold.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tools_observed: bool,
+    /// Each total is `None` when it was not observed, and then satisfies no budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_llm_calls: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_duration_ms: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Span {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub span_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_span_id: Option<String>,
+    #[serde(deserialize_with = "null_as_default")]
+    pub kind: SpanKind,
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub input_data: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub output_data: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_reason: Option<String>,
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolUse>,
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    pub llm_calls: Vec<LlmCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_tokens_in: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_tokens_out: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<f64>,
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Map::is_empty")]
+    pub graph_state: Map<String, Value>,
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Map::is_empty")]
+    pub metadata: Map<String, Value>,
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Map::is_empty")]
+    pub attributes: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to_agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guardrail_name: Option<String>,
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
+    pub guardrail_triggered: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SpanKind {
+    #[default]
+    Agent,
+    LlmCall,
+    ToolCall,
+    Handoff,
+    Guardrail,
+    #[serde(other)]
+    Other,
+}
+
+/// A tool call with its result.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolUse {
+    pub tool_name: String,
+    /// An object, or a string when the model sent broken JSON.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub arguments: Value,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub result: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LlmCall {
+    #[serde(deserialize_with = "null_as_default")]
+    pub model: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_in: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_out: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<f64>,
+}
+
+fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+impl ToolUse {
+    pub fn of(call: &crate::ToolCall, result: Option<&crate::ToolResult>) -> Self {
+        let (failed, succeeded) = match result {
+            Some(result) if result.is_error => (Some(result.content.clone()), None),
+            other => (None, other.map(|result| Value::String(result.content.clone()))),
+        };
+        Self {
+            tool_name: call.name.clone(),
+            arguments: call.parsed_arguments().unwrap_or_else(|_| call.arguments.clone().into()),
+            result: succeeded.unwrap_or_default(),
+            error: failed,
+            duration_ms: None,
+        }
+    }
+}
+
+impl LlmCall {
+    pub fn spend(&self) -> Spend {
+        let usage = self.tokens_in.zip(self.tokens_out);
+        let usage =
+            usage.map(|(input, output)| crate::Usage { input, output, ..Default::default() });
+        Spend::of_call(usage, self.cost_usd)
+    }
+}
+
+impl Trace {
+    /// The trace of a target whose model and tool calls were all seen.
+    pub fn observed(spans: Vec<Span>) -> Self {
+        let mut spend = Spend::default();
+        spans.iter().flat_map(|span| &span.llm_calls).for_each(|call| spend += call.spend());
+        Self {
+            spans,
+            tools_observed: true,
+            total_llm_calls: Some(spend.calls),
+            total_tokens: spend.tokens(),
+            total_cost_usd: spend.cost_usd(),
+            total_duration_ms: None,
+        }
+    }
+
+    /// The turns of a conversation as one trace. What one turn did not show, the whole does not.
+    pub fn joined<'a>(turns: impl IntoIterator<Item = &'a Trace>) -> Self {
+        let mut turns = turns.into_iter();
+        let mut whole = turns.next().cloned().unwrap_or_default();
+        for turn in turns {
+            let add = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
+            whole.spans.extend(turn.spans.iter().cloned());
+            whole.tools_observed &= turn.tools_observed;
+            whole.total_llm_calls = add(whole.total_llm_calls, turn.total_llm_calls);
+            whole.total_tokens = add(whole.total_tokens, turn.total_tokens);
+            whole.total_cost_usd =
+                whole.total_cost_usd.zip(turn.total_cost_usd).map(|(a, b)| a + b);
+            whole.total_duration_ms =
+                whole.total_duration_ms.zip(turn.total_duration_ms).map(|(a, b)| a + b);
+        }
+        whole
+    }
+
+    pub fn tool_calls(&self) -> impl Iterator<Item = &ToolUse> {
+        self.spans.iter().flat_map(|span| &span.tool_calls)
+    }
+
+    pub fn tool_names(&self) -> Vec<&str> {
+        self.tool_calls().map(|call| call.tool_name.as_str()).collect()
+    }
+}
+
+/// An answer with the trace behind it: what a runner returns and a baseline keeps.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recording {
+    pub answer: String,
+    pub trace: Trace,
+}
+
+impl Recording {
+    /// Reads an AgentCI trace. Its stored totals are trusted, and missing ones are summed.
+    pub fn from_agentci(document: &Value) -> serde_json::Result<Self> {
+        let stored = Trace::deserialize(document)?;
+        let answer = [
+            &document["metadata"]["final_output"],
+            stored.spans.last().map_or(&Value::Null, |span| &span.output_data),
+        ]
+        .into_iter()
+        .find(|value| !value.is_null())
+        .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        .unwrap_or_default();
+        let summed = Trace::observed(stored.spans);
+        let trace = Trace {
+            tools_observed: document["tools_observed"] != false,
+            total_llm_calls: stored.total_llm_calls.or(summed.total_llm_calls),
+            total_tokens: stored.total_tokens.or(summed.total_tokens),
+            total_cost_usd: stored.total_cost_usd.or(summed.total_cost_usd),
+            total_duration_ms: stored.total_duration_ms,
+            spans: summed.spans,
+        };
+        Ok(Self { answer, trace })
+    }
+}
