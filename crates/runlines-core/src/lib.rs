@@ -4,6 +4,7 @@ pub mod checks;
 pub mod env;
 mod message;
 mod outcome;
+pub mod stats;
 pub mod suite;
 pub mod text;
 pub mod trace;
