@@ -1,0 +1,100 @@
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Evidence;
+use super::{Pair, size};
+
+// Chances of a false alarm in each direction. With the adaptive plan's early stops they add up to
+// 2.5%, so to 5% for both directions.
+const SUITE_RISK: f64 = 0.016;
+pub(super) const CASE_RISK: f64 = 0.006;
+/// Once a verdict stands, naming its cases can raise no alarm of its own.
+pub(super) const NAMING_RISK: f64 = 0.025;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Worse,
+    Better,
+    NoChange,
+}
+
+/// A case that changed by more than noise explains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// Its place in the list that the gate was given.
+    pub case: usize,
+    pub verdict: Verdict,
+    pub tallies: Pair,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    /// A case that broke makes it `Worse`, whatever else improved.
+    pub verdict: Verdict,
+    /// The cases with a verdict in both runs. Every figure is of these alone.
+    pub cases: usize,
+    pub baseline_rate: f64,
+    pub candidate_rate: f64,
+    /// Candidate minus baseline.
+    pub difference: f64,
+    /// 95%, for the difference on these very cases.
+    pub interval: [f64; 2],
+    /// Worse cases first. Empty when a slide is too even for any one case to stand out.
+    pub changed: Vec<Change>,
+    /// The smallest even fall in pass rate that would have shown four times in five. `None` if
+    /// there were too few trials for any to show.
+    pub detectable_drop: Option<f64>,
+}
+
+/// `None` if no case has a verdict in both runs.
+pub fn compare(pairs: &[Pair]) -> Option<Comparison> {
+    let (verdict, changed) = decide(pairs);
+    Comparison::measured(pairs, verdict, changed)
+}
+
+pub(super) fn decide(pairs: &[Pair]) -> (Verdict, Vec<Change>) {
+    let (drop, rise) = (Evidence::of_drop(pairs), Evidence::of_rise(pairs));
+    let moved = |evidence: &Evidence| {
+        evidence.cases_moved(CASE_RISK).next().is_some() || evidence.suite_moved(SUITE_RISK)
+    };
+    let (verdict, drop_risk, rise_risk) = if moved(&drop) {
+        (Verdict::Worse, NAMING_RISK, CASE_RISK)
+    } else if rise.rate_agrees && moved(&rise) {
+        (Verdict::Better, CASE_RISK, NAMING_RISK)
+    } else {
+        (Verdict::NoChange, CASE_RISK, CASE_RISK)
+    };
+    (verdict, changes(pairs, drop.cases_moved(drop_risk), rise.cases_moved(rise_risk)))
+}
+
+pub(super) fn changes(
+    pairs: &[Pair],
+    worse: impl Iterator<Item = usize>,
+    better: impl Iterator<Item = usize>,
+) -> Vec<Change> {
+    let named = |verdict| move |case| Change { case, verdict, tallies: pairs[case] };
+    worse.map(named(Verdict::Worse)).chain(better.map(named(Verdict::Better))).collect()
+}
+
+impl Comparison {
+    pub(super) fn measured(pairs: &[Pair], verdict: Verdict, changed: Vec<Change>) -> Option<Self> {
+        let pairs: Vec<Pair> = pairs.iter().copied().filter(Pair::is_comparable).collect();
+        if pairs.is_empty() {
+            return None;
+        }
+        let [baseline_rate, candidate_rate] = [0, 1].map(|side| {
+            pairs.iter().map(|pair| pair.rates()[side]).sum::<f64>() / pairs.len() as f64
+        });
+        let (difference, margin) = (candidate_rate - baseline_rate, size::margin(&pairs));
+        Some(Self {
+            verdict,
+            cases: pairs.len(),
+            baseline_rate,
+            candidate_rate,
+            difference,
+            interval: [(difference - margin).max(-1.0), (difference + margin).min(1.0)],
+            changed,
+            detectable_drop: size::detectable_drop(&pairs),
+        })
+    }
+}

@@ -1,0 +1,116 @@
+use runlines_core::Outcome::{self, Error, Fail, Pass};
+use runlines_core::stats::Tally;
+use runlines_core::stats::gate::{self, Comparison, Pair, Plan, Progress, Verdict};
+
+fn pair(baseline: [u32; 2], candidate: [u32; 2]) -> Pair {
+    let [baseline, candidate] =
+        [baseline, candidate].map(|[passes, fails]| Tally { passes, fails });
+    Pair { baseline, candidate }
+}
+
+fn changed(comparison: &Comparison) -> Vec<(usize, Verdict)> {
+    comparison.changed.iter().map(|change| (change.case, change.verdict)).collect()
+}
+
+fn plan(baseline: &[Tally], outcomes: &[Vec<Outcome>], most_trials: u32) -> Plan {
+    let cases = baseline.iter().zip(outcomes);
+    let cases: Vec<_> =
+        cases.map(|(&baseline, outcomes)| Progress { baseline, outcomes }).collect();
+    gate::plan(&cases, most_trials)
+}
+
+/// Follows the plan to its end, drawing each case's next outcome from `trial`.
+pub(crate) fn follow(
+    baseline: &[Tally],
+    outcomes: &mut [Vec<Outcome>],
+    most_trials: u32,
+    mut trial: impl FnMut(usize, usize) -> Outcome,
+) -> Option<Comparison> {
+    loop {
+        match plan(baseline, outcomes, most_trials) {
+            Plan::Done(comparison) => return comparison,
+            Plan::Run(further) => {
+                assert!(further.iter().any(|&trials| trials > 0), "a stage runs something");
+                for (case, (made, trials)) in outcomes.iter_mut().zip(further).enumerate() {
+                    (0..trials).for_each(|_| made.push(trial(case, made.len())));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_broken_case_outranks_a_broad_rise() {
+    let mut pairs = vec![pair([0, 0], [3, 0]), pair([10, 0], [0, 10]), pair([0, 10], [10, 0])];
+    pairs.extend([pair([5, 5], [8, 2]); 40]);
+    let comparison = gate::compare(&pairs).unwrap();
+    assert_eq!((comparison.verdict, comparison.cases), (Verdict::Worse, 42));
+    assert_eq!(changed(&comparison), [(1, Verdict::Worse), (2, Verdict::Better)]);
+    assert!(comparison.interval[0] > 0.0);
+}
+
+#[test]
+fn steady_cases_do_not_hide_one_that_broke() {
+    let mut pairs = vec![pair([4, 0], [4, 0]); 100_000];
+    pairs[7] = pair([4, 0], [0, 4]);
+    let comparison = gate::compare(&pairs).unwrap();
+    assert_eq!(comparison.verdict, Verdict::Worse);
+    assert_eq!(changed(&comparison), [(7, Verdict::Worse)]);
+}
+
+#[test]
+fn large_runs_are_compared_too() {
+    let verdict = |pairs: &[Pair]| gate::compare(pairs).unwrap().verdict;
+    let mut many = [pair([2, 1], [1, 2]), pair([1, 2], [2, 1])].repeat(10_000);
+    assert_eq!(verdict(&many), Verdict::NoChange);
+    many.extend([pair([2, 1], [1, 2]); 600]);
+    assert_eq!(verdict(&many), Verdict::Worse);
+    assert_eq!(verdict(&[pair([5_000, 5_000], [5_020, 4_980]); 3]), Verdict::NoChange);
+    assert_eq!(verdict(&[pair([5_000, 5_000], [5_120, 4_880]); 3]), Verdict::Better);
+}
+
+#[test]
+fn too_few_trials_are_said_to_show_nothing() {
+    let comparison = gate::compare(&[pair([1, 0], [0, 1]); 3]).unwrap();
+    assert_eq!((comparison.verdict, comparison.detectable_drop), (Verdict::NoChange, None));
+    assert_eq!(gate::compare(&[pair([1, 0], [0, 1]); 6]).unwrap().verdict, Verdict::Worse);
+    assert_eq!(gate::compare(&[pair([5, 0], [0, 0])]), None);
+}
+
+#[test]
+fn only_a_case_in_doubt_gets_more_trials_and_they_leave_the_rate_alone() {
+    let mut baseline = vec![Tally { passes: 10, fails: 0 }; 5];
+    baseline[4] = Tally::default();
+    let mut outcomes = vec![Vec::new(); 5];
+    let trial = |case, number| if case == 1 && number > 0 { Fail } else { Pass };
+    let comparison = follow(&baseline, &mut outcomes, 20, trial).unwrap();
+    assert_eq!(outcomes.iter().map(Vec::len).collect::<Vec<_>>(), [4, 20, 4, 4, 4]);
+    assert_eq!(changed(&comparison), [(1, Verdict::Worse)]);
+    assert_eq!((comparison.verdict, comparison.candidate_rate), (Verdict::Worse, 3.25 / 4.0));
+}
+
+#[test]
+fn errors_end_the_plan_without_a_verdict() {
+    let mut outcomes = vec![Vec::new(); 2];
+    assert_eq!(follow(&[Tally { passes: 5, fails: 0 }; 2], &mut outcomes, 5, |_, _| Error), None);
+}
+
+#[test]
+fn a_run_cut_off_anywhere_resumes_to_the_same_end() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..300 {
+        let (cases, most) = (random.usize(1..12), random.u32(1..13));
+        let mut tally = |_| Tally { passes: random.u32(..10), fails: random.u32(..3) };
+        let baseline: Vec<_> = (0..cases).map(&mut tally).collect();
+        let draw = |_| [Pass, Pass, Pass, Pass, Fail, Fail, Error][random.usize(..7)];
+        let fate: Vec<_> = (0..cases * 12).map(draw).collect();
+        let trial = |case: usize, number: usize| fate[case * 12 + number];
+        let mut whole = vec![Vec::new(); cases];
+        let expected = follow(&baseline, &mut whole, most, trial);
+        let mut resumed = whole.clone();
+        resumed.iter_mut().for_each(|made| made.truncate(random.usize(..=made.len() * 2)));
+        assert_eq!(follow(&baseline, &mut resumed, most, trial), expected);
+        assert_eq!(resumed, whole);
+        assert!(whole.iter().all(|made| made.len() <= most as usize));
+    }
+}

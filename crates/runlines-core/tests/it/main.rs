@@ -1,0 +1,3 @@
+mod error_rates;
+mod gate;
+mod public_data;
