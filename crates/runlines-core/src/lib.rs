@@ -18,3 +18,8 @@ pub use usage::{Spend, Usage};
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+/// Locks `mutex`, even if a thread panicked while holding it: that panic is reported where it is joined.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -19,6 +19,17 @@ pub fn counted<N: std::fmt::Display + PartialEq + From<u8>>(count: N, noun: &str
     format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
 }
 
+/// A JSON string's text, or any other value's JSON.
+pub fn text_of(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// An error followed by its causes, which is where a network error says what happened.
+pub fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |cause| cause.source());
+    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+}
+
 /// Text from users and models, made safe to print: a terminal finds no control character in it,
 /// and a GitHub Actions runner no command.
 pub fn printable(text: &str) -> Cow<'_, str> {

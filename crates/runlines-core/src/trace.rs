@@ -121,6 +121,26 @@ fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
 }
 
 impl ToolUse {
+    /// The calls in `messages`, each with the first later result that bears its id. Ids may be
+    /// used again.
+    pub fn all_in<'a>(messages: impl IntoIterator<Item = &'a crate::Message>) -> Vec<Self> {
+        let mut uses = Vec::new();
+        let mut open: Vec<(usize, &crate::ToolCall)> = Vec::new();
+        for message in messages {
+            for call in message.tool_calls() {
+                open.push((uses.len(), call));
+                uses.push(Self::of(call, None));
+            }
+            for result in message.tool_results() {
+                if let Some(found) = open.iter().position(|(_, call)| call.id == result.call_id) {
+                    let (place, call) = open.remove(found);
+                    uses[place] = Self::of(call, Some(result));
+                }
+            }
+        }
+        uses
+    }
+
     pub fn of(call: &crate::ToolCall, result: Option<&crate::ToolResult>) -> Self {
         let (failed, succeeded) = match result {
             Some(result) if result.is_error => (Some(result.content.clone()), None),
@@ -204,7 +224,7 @@ impl Recording {
         ]
         .into_iter()
         .find(|value| !value.is_null())
-        .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        .map(crate::text::text_of)
         .unwrap_or_default();
         let summed = Trace::observed(stored.spans);
         let trace = Trace {
