@@ -1,0 +1,15 @@
+//! Recorded conversations and traces, as other tools export them. No I/O and no async.
+
+mod conversation;
+mod error;
+mod formats;
+mod json;
+mod messages;
+mod read;
+mod spans;
+mod tools;
+
+pub use conversation::{Conversation, Exchange};
+pub use error::ImportError;
+pub use read::{MAX_FILE_BYTES, read};
+pub use spans::{MAX_OTLP_BYTES, RawSpan, otlp_spans, trace_of};
