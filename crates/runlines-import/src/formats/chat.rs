@@ -37,14 +37,20 @@ pub(crate) fn read(record: &Value) -> Result<Conversation, String> {
     // tau-bench gives a run that crashed a reward of 0, which is no verdict on the agent.
     let error = some_text(&record["info"]["error"])
         .or_else(|| conversation.exchanges.is_empty().then(|| "the agent never replied".into()));
-    let reward = record["reward"].as_f64().filter(|_| error.is_none());
     Ok(Conversation {
         case: some_text(first(record, &["case", "task_id"])),
         goal: some_text(&record["info"]["task"]["instruction"]),
-        verdict: reward.map(|reward| reward >= 1.0 - 1e-6),
+        verdict: verdict(&record["reward"])?.filter(|_| error.is_none()),
         error,
         ..conversation
     })
+}
+
+fn verdict(reward: &Value) -> Result<Option<bool>, String> {
+    let Some(written) = some_text(reward) else { return Ok(None) };
+    let number = written.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    let passed = reward.as_bool().or(number.map(|number| number >= 1.0 - 1e-6));
+    passed.map(Some).ok_or_else(|| format!("its reward {:?} is no number", excerpt(&written, 40)))
 }
 
 /// LangChain stores a message inside `kwargs` or `data`.

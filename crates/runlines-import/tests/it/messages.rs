@@ -46,6 +46,16 @@ fn results_follow_their_calls_though_ids_repeat_and_no_reply_comes() {
 }
 
 #[test]
+fn a_reward_is_understood_or_refused() {
+    let log = |reward| json!({"reward": reward, "messages": [say("user", "a"), say("ai", "b")]});
+    let rewards = [json!("1.0"), json!(true), json!(0.5), json!(null)];
+    let verdicts = rewards.map(|reward| only(&log(reward)).verdict);
+    assert_eq!(verdicts, [Some(true), Some(true), Some(false), None]);
+    let error = read(log(json!("n/a")).to_string()).unwrap_err();
+    assert!(error.to_string().ends_with(r#"its reward "n/a" is no number"#), "{error}");
+}
+
+#[test]
 fn a_crashed_trial_has_no_verdict() {
     let found = only(&json!({"task_id": 1, "reward": 0.0, "info": {"error": "boom"}, "traj": []}));
     assert_eq!((found.verdict, found.error.as_deref()), (None, Some("boom")));
