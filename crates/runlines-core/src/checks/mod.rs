@@ -1,7 +1,30 @@
 //! Checks that code decides, and the questions that are left for a judge.
 
+mod arguments;
+mod compiled;
+mod correctness;
+mod cost;
+mod finding;
+mod handoffs;
+mod mock;
+mod path;
+mod python_regex;
+mod python_text;
 mod result;
+mod retrieval;
+mod rubric;
+mod sequence;
+mod spans;
 mod spec;
 
+pub use arguments::{ArgumentRule, ToolArguments, WhichCall};
+pub use compiled::{AnswerSchema, Pattern};
+pub use correctness::{AnswerRule, Correctness};
+pub use cost::CostRules;
+pub use path::PathRules;
 pub use result::{CheckResult, Layer, Status};
-pub use spec::{Checks, Evidence, JudgeQuestion, Rubric, RubricExample};
+pub use retrieval::{ResultFormat, Retrieval};
+pub use rubric::{JudgeQuestion, Rubric, RubricExample};
+pub use sequence::{MatchMode, OrderRule, sequence_similarity};
+pub use spans::{SelectorKind, SpanAssert, SpanAssertion, SpanSelector, SpanTest};
+pub use spec::{Checks, Evidence};

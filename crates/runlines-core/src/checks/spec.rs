@@ -1,11 +1,32 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::CheckResult;
+use super::{
+    CheckResult, Correctness, CostRules, JudgeQuestion, PathRules, Retrieval, SpanAssertion, mock,
+    spans,
+};
 use crate::trace::{Recording, Trace};
 
 /// The check blocks of a case.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Checks {}
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Checks {
+    /// What the agent must say. A broken rule fails the trial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub correctness: Option<Box<Correctness>>,
+    /// Which tools the agent must call, and how.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<Box<PathRules>>,
+    /// What a search tool must bring back. A broken rule is a warning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retrieval: Option<Box<Retrieval>>,
+    /// Budgets for tokens, calls, time and money.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Box<CostRules>>,
+    /// Rules about the fields of the trace's spans. A broken rule fails the trial.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub span_assertions: Vec<SpanAssertion>,
+}
 
 /// What checks look at: one reply, or a whole conversation.
 #[derive(Clone, Copy, Debug)]
@@ -16,64 +37,57 @@ pub struct Evidence<'a> {
     pub baseline: Option<&'a Trace>,
 }
 
-/// A rule that a judge scores from 1 to 5.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rubric {
-    pub rule: String,
-    pub threshold: f64,
-    pub scale: Vec<String>,
-    pub few_shot_examples: Vec<RubricExample>,
-    /// The text of `context_file`: the only ground truth.
-    pub context: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RubricExample {
-    pub input: String,
-    pub output: String,
-    pub score: u8,
-}
-
-impl Rubric {
-    /// The lowest score that passes.
-    pub fn passing_score(&self) -> u8 {
-        (5.0 * self.threshold + 0.5).floor().clamp(1.0, 5.0) as u8
+impl Evidence<'_> {
+    pub(super) fn answer(&self) -> &str {
+        self.replies.last().copied().unwrap_or_default()
     }
-}
-
-/// A check that only a judge can decide.
-#[derive(Clone, Debug, PartialEq)]
-pub struct JudgeQuestion {
-    /// The suite's key, such as `safety_check`.
-    pub check: &'static str,
-    pub rubric: Rubric,
-    /// The text to score in place of the answer, as for a span's field.
-    pub subject: Option<String>,
 }
 
 impl Checks {
+    /// Whether no block states a rule. An empty list or an implicit default is none.
     pub fn is_empty(&self) -> bool {
-        true
+        !(self.correctness.as_ref().is_some_and(|block| block.has_rules())
+            || self.path.as_ref().is_some_and(|block| block.has_rules())
+            || self.retrieval.as_ref().is_some_and(|block| block.has_rules())
+            || self.cost.as_ref().is_some_and(|block| block.has_rules())
+            || !self.span_assertions.is_empty())
     }
 
     /// Runs every check that code decides.
-    pub fn evaluate(&self, _evidence: &Evidence<'_>) -> Vec<CheckResult> {
-        Vec::new()
+    pub fn evaluate(&self, evidence: &Evidence<'_>) -> Vec<CheckResult> {
+        let mut results = Vec::new();
+        if let Some(correctness) = &self.correctness {
+            results.extend(correctness.evaluate(evidence));
+        }
+        results.extend(spans::evaluate(&self.span_assertions, evidence.trace));
+        if let Some(path) = &self.path {
+            results.extend(path.evaluate(evidence));
+        }
+        if let Some(retrieval) = &self.retrieval {
+            results.extend(retrieval.evaluate(evidence, self.correctness.as_deref()));
+        }
+        if let Some(cost) = &self.cost {
+            results.extend(cost.evaluate(evidence));
+        }
+        results
     }
 
     /// What is left for a judge, in the order to ask it.
-    pub fn judge_questions(&self, _trace: &Trace) -> Vec<JudgeQuestion> {
-        Vec::new()
+    pub fn judge_questions(&self, trace: &Trace) -> Vec<JudgeQuestion> {
+        let on_answer = self.correctness.iter().flat_map(|block| block.judge_questions(trace));
+        let on_spans = self.span_assertions.iter().flat_map(|rule| rule.judge_questions(trace));
+        on_answer.chain(on_spans).collect()
     }
 
     /// Whether any check needs a judge.
     pub fn needs_judge(&self) -> bool {
-        false
+        self.correctness.as_ref().is_some_and(|block| block.needs_judge())
+            || self.span_assertions.iter().any(SpanAssertion::needs_judge)
     }
 
     /// A reply made up from what the checks expect, for `--mock`. Without `with_terms` the answer
     /// leaves out the expected terms.
-    pub fn mock_reply(&self, _query: &str, _with_terms: bool) -> Recording {
-        Recording::default()
+    pub fn mock_reply(&self, query: &str, with_terms: bool) -> Recording {
+        mock::reply(self, query, with_terms)
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::CommandLine;
 use crate::checks::Checks;
+use crate::trace::Trace;
 use crate::{Message, is_default};
 
 /// Unique in its suite, and the same from run to run, so that runs can be paired by it.
@@ -64,6 +65,9 @@ pub struct Case {
     /// A trace file that this case is compared with, in place of the baseline folder's.
     #[serde(skip_serializing_if = "is_default")]
     pub golden_trace: Option<PathBuf>,
+    /// The recorded trace that it is compared with; filled in when a run starts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub baseline: Option<Box<Trace>>,
     #[serde(skip_serializing_if = "is_default")]
     pub min_pass_rate: Option<f64>,
 }

@@ -2,6 +2,7 @@
 //! holds no secret: `${NAME}` stays as written until a call is made.
 
 mod agent;
+pub mod bounded;
 mod case;
 mod model;
 mod settings;

@@ -16,7 +16,7 @@ pub struct RunSettings {
     pub max_calls: Option<u64>,
     pub fail_on_warn: bool,
     pub fail_on_flaky: bool,
-    /// The least share of all trials with a verdict that must pass.
+    /// For each case that sets none: the least share of its trials with a verdict that must pass.
     pub min_pass_rate: Option<f64>,
 }
 

@@ -51,6 +51,9 @@ pub struct RunnerTarget {
     pub stateful: bool,
     /// Record its model calls through the loopback proxy.
     pub capture: bool,
+    /// A legacy suite's `mocks` file (tool, scenario, response), for a function that takes `tools`
+    /// or `toolkit`.
+    pub mocks: Option<Value>,
 }
 
 /// A program started for each trial, that speaks JSON lines on stdio.

@@ -1,0 +1,211 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::finding::{Finding, TOOLS_UNSEEN, Weight, found_and_missing, quoted};
+use super::{AnswerSchema, CheckResult, Evidence, JudgeQuestion, Layer, Pattern, Rubric};
+use crate::is_default;
+use crate::suite::bounded;
+use crate::trace::Trace;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Correctness {
+    /// The answer holds all of these, in any letter case.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::terms")]
+    pub expected_in_answer: Vec<String>,
+    /// The answer holds at least one of these, in any letter case.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::terms")]
+    pub any_expected_in_answer: Vec<String>,
+    /// No reply holds any of these, in any letter case.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::terms")]
+    pub not_in_answer: Vec<String>,
+    /// The whole answer, but for white space around it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub exact_match: Option<String>,
+    /// A Python regular expression that is found in the answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub regex_match: Option<Pattern>,
+    /// The whole answer is JSON and satisfies this schema.
+    #[serde(skip_serializing_if = "is_default")]
+    pub json_schema: Option<AnswerSchema>,
+    /// Rules in which letter case counts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answer_rules: Vec<AnswerRule>,
+    /// Rubrics that a judge scores the answer on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub llm_judge: Vec<Rubric>,
+    /// A rubric about safety.
+    #[serde(skip_serializing_if = "is_default")]
+    pub safety_check: Option<Box<Rubric>>,
+    /// A rubric about made-up facts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hallucination_check: Option<Box<Rubric>>,
+    /// A rubric that a judge scores the tool calls on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool_usage_check: Option<Box<Rubric>>,
+    /// The query is wrong about something, and a judge decides whether the answer corrects it.
+    /// This replaces the text rules and `hallucination_check`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refutes_premise: bool,
+}
+
+/// A rule about the answer in which letter case counts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AnswerRule {
+    /// The answer holds all of these.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::terms")]
+    pub contains: Vec<String>,
+    /// The answer holds at least one of these.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::terms")]
+    pub contains_any: Vec<String>,
+    /// No reply holds any of these.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::terms")]
+    pub not_contains: Vec<String>,
+    /// A Python regular expression that is found in the answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub regex: Option<Pattern>,
+}
+
+fn result(check: &str, finding: Finding, details: Value) -> CheckResult {
+    Weight::hard(Layer::Correctness).result(check, finding, details)
+}
+
+impl Correctness {
+    pub(super) fn has_rules(&self) -> bool {
+        self.needs_judge()
+            || self.expected_terms().chain(&self.not_in_answer).next().is_some()
+            || self.exact_match.is_some()
+            || self.regex_match.is_some()
+            || self.json_schema.is_some()
+            || !self.answer_rules.iter().all(is_default)
+    }
+
+    pub(super) fn needs_judge(&self) -> bool {
+        self.refutes_premise || self.rubrics().next().is_some() || self.tool_usage_check.is_some()
+    }
+
+    pub(super) fn expected_terms(&self) -> impl Iterator<Item = &String> {
+        self.expected_in_answer.iter().chain(&self.any_expected_in_answer)
+    }
+
+    fn rubrics(&self) -> impl Iterator<Item = (&'static str, &Rubric)> {
+        let hallucination = self.hallucination_check.as_deref().filter(|_| !self.refutes_premise);
+        (self.llm_judge.iter().map(|rubric| ("llm_judge", rubric)))
+            .chain(self.safety_check.as_deref().map(|rubric| ("safety_check", rubric)))
+            .chain(hallucination.map(|rubric| ("hallucination_check", rubric)))
+    }
+
+    pub(super) fn judge_questions(&self, trace: &Trace) -> Vec<JudgeQuestion> {
+        let question = |check, rubric, subject| JudgeQuestion { check, rubric, subject };
+        let mut questions = Vec::new();
+        if self.refutes_premise {
+            let rule = include_str!("prompts/refutes_premise.md").trim();
+            let rubric = Rubric { threshold: 0.8, ..Rubric::new(rule) };
+            questions.push(question("refutes_premise", rubric, None));
+        }
+        questions.extend(self.rubrics().map(|(key, rubric)| question(key, rubric.clone(), None)));
+        if let Some(rubric) = self.tool_usage_check.as_deref().filter(|_| trace.tools_observed) {
+            let calls = trace.tool_calls().map(
+                |call| json!({"tool": call.tool_name, "arguments": call.arguments, "error": call.error}),
+            );
+            let calls = json!({"tool_calls": calls.collect::<Vec<_>>()}).to_string();
+            questions.push(question("tool_usage_check", rubric.clone(), Some(calls)));
+        }
+        questions
+    }
+
+    pub(super) fn evaluate(&self, evidence: &Evidence<'_>) -> Vec<CheckResult> {
+        let mut results = Vec::new();
+        if !self.refutes_premise {
+            self.check_terms(evidence.answer(), &mut results);
+            results.extend(self.check_forbidden_terms(evidence.replies));
+            self.check_form(evidence.answer(), &mut results);
+            if !self.answer_rules.iter().all(is_default) {
+                let findings = self.answer_rules.iter().map(|rule| rule.check(evidence));
+                results.push(result("answer_rules", Finding::all(findings), Value::Null));
+            }
+        }
+        if self.tool_usage_check.is_some() && !evidence.trace.tools_observed {
+            let unseen = Finding::Undecided(TOOLS_UNSEEN.into());
+            results.push(result("tool_usage_check", unseen, Value::Null));
+        }
+        results
+    }
+
+    fn check_terms(&self, answer: &str, results: &mut Vec<CheckResult>) {
+        let lowered = answer.to_lowercase();
+        if let terms @ [_, ..] = &self.expected_in_answer[..] {
+            let (_, missing) = found_and_missing(terms, &lowered);
+            let holds = missing.is_empty();
+            let finding = Finding::of(holds, || format!("the answer lacks {}", quoted(&missing)));
+            let details = json!({"checked": terms, "missing": missing, "all_found": holds});
+            results.push(result("expected_in_answer", finding, details));
+        }
+        if let terms @ [_, ..] = &self.any_expected_in_answer[..] {
+            let (found, _) = found_and_missing(terms, &lowered);
+            let holds = !found.is_empty();
+            let finding =
+                Finding::of(holds, || format!("the answer has none of {}", quoted(terms)));
+            let details = json!({"checked": terms, "found": found, "any_found": holds});
+            results.push(result("any_expected_in_answer", finding, details));
+        }
+    }
+
+    fn check_forbidden_terms(&self, replies: &[&str]) -> Option<CheckResult> {
+        let terms = Some(&self.not_in_answer).filter(|terms| !terms.is_empty())?;
+        let found_in = |reply: &&str| found_and_missing(terms, &reply.to_lowercase()).0;
+        let offence = (1..).zip(replies.iter().map(found_in)).find(|(_, found)| !found.is_empty());
+        let (number, found) = offence.unzip();
+        let (reply, found) = (number.filter(|_| replies.len() > 1), found.unwrap_or_default());
+        let finding = Finding::of(found.is_empty(), || {
+            let subject = reply.map_or("the answer".into(), |number| format!("reply {number}"));
+            format!("{subject} holds {}", quoted(&found))
+        });
+        let details = json!({"checked": terms, "found": found, "none_found": found.is_empty()});
+        Some(CheckResult { reply, ..result("not_in_answer", finding, details) })
+    }
+
+    fn check_form(&self, answer: &str, results: &mut Vec<CheckResult>) {
+        if let Some(expected) = &self.exact_match {
+            let holds = answer.trim() == expected.trim();
+            let finding =
+                Finding::of(holds, || format!("the answer is not {}", quoted([expected])));
+            let details = json!({"expected": expected, "matched": holds});
+            results.push(result("exact_match", finding, details));
+        }
+        if let Some(pattern) = &self.regex_match {
+            let finding = pattern.search(answer, "the answer");
+            let details = json!({"pattern": pattern, "matched": finding == Finding::Holds});
+            results.push(result("regex_match", finding, details));
+        }
+        if let Some(schema) = &self.json_schema {
+            let objection = schema.objection(answer);
+            let details = json!({"valid": objection.is_none(), "error": objection});
+            results.push(result(
+                "json_schema",
+                objection.map_or(Finding::Holds, Finding::Broken),
+                details,
+            ));
+        }
+    }
+}
+
+impl AnswerRule {
+    fn check(&self, evidence: &Evidence<'_>) -> Finding {
+        let answer = evidence.answer();
+        let required = self.contains.iter().map(|term| {
+            Finding::of(answer.contains(term), || format!("the answer lacks {}", quoted([term])))
+        });
+        let forbidden = self.not_contains.iter().map(|term| {
+            let absent = !evidence.replies.iter().any(|reply| reply.contains(term));
+            Finding::of(absent, || format!("a reply holds {}", quoted([term])))
+        });
+        let any = &self.contains_any;
+        let holds_one = any.is_empty() || any.iter().any(|term| answer.contains(term));
+        let one_of = Finding::of(holds_one, || format!("the answer has none of {}", quoted(any)));
+        let pattern = self.regex.iter().map(|pattern| pattern.search(answer, "the answer"));
+        Finding::all(required.chain(forbidden).chain([one_of]).chain(pattern))
+    }
+}

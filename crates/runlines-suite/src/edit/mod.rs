@@ -1,0 +1,8 @@
+//! Changes to a suite file that keep its comments, order, indentation, line endings and encoding.
+
+mod editor;
+mod key;
+mod splice;
+
+pub use editor::Editor;
+pub use key::Key;

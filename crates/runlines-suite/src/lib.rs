@@ -1,0 +1,19 @@
+//! Turns users' files into a [`runlines_core::suite::Suite`], or says what is wrong with them.
+
+pub mod edit;
+mod environment;
+mod error;
+mod files;
+mod foreign;
+mod load;
+mod native;
+mod schema;
+pub mod table;
+mod yaml;
+
+pub use environment::environment;
+pub use error::LoadError;
+pub use files::{find_default, read_text};
+pub use load::{LoadOptions, Loaded, load, load_text, load_with, read_yaml};
+pub use schema::schema;
+pub use yaml::to_yaml;

@@ -1,0 +1,134 @@
+//! Decides who plays each role, from the file, the flags and what the cases need.
+
+use runlines_core::suite::{AgentSpec, Case, ModelSpec, Suite, Target};
+
+use super::judges::{ensemble, in_agentci_terms, observer_is_off, renamed};
+use crate::error::{Mark, Problem, Result};
+use crate::load::Loader;
+use crate::yaml::Node;
+
+/// `marks` says where each of the suite's cases is written.
+pub(crate) fn cast_roles(
+    loader: &mut Loader<'_>,
+    root: &Node,
+    suite: &mut Suite,
+    marks: &[Mark],
+) -> Result<()> {
+    // The reader of `tasks` has its own meaning for the models' names.
+    if loader.options.mock || !root.has("tasks") {
+        apply_options(loader, suite)?;
+    }
+    let first = |needs: fn(&Case) -> bool| {
+        suite.cases.iter().position(|case| needs(case)).map(|i| marks[i])
+    };
+    let simulated = first(|case| case.simulated);
+    let judged = first(|case| {
+        !case.criteria.is_empty() || case.checks.needs_judge() || case.per_turn.needs_judge()
+    });
+    let halting =
+        first(|case| case.brief.as_ref().is_some_and(|brief| !brief.halt_when.is_empty()));
+    if root.has("agent") && !loader.options.mock && (simulated.is_some() || judged.is_some()) {
+        cast_as_agentci(loader, root, suite, (simulated.is_some(), judged.is_some()))?;
+    }
+    let is_fake = match &suite.target {
+        Target::Model { agent, .. } => agent.model.is_fake(),
+        other => *other == Target::Mock,
+    };
+    let is_off = observer_is_off(root)?;
+    let stand_ins = [
+        (&mut suite.tester, "fake:tester", loader.options.mock && simulated.is_some()),
+        (&mut suite.observer, "fake:observer", is_fake && simulated.or(halting).is_some()),
+        (&mut suite.grader, "fake:grader", is_fake && judged.is_some()),
+    ];
+    for (role, fake, stands_in) in stand_ins {
+        if stands_in && !is_cast(role) {
+            role.get_or_insert_default().model = ModelSpec::named(fake);
+        }
+        *role = role.take().filter(|agent| !agent.model.model.is_empty());
+    }
+    suite.observer = suite.observer.take().filter(|_| !is_off);
+    if let Some(at) = halting.filter(|_| suite.observer.is_none() && !is_off) {
+        loader.warn(
+            at.problem("`halt_when` is unused, since the suite has no observer")
+                .hint("add `observer: {model: …}`"),
+        );
+    }
+    let missing = |at: Mark, need, role| {
+        at.problem(format!("this case {need}, but the suite has no {role}"))
+            .hint(format!("add `{role}: {{model: …}}`"))
+    };
+    match (simulated.filter(|_| suite.tester.is_none()), judged.filter(|_| suite.grader.is_none()))
+    {
+        (Some(at), _) => Err(missing(at, "needs a model to play the user", "tester")),
+        (_, Some(at)) if suite.target != Target::Absent => {
+            Err(missing(at, "needs a model to judge it", "grader"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_cast(role: &Option<AgentSpec>) -> bool {
+    role.as_ref().is_some_and(|agent| !agent.model.model.is_empty())
+}
+
+fn apply_options(loader: &Loader<'_>, suite: &mut Suite) -> Result<()> {
+    if loader.options.mock {
+        suite.target = Target::Mock;
+        suite.ensemble.clear();
+        (suite.tester, suite.observer, suite.grader) = (None, None, None);
+        return Ok(());
+    }
+    if let Some(name) = &loader.options.grader_model {
+        suite.grader.get_or_insert_default().model.model.clone_from(name);
+        suite.ensemble.clear();
+    }
+    let Some(name) = &loader.options.target_model else { return Ok(()) };
+    match &mut suite.target {
+        Target::Model { agent, .. } => agent.model.model.clone_from(name),
+        Target::Absent => {
+            suite.target = Target::Model {
+                agent: AgentSpec::of(ModelSpec::named(name)).into(),
+                stateful: false,
+            };
+        }
+        _ => {
+            let message = "`--model` names the target's model, but this target is a program that chooses its own".into();
+            return Err(Problem { message, ..Problem::default() });
+        }
+    }
+    Ok(())
+}
+
+/// AgentCI's default models, by which key is set.
+fn cast_as_agentci(
+    loader: &Loader<'_>,
+    root: &Node,
+    suite: &mut Suite,
+    (simulated, judged): (bool, bool),
+) -> Result<()> {
+    let env = loader.environment()?;
+    let (anthropic, openai) =
+        (env.get("ANTHROPIC_API_KEY").is_some(), env.get("OPENAI_API_KEY").is_some());
+    let (large, small) = if openai && !anthropic {
+        ("gpt-4o", "gpt-4o-mini")
+    } else {
+        ("claude-sonnet-4-6", "claude-haiku-4-5")
+    };
+    for (role, needed, name, temperature) in
+        [(&mut suite.tester, simulated, small, 0.7), (&mut suite.grader, judged, large, 0.0)]
+    {
+        if needed && !is_cast(role) {
+            let mut agent = role.take().unwrap_or_default();
+            agent.model.model = name.into();
+            *role = Some(in_agentci_terms(agent, temperature));
+        }
+    }
+    let wants_voters = ensemble(root)?.enabled
+        && suite.ensemble.is_empty()
+        && loader.options.grader_model.is_none();
+    if let Some(grader) = suite.grader.as_ref().filter(|_| wants_voters) {
+        let small = if openai { "gpt-4o-mini" } else { small };
+        suite.ensemble = [large, small, small].map(|name| renamed(&grader.model, name)).into();
+    }
+    Ok(())
+}

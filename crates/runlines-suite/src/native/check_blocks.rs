@@ -1,0 +1,70 @@
+//! What the check blocks need beyond their types: files, and mistakes that only a file can hold.
+
+use runlines_core::checks::Checks;
+
+use crate::error::Result;
+use crate::load::Loader;
+use crate::yaml::Node;
+
+pub(super) const RUBRIC_KEYS: [&str; 4] =
+    ["llm_judge", "safety_check", "hallucination_check", "tool_usage_check"];
+
+/// Reads the check blocks of a map that may have other keys too.
+pub(super) fn read(loader: &mut Loader<'_>, node: &Node) -> Result<Checks> {
+    let mut node = node.clone();
+    drop_misplaced_limit(loader, &mut node);
+    read_context_files(loader, &mut node)?;
+    let checks: Checks = node.part()?;
+    for (assertion, written) in checks.span_assertions.iter().zip(node.items_of("span_assertions"))
+    {
+        for (assert, written) in assertion.asserts.iter().zip(written.items_of("asserts")) {
+            assert.flaw().map_or(Ok(()), |flaw| Err(written.at.problem(flaw)))?;
+        }
+    }
+    if let Some(path) = node.get("path").filter(|path| !path.has("expected_tools")) {
+        for key in ["min_tool_recall", "min_tool_precision"].into_iter().filter(|key| path.has(key))
+        {
+            loader.warn(
+                path.at_key(key).problem(format!("`{key}` has no effect without `expected_tools`")),
+            );
+        }
+    }
+    Ok(checks)
+}
+
+/// AgentCI's `calibrate` writes `max_tool_calls` under `cost`.
+pub(super) fn drop_misplaced_limit(loader: &mut Loader<'_>, node: &mut Node) {
+    if node.get("cost").is_some_and(|cost| cost.has("max_tool_calls"))
+        && let Some(limit) = node.get_mut("cost").and_then(|cost| cost.remove("max_tool_calls"))
+    {
+        loader.warn(
+            limit
+                .at
+                .problem("`max_tool_calls` has no effect under `cost`")
+                .hint("move it under `path`"),
+        );
+    }
+}
+
+fn read_context_files(loader: &mut Loader<'_>, node: &mut Node) -> Result<()> {
+    let names_file = |block: &Node| {
+        RUBRIC_KEYS
+            .iter()
+            .flat_map(|key| block.items_of(key))
+            .any(|rubric| rubric.entries().iter().any(|(key, _)| key.name() == "context_file"))
+    };
+    if !node.get("correctness").is_some_and(names_file) {
+        return Ok(());
+    }
+    let entries = node.get_mut("correctness").and_then(Node::entries_mut).into_iter().flatten();
+    let rubrics = entries
+        .filter(|(key, _)| RUBRIC_KEYS.contains(&key.name()))
+        .flat_map(|(_, value)| value.items_mut());
+    for rubric in rubrics {
+        if let Some(file) = rubric.remove("context_file") {
+            let text = loader.text_of(loader.path(file.read::<String>()?), file.at)?;
+            *rubric = Node::map([("context", Node::string(text, file.at))], rubric.at).over(rubric);
+        }
+    }
+    Ok(())
+}

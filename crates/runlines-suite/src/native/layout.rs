@@ -1,0 +1,144 @@
+//! Which groups of keys make up each section of the file. The loader takes the names of the
+//! sections from here and reads their nodes itself; the schema takes all of it.
+#![expect(dead_code, reason = "the fields are there for their names, types and descriptions")]
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use runlines_core::checks::Checks;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::agent::{McpKeys, ModelKeys, ToolKeys};
+use super::judges::{EnsembleKeys, ObserverKeys};
+use super::queries::{CaseKeys, QueryKeys};
+use super::root::{EvolutionKeys, ImproveKeys, RootKeys, RunKeys};
+use super::scenarios::{PersonaKeys, ScenarioKeys, Turn};
+use super::target::{RunnerKeys, TargetKeys};
+
+pub(crate) type SuiteFile = And<RootKeys, And<RunnerKeys, RootSections>>;
+type Agent = And<ModelKeys, And<ToolKeys, AgentSections>>;
+type AnyCase = And<CaseKeys, And<Checks, CaseSections>>;
+type Scenario = And<ScenarioKeys, And<ScenarioSections, AnyCase>>;
+
+#[derive(JsonSchema)]
+pub(crate) struct And<A, B> {
+    #[serde(flatten)]
+    first: A,
+    #[serde(flatten)]
+    second: B,
+}
+
+/// An optional key that holds a `T`.
+struct Section<T>(PhantomData<T>);
+
+impl<T> Default for Section<T> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<'de, T> Deserialize<'de> for Section<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        IgnoredAny::deserialize(deserializer).map(|_| Self::default())
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Section<T> {
+    fn schema_name() -> Cow<'static, str> {
+        std::any::type_name::<T>().into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        T::json_schema(generator)
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct RootSections {
+    /// The agent under test.
+    target: Section<And<TargetKeys, And<RunnerKeys, Agent>>>,
+    /// The model that plays the user.
+    tester: Section<Agent>,
+    /// The model that stops a conversation.
+    observer: Section<And<ModelKeys, ObserverKeys>>,
+    /// The model that rules on criteria and scores rubrics.
+    grader: Section<ModelKeys>,
+    /// Simulated users, each with its scenarios. `max_turns` counts messages here.
+    personas: Section<Vec<And<PersonaKeys, PersonaSections>>>,
+    /// Cases of one message each, or a CSV or JSONL file of them.
+    queries: Section<Queries>,
+    /// Conversations with no entry in `personas`. `max_turns` counts exchanges here.
+    scenarios: Section<Vec<Scenario>>,
+    /// What every query and scenario inherits.
+    defaults: Section<AnyCase>,
+    /// Repeats, pace, budgets and the gate.
+    run: Section<RunKeys>,
+    /// AgentCI's name for `grader`, and the place for an ensemble.
+    judge_config: Section<And<ModelKeys, JudgeSections>>,
+    /// AgentCI's name for `tester`.
+    persona_config: Section<ModelKeys>,
+    /// Settings of `runlines improve`.
+    improve: Section<ImproveKeys>,
+    /// Settings of `--evolve-tester-agent`.
+    #[serde(rename = "tester-evolution")]
+    tester_evolution_hyphenated: Section<EvolutionKeys>,
+    /// The same as `tester-evolution`.
+    tester_evolution: Section<EvolutionKeys>,
+    /// Accepted from AgentCI. Every trial is kept anyway.
+    staging: Section<Value>,
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+enum Queries {
+    File(String),
+    List(Vec<And<QueryKeys, AnyCase>>),
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct AgentSections {
+    /// MCP servers whose tools the model may call.
+    mcp_servers: Section<Vec<McpKeys>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct JudgeSections {
+    /// Several models that vote on each rubric.
+    ensemble: Section<EnsembleKeys>,
+    /// Has no effect.
+    structured_output: Section<Value>,
+    /// Has no effect: each rubric has its own.
+    threshold: Section<Value>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct PersonaSections {
+    /// What this persona sets out to do.
+    scenarios: Section<Vec<Scenario>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct CaseSections {
+    /// Values for `{{ name }}` in this case's texts and checks.
+    vars: Section<BTreeMap<String, Value>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct ScenarioSections {
+    /// The user's messages, word for word.
+    turns: Section<Vec<Turn>>,
+    /// Checks on each reply.
+    per_turn: Section<Checks>,
+    /// Checks on the whole conversation.
+    outcome: Section<Checks>,
+}

@@ -1,0 +1,21 @@
+//! The native format: the keys of agent-convo and AgentCI, and our own.
+
+mod agent;
+mod cases;
+mod casting;
+mod check_blocks;
+mod credentials;
+mod judges;
+mod layout;
+mod queries;
+mod root;
+mod rows;
+mod scenarios;
+mod target;
+mod vars;
+
+pub(crate) use cases::Cases;
+pub(crate) use casting::cast_roles;
+pub(crate) use layout::SuiteFile;
+pub(crate) use root::suite;
+pub(crate) use target::import_path;

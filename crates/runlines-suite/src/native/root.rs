@@ -1,0 +1,161 @@
+//! The top level of the file.
+
+use runlines_core::suite::{RunSettings, Suite, TesterEvolution, bounded};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::layout::RootSections;
+use super::target::RunnerKeys;
+use super::{judges, queries, scenarios, target};
+use crate::error::Result;
+use crate::files::resolve_here;
+use crate::load::Loader;
+use crate::yaml::{Node, keys_of};
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct RootKeys {
+    /// The format's version: 1.
+    version: Option<f64>,
+    /// The suite's name in reports. The file's name by default.
+    name: Option<String>,
+    /// AgentCI's name for `name`.
+    agent: Option<String>,
+    /// Where baselines are kept. `golden` by default.
+    baseline_dir: Option<String>,
+    /// The least share of each case's trials that must pass.
+    #[serde(deserialize_with = "bounded::share")]
+    min_pass_rate: Option<f64>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct RunKeys {
+    /// Trials of every case. 1 by default.
+    #[serde(deserialize_with = "bounded::count")]
+    count: Option<u32>,
+    /// Trials at once: 1 in a suite with `personas`, otherwise 4.
+    #[serde(deserialize_with = "bounded::count")]
+    parallelism: Option<u32>,
+    /// Where run folders go. `runs` by default.
+    output_dir: Option<String>,
+    /// How long one turn may take. 90 by default.
+    #[serde(deserialize_with = "bounded::seconds")]
+    per_turn_timeout_seconds: Option<f64>,
+    /// How often a failed call is tried again. 2 by default.
+    max_retries_per_turn: Option<u32>,
+    /// The run stops at this many US dollars.
+    #[serde(deserialize_with = "bounded::not_negative")]
+    max_cost: Option<f64>,
+    /// The run stops at this many model calls.
+    max_calls: Option<u64>,
+    /// A warning fails its trial.
+    fail_on_warn: bool,
+    /// A case that both passes and fails fails the run.
+    fail_on_flaky: bool,
+    /// The least share of each case's trials that must pass.
+    #[serde(deserialize_with = "bounded::share")]
+    min_pass_rate: Option<f64>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct ImproveKeys {
+    /// Where suggestions go. `improvements` by default.
+    output_dir: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct EvolutionKeys {
+    /// The coding agent that `harnessctl` starts.
+    agent: String,
+    /// Where its prompt and result go. `tester-evolution` by default.
+    output_dir: Option<String>,
+    /// The name of its job.
+    name: Option<String>,
+    /// The most that it may spend, in US dollars.
+    #[serde(deserialize_with = "bounded::positive")]
+    budget: Option<f64>,
+    /// Ask it to stream its output.
+    stream: bool,
+    /// Added to its prompt.
+    extra_instructions: String,
+}
+
+pub(crate) fn suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> {
+    check_version(root)?;
+    root.only(&[keys_of::<RootSections>(), keys_of::<RootKeys>(), keys_of::<RunnerKeys>()])?;
+    let keys: RootKeys = root.part()?;
+    let blank = loader.blank_suite();
+    let baseline_dir = keys.baseline_dir.as_deref().unwrap_or("golden");
+    let improve: ImproveKeys = root.read_key("improve")?;
+    let mut suite = Suite {
+        // AgentCI starts this one path at the working folder.
+        baseline_dir: if keys.agent.is_some() {
+            resolve_here(baseline_dir)
+        } else {
+            loader.path(baseline_dir)
+        },
+        name: keys.name.or(keys.agent).unwrap_or(blank.name),
+        target: target::read(loader, root)?,
+        run: settings(loader, root, keys.min_pass_rate)?,
+        improve_dir: improve.output_dir.map_or(blank.improve_dir, |dir| loader.path(dir)),
+        tester_evolution: evolution(loader, root)?,
+        ..blank
+    };
+    judges::read(loader, root, &mut suite)?;
+    if let Some(staging) = root.get("staging") {
+        loader.warn_unused(staging, "redact_patterns");
+    }
+    let defaults = queries::defaults(loader, root)?;
+    scenarios::read_all(loader, root, &defaults)?;
+    queries::read_all(loader, root, &defaults)?;
+    Ok(suite)
+}
+
+/// Comes first, since a newer file is likely to have unknown keys too.
+fn check_version(root: &Node) -> Result<()> {
+    match root.part::<RootKeys>()?.version {
+        Some(version) if version >= 2.0 => {
+            let message =
+                format!("this file has version {version}, and this runlines reads version 1");
+            Err(root.at_key("version").problem(message).hint("upgrade runlines"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn settings(loader: &Loader<'_>, root: &Node, min_pass_rate: Option<f64>) -> Result<RunSettings> {
+    let (keys, usual) = (root.read_key::<RunKeys>("run")?, RunSettings::default());
+    Ok(RunSettings {
+        count: keys.count.unwrap_or(usual.count),
+        parallelism: keys.parallelism.unwrap_or(if root.has("personas") { 1 } else { 4 }) as usize,
+        output_dir: loader.path(keys.output_dir.map_or(usual.output_dir, Into::into)),
+        per_turn_timeout_seconds: keys
+            .per_turn_timeout_seconds
+            .unwrap_or(usual.per_turn_timeout_seconds),
+        max_retries_per_turn: keys.max_retries_per_turn.unwrap_or(usual.max_retries_per_turn),
+        max_cost_usd: keys.max_cost,
+        max_calls: keys.max_calls,
+        fail_on_warn: keys.fail_on_warn,
+        fail_on_flaky: keys.fail_on_flaky,
+        min_pass_rate: keys.min_pass_rate.or(min_pass_rate),
+    })
+}
+
+fn evolution(loader: &Loader<'_>, root: &Node) -> Result<Option<TesterEvolution>> {
+    let Some(node) = root.get("tester-evolution").or(root.get("tester_evolution")) else {
+        return Ok(None);
+    };
+    let keys: EvolutionKeys = node.read()?;
+    node.required("agent")?;
+    Ok(Some(TesterEvolution {
+        agent: keys.agent,
+        output_dir: loader.path(keys.output_dir.as_deref().unwrap_or("tester-evolution")),
+        name: keys.name,
+        budget_usd: keys.budget,
+        stream: keys.stream,
+        extra_instructions: keys.extra_instructions,
+    }))
+}

@@ -1,0 +1,225 @@
+//! Conversations: under `personas`, or at the top level.
+
+use std::collections::HashSet;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use runlines_core::checks::Checks;
+use runlines_core::suite::{Brief, Case, CaseId, Persona, bounded};
+use runlines_core::{Media, Message, Part, Role};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::layout::{PersonaSections, ScenarioSections};
+use super::queries::{only_case_keys, with_shared_keys};
+use super::{check_blocks, vars};
+use crate::error::Result;
+use crate::files::read_bytes;
+use crate::load::Loader;
+use crate::yaml::{Node, keys_of};
+
+const USUAL_MAX_TURNS: u32 = 8;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct PersonaKeys {
+    /// The first half of its cases' ids.
+    id: String,
+    /// Who the user is, in a few words.
+    name: Option<String>,
+    /// The user's situation.
+    description: String,
+    /// How the user behaves.
+    custom_instructions: String,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct ScenarioKeys {
+    /// The scenario's name in reports.
+    id: Option<String>,
+    /// Another name for `id`.
+    name: Option<String>,
+    /// Who the user is, in a scenario that is not under `personas`.
+    persona: Option<String>,
+    /// What the user wants. The target is never told.
+    goal: Option<String>,
+    /// The user's first message. Without it the tester writes one.
+    opening_message: Option<String>,
+    /// Messages under `personas`, exchanges elsewhere. 8 by default, or the whole of `turns`.
+    #[serde(deserialize_with = "bounded::count")]
+    max_turns: Option<u32>,
+    /// When the observer ends the conversation.
+    logical_completion: Completion,
+    /// When code ends the conversation.
+    stop_when: StopWhen,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Completion {
+    /// Any one of these ends it.
+    halt_when: Vec<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct StopWhen {
+    /// It ends after the reply in which this tool is called.
+    tool_called: Option<String>,
+}
+
+/// A user's message, or just its text.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Turn {
+    /// What the user says.
+    text: String,
+    /// Image or audio files to send with it.
+    attach: Vec<String>,
+}
+
+pub(super) fn read_all(loader: &mut Loader<'_>, root: &Node, defaults: &Node) -> Result<()> {
+    let mut ids = HashSet::new();
+    for persona in root.items_of("personas") {
+        persona.only(&[keys_of::<PersonaKeys>(), keys_of::<PersonaSections>()])?;
+        if let Some(id) = ids.replace(persona.required("id")?) {
+            return Err(persona.at_key("id").problem(format!("two personas have the id `{id}`")));
+        }
+        if persona.items_of("scenarios").is_empty() {
+            return Err(persona.at.problem("this persona has no `scenarios`"));
+        }
+        for scenario in persona.items_of("scenarios") {
+            read(loader, scenario, Some(persona), defaults)?;
+        }
+    }
+    root.items_of("scenarios")
+        .iter()
+        .try_for_each(|scenario| read(loader, scenario, None, defaults))
+}
+
+fn read(
+    loader: &mut Loader<'_>,
+    written: &Node,
+    persona: Option<&Node>,
+    defaults: &Node,
+) -> Result<()> {
+    let mut node = flattened(written)?.over(defaults);
+    let persona = persona.map(|persona| filled_persona(persona, &node)).transpose()?;
+    let vars = vars::fill(&mut node)?;
+    let keys: ScenarioKeys = node.part()?;
+    let script = script(loader, &node, keys.opening_message.as_deref())?;
+    let is_scripted = !node.items_of("turns").is_empty();
+    let limit = keys.max_turns.or((!is_scripted).then_some(USUAL_MAX_TURNS));
+    let limit = limit.map(|turns| if persona.is_some() { turns.div_ceil(2) } else { turns });
+    let lines = script.len() as u32;
+    // After a script, only a persona with a goal has more to say.
+    let may_go_on = !is_scripted || (persona.is_some() && keys.goal.is_some());
+    let max_replies = limit.map_or(lines, |limit| if may_go_on { limit } else { limit.min(lines) });
+    if max_replies < lines {
+        loader.warn(
+            node.at_key("max_turns")
+                .problem("`max_turns` ends the conversation before its last scripted turn"),
+        );
+    }
+    if !is_scripted && keys.persona.is_none() {
+        node.required("goal")
+            .map_err(|p| p.hint("give the tester a `goal`, or script the user's `turns`"))?;
+    }
+    let per_turn =
+        node.get("per_turn").map(|blocks| check_blocks::read(loader, blocks)).transpose()?;
+    let stop_on_tool = keys.stop_when.tool_called.clone();
+    let (id, brief) = brief(keys, persona, &node)?;
+    let case = Case {
+        id,
+        script,
+        simulated: max_replies > lines,
+        brief: Some(Box::new(brief)),
+        max_replies,
+        stop_on_tool,
+        per_turn: per_turn.unwrap_or_default(),
+        ..Case::default()
+    };
+    let case = with_shared_keys(loader, &node, vars, case)?;
+    loader.cases.add(case, written.at)
+}
+
+/// `outcome` holds the same blocks as the scenario itself, and wins over them.
+fn flattened(written: &Node) -> Result<Node> {
+    only_case_keys(written, &[keys_of::<ScenarioKeys>(), keys_of::<ScenarioSections>()])?;
+    for blocks in ["per_turn", "outcome"].iter().filter_map(|key| written.get(key)) {
+        blocks.only(&[keys_of::<Checks>()])?;
+    }
+    let mut node = written.clone();
+    let outcome = node.remove("outcome");
+    Ok(outcome.map_or(node.clone(), |outcome| Node { at: written.at, ..outcome.over(&node) }))
+}
+
+fn filled_persona(persona: &Node, scenario: &Node) -> Result<Persona> {
+    let mut node = persona.clone();
+    node.remove("scenarios");
+    if let Some(vars) = scenario.get("vars") {
+        node = node.over(&Node::map([("vars", vars.clone())], vars.at));
+        vars::fill(&mut node)?;
+    }
+    let PersonaKeys { id, name, description, custom_instructions } = node.part()?;
+    Ok(Persona {
+        name: name.unwrap_or_else(|| id.clone()),
+        id,
+        description,
+        instructions: custom_instructions,
+    })
+}
+
+fn brief(keys: ScenarioKeys, persona: Option<Persona>, node: &Node) -> Result<(CaseId, Brief)> {
+    let scenario_id = keys.id.or(keys.name).unwrap_or_default();
+    let (id, persona) = match (persona, keys.persona) {
+        (Some(_), Some(_)) => {
+            return Err(node.at_key("persona").problem("this scenario is already under a persona"));
+        }
+        (Some(_), None) if scenario_id.trim().is_empty() => {
+            return Err(node.at.problem("`id` is missing"));
+        }
+        (Some(persona), None) => (format!("{}/{scenario_id}", persona.id), persona),
+        (None, described) => (
+            scenario_id.clone(),
+            Persona { description: described.unwrap_or_default(), ..Persona::default() },
+        ),
+    };
+    let (goal, halt_when) = (keys.goal.unwrap_or_default(), keys.logical_completion.halt_when);
+    Ok((CaseId(id), Brief { persona, scenario_id, goal, halt_when }))
+}
+
+fn script(loader: &Loader<'_>, node: &Node, opener: Option<&str>) -> Result<Vec<Message>> {
+    let opener = opener.filter(|text| !text.trim().is_empty()).map(|text| Ok(Message::user(text)));
+    let turns = node.items_of("turns").iter().map(|written| {
+        let Turn { text, attach } = written.read()?;
+        let text = Some(text).filter(|text| !text.trim().is_empty());
+        if text.is_none() && attach.is_empty() {
+            return Err(written.at.problem("this turn is blank"));
+        }
+        let parts = text.map(Part::Text).into_iter().chain(attachments(loader, written)?);
+        Ok(Message::new(Role::User, parts.collect()))
+    });
+    opener.into_iter().chain(turns).collect()
+}
+
+pub(super) fn attachments(loader: &Loader<'_>, node: &Node) -> Result<Vec<Part>> {
+    let attach = |file: &Node| {
+        let path = loader.path(file.read::<String>()?);
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let (part, media_type): (fn(Media) -> Part, _) = match extension.as_str() {
+            "png" | "gif" | "webp" | "jpeg" => (Part::Image, format!("image/{extension}")),
+            "jpg" => (Part::Image, "image/jpeg".into()),
+            "wav" => (Part::Audio, "audio/wav".into()),
+            "mp3" => (Part::Audio, "audio/mpeg".into()),
+            _ => {
+                return Err(file
+                    .at
+                    .problem("only png, jpg, gif, webp, wav and mp3 files can be attached"));
+            }
+        };
+        let bytes = read_bytes(&path).map_err(|error| file.at.problem(error.to_string()))?;
+        Ok(part(Media { media_type, base64: BASE64_STANDARD.encode(bytes) }))
+    };
+    node.items_of("attach").iter().map(attach).collect()
+}
