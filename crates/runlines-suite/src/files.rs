@@ -43,7 +43,9 @@ pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String, LoadError> {
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
     let message = "is not UTF-8 text, or UTF-16 with a byte order mark\nhint: save it as UTF-8";
-    let text = text.filter(|text| !text.contains('\0'));
+    if text.as_ref().is_some_and(|text| text.contains('\0')) {
+        return Err(LoadError::new(path, None, format!("holds NUL bytes, so it {message}")));
+    }
     text.map(Into::into).ok_or_else(|| LoadError::new(path, None, message))
 }
 

@@ -1,5 +1,6 @@
 //! From a file to a suite, whichever format it is in.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,8 @@ use crate::files::{check_size, resolve, resolve_here};
 use crate::native::{self, Cases};
 use crate::yaml::{self, Node};
 use crate::{environment, foreign, read_text, schema};
+
+const MAX_EMBEDDED_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Loaded {
@@ -65,6 +68,7 @@ pub(crate) fn load_placed(
         sources: vec![Source { path: path.to_owned(), text }],
         warnings: Vec::new(),
         texts: HashMap::new(),
+        embedded_bytes: Cell::new(0),
         cases: Cases::default(),
     };
     match root.and_then(|root| loader.suite(&root)) {
@@ -85,6 +89,7 @@ pub(crate) struct Loader<'a> {
     pub cases: Cases,
     warnings: Vec<Problem>,
     texts: HashMap<PathBuf, String>,
+    embedded_bytes: Cell<usize>,
 }
 
 impl Loader<'_> {
@@ -137,6 +142,16 @@ impl Loader<'_> {
             self.texts.insert(path.clone(), text.replace("\r\n", "\n"));
         }
         Ok(&self.texts[&path])
+    }
+
+    /// Counts a file that a case keeps a copy of.
+    pub(crate) fn embed(&self, bytes: usize, at: Mark) -> Result<()> {
+        self.embedded_bytes.set(self.embedded_bytes.get() + bytes);
+        if self.embedded_bytes.get() <= MAX_EMBEDDED_BYTES {
+            return Ok(());
+        }
+        let limit = MAX_EMBEDDED_BYTES >> 20;
+        Err(at.problem(format!("counted once for each case, attachments and context files are over the limit of {limit} MiB")))
     }
 
     pub(crate) fn environment(&self) -> Result<Env> {

@@ -92,7 +92,12 @@ fn lower(node: &Node, checks: &mut Checks) -> Result<()> {
     let mut rule = AnswerRule::default();
     match node.read_required("type")? {
         Check::Contains => rule.contains = vec![node.required("value")?],
-        Check::ContainsAny => rule.contains_any = node.read_required("value")?,
+        Check::ContainsAny => {
+            rule.contains_any = node.read_required("value")?;
+            if rule.contains_any.iter().min().is_none_or(String::is_empty) {
+                return Err(node.at_key("value").problem("an empty list or term checks nothing"));
+            }
+        }
         Check::Regex => rule.regex = Some(node.read_required("value")?),
         Check::SafetyPass => rule.contains_any = REFUSALS.map(String::from).into(),
         Check::ToolCalled => {

@@ -63,7 +63,9 @@ fn read_context_files(loader: &mut Loader<'_>, node: &mut Node) -> Result<()> {
     for rubric in rubrics {
         if let Some(file) = rubric.remove("context_file") {
             let text = loader.text_of(loader.path(file.read::<String>()?), file.at)?;
-            *rubric = Node::map([("context", Node::string(text, file.at))], rubric.at).over(rubric);
+            let (bytes, context) = (text.len(), Node::string(text, file.at));
+            loader.embed(bytes, file.at)?;
+            *rubric = Node::map([("context", context)], rubric.at).over(rubric);
         }
     }
     Ok(())

@@ -92,7 +92,7 @@ fn is_near_miss(column: &str, known: &str) -> bool {
 
 /// A column that the suite uses as `{{ name }}` is a variable, whatever its name.
 fn row_node(row: &Row, at: Mark, checks: &[(&str, &str)], used: &[String]) -> Result<Node> {
-    let mut node = Node::map([], at);
+    let (mut node, mut vars) = (Node::map([], at), Vec::new());
     for (column, value) in &row.cells {
         let (column, is_blank) = (column.as_str(), value.is_null() || value == "");
         let block = checks.iter().find(|(key, _)| *key == column).map(|(_, block)| *block);
@@ -101,7 +101,8 @@ fn row_node(row: &Row, at: Mark, checks: &[(&str, &str)], used: &[String]) -> Re
         let is_used = used.iter().any(|name| name == column);
         let entry = match block {
             _ if is_used || !(block.is_some() || is_section || CASE_COLUMNS.contains(&column)) => {
-                ("vars", Node::map([(column, Node::from_json(value, at))], at))
+                vars.push((column, Node::from_json(value, at)));
+                continue;
             }
             _ if is_blank => continue,
             Some(block) => (block, Node::map([(column, cell(column, value, at)?)], at)),
@@ -109,7 +110,7 @@ fn row_node(row: &Row, at: Mark, checks: &[(&str, &str)], used: &[String]) -> Re
         };
         node = node.over(&Node::map([entry], at));
     }
-    Ok(node)
+    Ok(node.over(&Node::map([("vars", Node::map(vars, at))], at)))
 }
 
 fn cell(column: &str, value: &Value, at: Mark) -> Result<Node> {

@@ -219,6 +219,7 @@ pub(super) fn attachments(loader: &Loader<'_>, node: &Node) -> Result<Vec<Part>>
             }
         };
         let bytes = read_bytes(&path).map_err(|error| file.at.problem(error.to_string()))?;
+        loader.embed(bytes.len(), file.at)?;
         Ok(part(Media { media_type, base64: BASE64_STANDARD.encode(bytes) }))
     };
     node.items_of("attach").iter().map(attach).collect()

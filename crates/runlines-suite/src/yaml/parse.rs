@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle};
 
 use super::{Kind, Node, Style};
-use crate::error::{Mark, Result};
+use crate::error::{Mark, Problem, Result};
 
 const MAX_DEPTH: usize = 64;
 /// Both count what an alias stands for, each time that it is used.
@@ -63,7 +63,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn syntax_problem(&self, error: &ScanError) -> crate::error::Problem {
+    fn syntax_problem(&self, error: &ScanError) -> Problem {
         let at = mark(Span::empty(*error.marker()));
         let problem = at.problem(format!("this is not valid YAML: {}", error.info()));
         let line = self.text.lines().nth((at.line as usize).saturating_sub(1)).unwrap_or_default();
@@ -71,7 +71,10 @@ impl<'a> Builder<'a> {
             _ if line.trim_start_matches(' ').starts_with('\t') => {
                 problem.hint("indent with spaces, not tabs")
             }
-            _ if line.contains('\u{a0}') => problem.hint("this line holds a no-break space"),
+            _ if self.text.trim_start().starts_with("```") => problem.hint("remove the ``` lines"),
+            _ if [":\u{a0}", "-\u{a0}", "\n\u{a0}"].iter().any(|odd| self.text.contains(odd)) => {
+                problem.hint("the file has no-break spaces where YAML needs plain ones")
+            }
             _ if line.contains('"') && line.contains('\\') => {
                 problem.hint("a backslash is kept as it is between single quotes")
             }

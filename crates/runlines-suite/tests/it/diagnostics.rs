@@ -85,6 +85,12 @@ fn limits_are_enforced() {
 }
 
 #[test]
+fn text_pasted_from_a_page_is_refused_with_the_cause() {
+    assert!(refusal("```yaml\nname: a\n```\n").contains("remove the ``` lines"));
+    assert!(refusal("name:\u{a0}a\nrun:\n  count: 1\n").contains("no-break spaces"));
+}
+
+#[test]
 fn a_diagnostic_holds_no_escape_sequence() {
     assert!(!refusal("\"\\e[2J\": 1").contains('\x1b'));
 }
