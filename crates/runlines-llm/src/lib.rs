@@ -1,0 +1,24 @@
+//! Model calls: wire formats, retries, rate limits and prices. No stable API.
+
+mod call;
+mod client;
+mod endpoints;
+mod failure;
+mod http;
+mod json_in;
+mod limiter;
+mod price;
+mod provider;
+mod retry;
+mod route;
+pub mod wire;
+
+pub use call::{
+    CallError, Completion, ErrorKind, Finish, OutputSchema, Patience, Reply, Request, Watch,
+};
+pub use client::Client;
+pub use endpoints::Endpoints;
+pub use json_in::json_in;
+pub use price::price_of;
+pub use retry::{backoff, retry_after};
+pub use route::SetupError;

@@ -1,0 +1,287 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use bytes::Bytes;
+use reqwest::{Response, Url};
+use runlines_core::Usage;
+use runlines_core::suite::{Api, ModelSpec};
+use runlines_core::text::{counted, printable};
+use tokio::time::{Instant, timeout};
+
+use crate::failure::{Cause, Failure, MOST_ERROR_BYTES};
+use crate::limiter::Limiter;
+use crate::provider::{AZURE, DEEPSEEK, OPENAI, OPENROUTER};
+use crate::retry::pause;
+use crate::route::Route;
+use crate::wire::{self, Dialect, Outgoing, Reader};
+use crate::{CallError, Completion, ErrorKind, Patience, Reply, Request, Watch, backoff, price};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// One model at one endpoint. Cheap to clone.
+#[derive(Clone)]
+pub struct Client(Arc<Inner>);
+
+struct Inner {
+    spec: ModelSpec,
+    route: Route,
+    url: Url,
+    http: reqwest::Client,
+    limiter: Arc<Limiter>,
+    learned: Arc<Learned>,
+}
+
+/// What is known of one model at one endpoint.
+#[derive(Default)]
+pub(crate) struct Learned {
+    dialect: Mutex<Option<Dialect>>,
+    has_answered: AtomicBool,
+}
+
+impl Client {
+    pub(crate) fn new(
+        spec: ModelSpec,
+        route: Route,
+        http: reqwest::Client,
+        limiter: Arc<Limiter>,
+        learned: Arc<Learned>,
+    ) -> Self {
+        let url = route.url(wire::path_of(route.api));
+        Self(Arc::new(Inner { spec, route, url, http, limiter, learned }))
+    }
+
+    /// The name that is sent.
+    pub fn model(&self) -> &str {
+        &self.0.route.model
+    }
+
+    /// The model, its address and where its key comes from. No secret.
+    pub fn describe(&self) -> String {
+        let route = &self.0.route;
+        let key =
+            route.key_variable.as_ref().map_or("no key".into(), |name| format!("key from {name}"));
+        route.secrets.hide(&format!("{} at {} ({key})", route.model, route.address())).into_owned()
+    }
+
+    /// Whether the price is set, listed, or reported by the provider.
+    pub fn has_price(&self) -> bool {
+        self.0.spec.price.is_some()
+            || self.0.route.provider == &OPENROUTER
+            || self.list_price(self.model(), Usage::default()).is_some()
+    }
+
+    pub async fn call(
+        &self,
+        request: Request<'_>,
+        patience: Patience,
+        watch: &dyn Watch,
+    ) -> Result<Completion, CallError> {
+        let Inner { spec, route, .. } = &*self.0;
+        let mut dialect = self.dialect();
+        loop {
+            let outgoing = Outgoing { request, spec, model: &route.model, dialect };
+            let body = outgoing.write(route.api).map_err(|failure| self.error(&failure, 0))?;
+            let attempt = || self.ask(body.clone(), request, watch);
+            match self.persist(attempt, patience, watch).await {
+                Ok((reply, latency)) => {
+                    if dialect != self.dialect() {
+                        self.learn(dialect);
+                    }
+                    let request_body = String::from_utf8_lossy(&body).into_owned();
+                    return Ok(Completion { request_body, reply, latency });
+                }
+                Err((error, failure)) => {
+                    dialect =
+                        failure.and_then(|failure| outgoing.avoiding(&failure)).ok_or(error)?;
+                }
+            }
+        }
+    }
+
+    /// One vector for each text, in order.
+    pub async fn embed(
+        &self,
+        texts: &[String],
+        patience: Patience,
+    ) -> Result<Vec<Vec<f32>>, CallError> {
+        const BATCH: usize = 64;
+        let url = self.0.route.url("embeddings");
+        let mut vectors = Vec::with_capacity(texts.len());
+        for batch in texts.chunks(BATCH) {
+            let body =
+                Bytes::from(serde_json::json!({"model": self.model(), "input": batch}).to_string());
+            let attempt = || async {
+                let response = self.post(&url, body.clone()).await?;
+                wire::read_embeddings(
+                    &read_up_to(response, wire::MOST_REPLY_BYTES).await?,
+                    batch.len(),
+                )
+            };
+            vectors
+                .extend(self.persist(attempt, patience, &()).await.map_err(|(error, _)| error)?.0);
+        }
+        Ok(vectors)
+    }
+
+    fn dialect(&self) -> Dialect {
+        let route = &self.0.route;
+        let is_openai = route.provider == &AZURE || (route.provider == &OPENAI && route.is_own);
+        let learned = *self.0.learned.dialect.lock().unwrap_or_else(PoisonError::into_inner);
+        learned.unwrap_or(Dialect {
+            schema_field: route.provider != &DEEPSEEK,
+            // Servers that imitate these two formats often ignore the schema without a word.
+            schema_in_prompt: route.provider == &DEEPSEEK
+                || (route.api != Api::Chat && !route.is_own),
+            completion_cap: is_openai,
+            stream_usage: true,
+            encrypted_reasoning: is_openai,
+        })
+    }
+
+    fn learn(&self, dialect: Dialect) {
+        let merged = dialect.merged(self.dialect());
+        *self.0.learned.dialect.lock().unwrap_or_else(PoisonError::into_inner) = Some(merged);
+    }
+
+    /// Attempts until one succeeds or no more may be made.
+    async fn persist<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        attempt: impl Fn() -> F,
+        patience: Patience,
+        watch: &dyn Watch,
+    ) -> Result<(T, Duration), (CallError, Option<Failure>)> {
+        let has_answered = &self.0.learned.has_answered;
+        let (mut retries, mut turned_away) = (0, 0);
+        while let Some(ticket) = self.0.limiter.admit(watch).await {
+            let start = Instant::now();
+            let failure = match timeout(patience.timeout, attempt()).await {
+                Ok(Ok(answer)) => {
+                    ticket.succeeded();
+                    has_answered.store(true, Ordering::Relaxed);
+                    return Ok((answer, start.elapsed()));
+                }
+                Ok(Err(failure)) => failure,
+                Err(_) => {
+                    Failure::new(Cause::Timeout, format!("timed out after {:?}", patience.timeout))
+                }
+            };
+            // The allowance bounds a call that alone is turned away for ever.
+            let allowance = if has_answered.load(Ordering::Relaxed) { 100 } else { 10 };
+            let is_limited = failure.cause == Cause::RateLimit;
+            let is_free =
+                Some(ticket).is_some_and(|t| is_limited && t.limited()) && turned_away < allowance;
+            let error = self.error(&failure, 0);
+            let is_hopeless =
+                error.kind != ErrorKind::Transient || failure.wait > Some(LONGEST_WAIT);
+            if is_hopeless || (!is_free && retries >= patience.max_retries) {
+                return Err((self.error(&failure, retries), Some(failure)));
+            }
+            let usual = if is_free { backoff(turned_away) / 8 } else { backoff(retries) };
+            *(if is_free { &mut turned_away } else { &mut retries }) += 1;
+            let wait = failure.wait.unwrap_or(usual);
+            watch.retry(&error, wait);
+            pause(wait, watch).await;
+        }
+        let message = format!("{}: the call was cancelled", self.model());
+        Err((CallError { kind: ErrorKind::Cancelled, message }, None))
+    }
+
+    async fn post(&self, url: &Url, body: Bytes) -> Result<Response, Failure> {
+        let request =
+            self.0.http.post(url.clone()).headers(self.0.route.headers.clone()).body(body);
+        let response = request.send().await.map_err(Failure::of_transport)?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let body = read_up_to(response, MOST_ERROR_BYTES).await.unwrap_or_default();
+        Err(Failure::of_status(status, &headers, &body))
+    }
+
+    async fn ask(
+        &self,
+        body: Bytes,
+        request: Request<'_>,
+        watch: &dyn Watch,
+    ) -> Result<Reply, Failure> {
+        let mut response = self.post(&self.0.url, body).await?;
+        wire::check_size(response.content_length().unwrap_or(0))?;
+        let header = response.headers().get("x-litellm-response-cost");
+        let reported = header.and_then(|cost| cost.to_str().ok()?.parse::<f64>().ok());
+        let mut reader =
+            Reader::new(self.0.route.api, if self.0.spec.stream { watch } else { &() });
+        while let Some(chunk) = response.chunk().await.map_err(Failure::of_transport)? {
+            reader.feed(&chunk)?;
+        }
+        let mut reply = reader.finish(request.tools, request.messages.len())?;
+        let set =
+            self.0.spec.price.zip(reply.usage).map(|(set, usage)| price::at_price(set, usage));
+        let reported = reply.cost_usd.or(reported).filter(|cost| cost.is_finite() && *cost >= 0.0);
+        reply.cost_usd = set.or(reported).or_else(|| {
+            let other = reply.model.as_deref().filter(|name| *name != self.model());
+            other
+                .into_iter()
+                .chain([self.model()])
+                .find_map(|name| self.list_price(name, reply.usage?))
+        });
+        Ok(reply)
+    }
+
+    fn list_price(&self, model: &str, usage: Usage) -> Option<f64> {
+        let route = &self.0.route;
+        let list = route.provider.price_list?;
+        price::listed(route.is_own.then_some(list), model, usage)
+    }
+
+    fn error(&self, failure: &Failure, retries: u32) -> CallError {
+        let route = &self.0.route;
+        let (kind, advice) = self.advice(failure);
+        let tried = if retries > 0 {
+            format!(" (after {})", counted(retries + 1, "attempt"))
+        } else {
+            String::new()
+        };
+        let what = failure.line(&route.secrets);
+        let message = format!("{} at {}: {what}{tried}; {advice}", route.model, route.address());
+        CallError { kind, message: printable(&route.secrets.hide(&message)).into_owned() }
+    }
+
+    fn advice(&self, failure: &Failure) -> (ErrorKind, String) {
+        use ErrorKind::{Fatal, Refused, Transient};
+        let (kind, advice) = match failure.cause {
+            Cause::BadKey => match &self.0.route.key_variable {
+                Some(name) => return (Fatal, format!("check the key in {name}")),
+                None => (Fatal, "name the variable that holds the key in `api_key_env`"),
+            },
+            Cause::Spent => {
+                (Fatal, "the quota is spent: add credit or raise the limit, then resume")
+            }
+            Cause::NotFound => (Fatal, "check the model's name, and `base_url` (most end in /v1)"),
+            Cause::Redirected => (Fatal, "set `base_url` to the address that it redirects to"),
+            Cause::Certificate => (Fatal, "to trust a private authority, set SSL_CERT_FILE"),
+            Cause::TooLong => (Refused, "shorten the conversation, or use a larger context window"),
+            Cause::Filtered => (Refused, "the provider's content filter blocked the request"),
+            Cause::Invalid => (Refused, "check this model's settings"),
+            Cause::Oversized => (Refused, "set `max_tokens`"),
+            Cause::RateLimit => (Transient, "set `requests_per_minute`, or resume later"),
+            Cause::Unreachable if !self.0.limiter.has_answered() => {
+                (Transient, "nothing has answered there: start the server, or correct `base_url`")
+            }
+            Cause::Timeout => (Transient, "raise `per_turn_timeout_seconds` if the model is slow"),
+            Cause::Unreachable | Cause::Unwell => (Transient, "check the server, then resume"),
+        };
+        (kind, advice.to_owned())
+    }
+}
+
+/// Stops reading once past `most`.
+async fn read_up_to(mut response: Response, most: usize) -> Result<Vec<u8>, Failure> {
+    let mut body = Vec::new();
+    while body.len() <= most
+        && let Some(chunk) = response.chunk().await.map_err(Failure::of_transport)?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}

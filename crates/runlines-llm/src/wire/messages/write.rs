@@ -1,0 +1,78 @@
+use runlines_core::{Message, Part, Role, ToolSpec};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::wire::draft::items;
+use crate::wire::names::{plain_id, tool_name};
+use crate::wire::outgoing::{Content, Fields, Outgoing, echoed, unless_empty};
+
+/// The format requires a cap.
+const DEFAULT_MAX_TOKENS: u32 = 8192;
+/// The format refuses a blank message.
+const BLANK: &str = "(empty)";
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    role: Role,
+    content: Content<'a>,
+}
+
+pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Result<Vec<u8>> {
+    let (sampling, tools) = (&out.spec.sampling, out.request.tools);
+    body.put("max_tokens", sampling.max_tokens.or(Some(DEFAULT_MAX_TOKENS)))?;
+    body.put("stop_sequences", unless_empty(sampling.stop.clone()))?;
+    let offer = |tool: &ToolSpec| {
+        let name = tool_name(&tool.name, tools);
+        json!({"name": name, "description": tool.description, "input_schema": tool.parameters})
+    };
+    body.put("tools", unless_empty(tools.iter().map(offer).collect()))?;
+    let mut config = Value::Null;
+    if let Some(effort) = &sampling.reasoning_effort {
+        config["effort"] = effort.as_str().into();
+    }
+    if let Some(output) = out.schema() {
+        config["format"] = json!({"type": "json_schema", "schema": output.schema});
+    }
+    body.put("output_config", config.as_object())?;
+    let (system, rest) = out.system_and_rest();
+    body.put("system", system)?;
+    let groups = rest.chunk_by(|a, b| (a.role == Role::Assistant) == (b.role == Role::Assistant));
+    body.end("messages", groups.map(|group| turn(group, tools)).collect::<Vec<_>>())
+}
+
+fn turn<'a>(group: &'a [Message], tools: &[ToolSpec]) -> Turn<'a> {
+    let role = if group[0].role == Role::Assistant { Role::Assistant } else { Role::User };
+    if let [message] = group
+        && let [Part::Text(text)] = message.parts.as_slice()
+        && !text.trim().is_empty()
+    {
+        return Turn { role, content: Content::Text(text.into()) };
+    }
+    let mut blocks = Vec::new();
+    for message in group {
+        blocks.extend_from_slice(items(echoed(message, "messages")));
+        blocks.extend(message.parts.iter().filter_map(|part| block(part, tools)));
+    }
+    blocks.sort_by_key(|block| block["type"] != "tool_result");
+    Turn { role, content: unless_empty(blocks).map_or(Content::Text(BLANK.into()), Content::Parts) }
+}
+
+fn block(part: &Part, tools: &[ToolSpec]) -> Option<Value> {
+    Some(match part {
+        Part::Text(text) if !text.trim().is_empty() => json!({"type": "text", "text": text}),
+        Part::Image(image) => {
+            let source =
+                json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
+            json!({"type": "image", "source": source})
+        }
+        Part::ToolCall(call) => json!({
+            "type": "tool_use", "id": plain_id(&call.id), "name": tool_name(&call.name, tools),
+            "input": call.parsed_arguments().ok().filter(Value::is_object).unwrap_or(json!({})),
+        }),
+        Part::ToolResult(result) => json!({
+            "type": "tool_result", "tool_use_id": plain_id(&result.call_id), "is_error": result.is_error,
+            "content": if result.content.trim().is_empty() { BLANK } else { &result.content },
+        }),
+        _ => return None,
+    })
+}
