@@ -1,0 +1,73 @@
+//! Risky tools run only with approval.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use runlines_core::ToolCall;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use crate::{Hook, ToolError};
+
+/// The built-in tools that change files or run code.
+pub const RISKY_TOOLS: [&str; 4] = ["python_exec", "shell_exec", "fs_write", "fs_delete"];
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approval {
+    Once,
+    /// This call, and later calls of the same tool in this chat.
+    Chat,
+    No,
+}
+
+/// Someone who can be asked. A question that is not answered in a minute is dropped.
+#[async_trait]
+pub trait Approver: Send + Sync {
+    async fn approve(&self, call: &ToolCall) -> Approval;
+}
+
+/// The one place that decides on a risky call. Each chat or trial has its own.
+pub struct Guard {
+    /// Held while a question is open, so that subagents ask one at a time.
+    approved: Mutex<HashSet<String>>,
+    approver: Option<Arc<dyn Approver>>,
+}
+
+impl Guard {
+    /// `approved` names the tools that need no asking; `*` stands for all. With no approver, the
+    /// others are refused.
+    pub fn new(approved: &[String], approver: Option<Arc<dyn Approver>>) -> Self {
+        Self { approved: Mutex::new(approved.iter().cloned().collect()), approver }
+    }
+}
+
+#[async_trait]
+impl Hook for Guard {
+    async fn permit(&self, call: &ToolCall) -> Result<(), ToolError> {
+        let name = &call.name;
+        if !RISKY_TOOLS.contains(&name.as_str()) {
+            return Ok(());
+        }
+        let mut approved = self.approved.lock().await;
+        if approved.contains(name) || approved.contains("*") {
+            return Ok(());
+        }
+        let refuse = |why| Err(ToolError(format!("{name} was not approved: {why}")));
+        let Some(approver) = &self.approver else {
+            return refuse("it is not in the `approve` list, and there is nobody to ask");
+        };
+        match tokio::time::timeout(PATIENCE, approver.approve(call)).await {
+            Ok(Approval::Once) => Ok(()),
+            Ok(Approval::Chat) => {
+                approved.insert(name.clone());
+                Ok(())
+            }
+            Ok(Approval::No) => refuse("the user said no"),
+            Err(_) => refuse("nobody answered"),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Child processes that never outlive runlines.
+
+mod group;
+mod lines;
+
+pub use group::{Group, command};
+pub use lines::{LineProcess, ProcessError};
