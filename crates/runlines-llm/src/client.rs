@@ -1,3 +1,5 @@
+mod advice;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -6,7 +8,6 @@ use bytes::Bytes;
 use reqwest::{Response, Url};
 use runlines_core::Usage;
 use runlines_core::suite::{Api, ModelSpec};
-use runlines_core::text::{counted, printable};
 use tokio::time::{Instant, timeout};
 
 use crate::failure::{Cause, Failure, MOST_ERROR_BYTES};
@@ -81,8 +82,10 @@ impl Client {
         let mut dialect = self.dialect();
         loop {
             let outgoing = Outgoing { request, spec, model: &route.model, dialect };
-            let body = outgoing.write(route.api).map_err(|failure| self.error(&failure, 0))?;
-            let attempt = || self.ask(body.clone(), request, watch);
+            let needs_chat = dialect.schema_needs_chat && request.output.is_some();
+            let api = if needs_chat { Api::Chat } else { route.api };
+            let body = outgoing.write(api).map_err(|failure| self.error(&failure, 0))?;
+            let attempt = || self.ask(api, body.clone(), request, watch);
             match self.persist(attempt, patience, watch).await {
                 Ok((reply, latency)) => {
                     if dialect != self.dialect() {
@@ -133,6 +136,7 @@ impl Client {
             // Servers that imitate these two formats often ignore the schema without a word.
             schema_in_prompt: route.provider == &DEEPSEEK
                 || (route.api != Api::Chat && !route.is_own),
+            schema_needs_chat: false,
             completion_cap: is_openai,
             stream_usage: true,
             encrypted_reasoning: is_openai,
@@ -201,16 +205,25 @@ impl Client {
 
     async fn ask(
         &self,
+        api: Api,
         body: Bytes,
         request: Request<'_>,
         watch: &dyn Watch,
     ) -> Result<Reply, Failure> {
-        let mut response = self.post(&self.0.url, body).await?;
+        let other_url = (api != self.0.route.api).then(|| self.0.route.url(wire::path_of(api)));
+        let mut response = self.post(other_url.as_ref().unwrap_or(&self.0.url), body).await?;
+        let is_llama_cpp =
+            || response.headers().get("server").is_some_and(|name| name == "llama.cpp");
+        if request.output.is_some() && api != Api::Chat && is_llama_cpp() {
+            return Err(Failure::new(
+                Cause::SchemaIgnored,
+                "llama.cpp ignores this format's schema",
+            ));
+        }
         wire::check_size(response.content_length().unwrap_or(0))?;
         let header = response.headers().get("x-litellm-response-cost");
         let reported = header.and_then(|cost| cost.to_str().ok()?.parse::<f64>().ok());
-        let mut reader =
-            Reader::new(self.0.route.api, if self.0.spec.stream { watch } else { &() });
+        let mut reader = Reader::new(api, if self.0.spec.stream { watch } else { &() });
         while let Some(chunk) = response.chunk().await.map_err(Failure::of_transport)? {
             reader.feed(&chunk)?;
         }
@@ -232,46 +245,6 @@ impl Client {
         let route = &self.0.route;
         let list = route.provider.price_list?;
         price::listed(route.is_own.then_some(list), model, usage)
-    }
-
-    fn error(&self, failure: &Failure, retries: u32) -> CallError {
-        let route = &self.0.route;
-        let (kind, advice) = self.advice(failure);
-        let tried = if retries > 0 {
-            format!(" (after {})", counted(retries + 1, "attempt"))
-        } else {
-            String::new()
-        };
-        let what = failure.line(&route.secrets);
-        let message = format!("{} at {}: {what}{tried}; {advice}", route.model, route.address());
-        CallError { kind, message: printable(&route.secrets.hide(&message)).into_owned() }
-    }
-
-    fn advice(&self, failure: &Failure) -> (ErrorKind, String) {
-        use ErrorKind::{Fatal, Refused, Transient};
-        let (kind, advice) = match failure.cause {
-            Cause::BadKey => match &self.0.route.key_variable {
-                Some(name) => return (Fatal, format!("check the key in {name}")),
-                None => (Fatal, "name the variable that holds the key in `api_key_env`"),
-            },
-            Cause::Spent => {
-                (Fatal, "the quota is spent: add credit or raise the limit, then resume")
-            }
-            Cause::NotFound => (Fatal, "check the model's name, and `base_url` (most end in /v1)"),
-            Cause::Redirected => (Fatal, "set `base_url` to the address that it redirects to"),
-            Cause::Certificate => (Fatal, "to trust a private authority, set SSL_CERT_FILE"),
-            Cause::TooLong => (Refused, "shorten the conversation, or use a larger context window"),
-            Cause::Filtered => (Refused, "the provider's content filter blocked the request"),
-            Cause::Invalid => (Refused, "check this model's settings"),
-            Cause::Oversized => (Refused, "set `max_tokens`"),
-            Cause::RateLimit => (Transient, "set `requests_per_minute`, or resume later"),
-            Cause::Unreachable if !self.0.limiter.has_answered() => {
-                (Transient, "nothing has answered there: start the server, or correct `base_url`")
-            }
-            Cause::Timeout => (Transient, "raise `per_turn_timeout_seconds` if the model is slow"),
-            Cause::Unreachable | Cause::Unwell => (Transient, "check the server, then resume"),
-        };
-        (kind, advice.to_owned())
     }
 }
 

@@ -60,6 +60,7 @@ pub(crate) enum Cause {
     Filtered,
     Invalid,
     Oversized,
+    SchemaIgnored,
     RateLimit,
     Unreachable,
     Timeout,

@@ -165,3 +165,81 @@ impl Drop for Ticket<'_> {
         self.limiter.state().in_flight.remove(&self.number);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+    use crate::backoff;
+
+    const LIMIT: f64 = 50.0;
+    const LATENCY: Duration = Duration::from_millis(200);
+
+    /// Says whether a request that arrives at this second is served.
+    type Server = Box<dyn FnMut(f64) -> bool>;
+
+    fn bucket(size: f64) -> Server {
+        let (mut tokens, mut last) = (size, 0.0);
+        Box::new(move |now| {
+            (tokens, last) = ((tokens + (now - last) * LIMIT).min(size), now);
+            let is_served = tokens >= 1.0;
+            tokens -= f64::from(is_served);
+            is_served
+        })
+    }
+
+    fn window() -> Server {
+        let (mut second, mut count) = (0.0, 0.0);
+        Box::new(move |now| {
+            (second, count) = (now.floor(), if now.floor() == second { count + 1.0 } else { 1.0 });
+            count <= LIMIT
+        })
+    }
+
+    /// The time that 1,000 calls take, over the ideal.
+    async fn slowness(server: Server, callers: usize, hint: Option<Duration>) -> f64 {
+        let (limiter, server, start) = (Limiter::default(), Mutex::new(server), Instant::now());
+        let caller = || async {
+            for _ in 0..1000 / callers {
+                for turned_away in 0.. {
+                    let ticket = limiter.admit(&()).await.unwrap();
+                    if server.lock().unwrap()(start.elapsed().as_secs_f64()) {
+                        sleep(LATENCY).await;
+                        ticket.succeeded();
+                        break;
+                    }
+                    sleep(Duration::from_millis(2)).await;
+                    assert!(ticket.limited() && turned_away < 12);
+                    sleep(hint.unwrap_or(backoff(turned_away) / 8)).await;
+                }
+            }
+        };
+        join_all((0..callers).map(|_| caller())).await;
+        start.elapsed().as_secs_f64() / (1000.0 / LIMIT)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn callers_keep_a_limited_server_busy() {
+        fastrand::seed(1);
+        for callers in [100, 500] {
+            for hint in [None, Some(Duration::from_secs(1))] {
+                for (kind, server) in
+                    [("bucket", bucket(LIMIT)), ("small", bucket(5.0)), ("window", window())]
+                {
+                    let slowness = slowness(server, callers, hint).await;
+                    println!("{kind}, {callers} callers, {hint:?}: {slowness:.3}");
+                    assert!(slowness < 1.25);
+                }
+            }
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_set_rate_holds() {
+        let (limiter, start) = (Limiter::default(), Instant::now());
+        limiter.cap(30);
+        join_all((0..11).map(|_| limiter.admit(&()))).await;
+        assert_eq!(start.elapsed().as_secs(), 20);
+    }
+}

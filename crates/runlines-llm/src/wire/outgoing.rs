@@ -20,6 +20,8 @@ const SCHEMA_PROMPT: &str = include_str!("../../prompts/schema.txt");
 pub(crate) struct Dialect {
     pub(crate) schema_field: bool,
     pub(crate) schema_in_prompt: bool,
+    /// The server enforces a schema in Chat Completions only.
+    pub(crate) schema_needs_chat: bool,
     /// `max_completion_tokens` rather than `max_tokens`.
     pub(crate) completion_cap: bool,
     pub(crate) stream_usage: bool,
@@ -32,6 +34,7 @@ impl Dialect {
         Self {
             schema_field: self.schema_field && other.schema_field,
             schema_in_prompt: self.schema_in_prompt || other.schema_in_prompt,
+            schema_needs_chat: self.schema_needs_chat || other.schema_needs_chat,
             completion_cap: self.completion_cap || other.completion_cap,
             stream_usage: self.stream_usage && other.stream_usage,
             encrypted_reasoning: self.encrypted_reasoning && other.encrypted_reasoning,
@@ -83,6 +86,7 @@ impl<'a> Outgoing<'a> {
             "grammar",
         ]);
         let mut dialect = self.dialect;
+        dialect.schema_needs_chat |= failure.cause == Cause::SchemaIgnored;
         if about_schema
             && self.request.output.is_some()
             && matches!(failure.cause, Cause::Invalid | Cause::Unwell)

@@ -1,0 +1,7 @@
+#![allow(clippy::unwrap_used)]
+
+mod failures;
+mod formats;
+mod real_model;
+mod settings;
+mod support;
