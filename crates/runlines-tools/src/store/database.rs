@@ -1,0 +1,91 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+/// How long a write waits for another process's to end.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot open {}: {reason}", path.display())]
+    Open { path: PathBuf, reason: String },
+    #[error("there is no chat `{0}`")]
+    NoSuchChat(String),
+    /// What was asked cannot be done as asked.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("cannot embed: {0}")]
+    Embedding(String),
+    #[error("the database failed: {0}")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("the database holds a damaged record: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// A kind of SQLite file.
+pub(crate) struct Format {
+    pub(crate) name: &'static str,
+    pub(crate) application_id: [u8; 4],
+    pub(crate) version: i32,
+    pub(crate) schema: &'static str,
+}
+
+impl Format {
+    /// Makes the file if it is missing. A file of another kind or version is left untouched.
+    pub(crate) fn open(&self, path: &Path) -> Result<Connection, StoreError> {
+        let open = || {
+            fs_err::create_dir_all(path.parent().unwrap_or(path))?;
+            self.prepare(Connection::open(path)?)
+        };
+        open().map_err(|error| StoreError::Open { path: path.into(), reason: error.to_string() })
+    }
+
+    pub(crate) fn prepare(&self, mut db: Connection) -> Result<Connection, StoreError> {
+        db.busy_timeout(BUSY_TIMEOUT)?;
+        if self.is_blank(&db)? {
+            // Only one of two processes that start together can switch; the other finds it done.
+            let _ = db.pragma_update(None, "journal_mode", "WAL");
+            let setup = write(&mut db)?;
+            if self.is_blank(&setup)? {
+                setup.execute_batch(self.schema)?;
+                setup.pragma_update(None, "application_id", self.id())?;
+                setup.pragma_update(None, "user_version", self.version)?;
+            }
+            setup.commit()?;
+        }
+        db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
+        Ok(db)
+    }
+
+    fn id(&self) -> i32 {
+        i32::from_be_bytes(self.application_id)
+    }
+
+    fn is_blank(&self, db: &Connection) -> Result<bool, StoreError> {
+        let (id, version, tables): (i32, i32, i64) = db.query_row(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+             FROM pragma_application_id, pragma_user_version",
+            [],
+            |row| row.try_into(),
+        )?;
+        let Self { name, version: known, .. } = self;
+        if tables > 0 && id != self.id() {
+            return Err(StoreError::Invalid(format!("it is not a runlines {name}")));
+        }
+        if version > *known {
+            return Err(StoreError::Invalid(format!(
+                "this {name} has format {version}, and this runlines reads up to {known}; \
+                 upgrade runlines"
+            )));
+        }
+        Ok(tables == 0)
+    }
+}
+
+/// Takes the write lock at once: a transaction that reads first is refused it, not queued.
+pub(crate) fn write(db: &mut Connection) -> rusqlite::Result<Transaction<'_>> {
+    db.transaction_with_behavior(TransactionBehavior::Immediate)
+}
