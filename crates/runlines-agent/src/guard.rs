@@ -43,6 +43,15 @@ impl Guard {
     pub fn new(approved: &[String], approver: Option<Arc<dyn Approver>>) -> Self {
         Self { approved: Mutex::new(approved.iter().cloned().collect()), approver }
     }
+
+    /// Guards only those risky tools that are in `builtins`, so that a user's own tool which
+    /// merely shares a name runs freely.
+    pub fn over(mut self, builtins: &[String]) -> Self {
+        let absent =
+            RISKY_TOOLS.map(String::from).into_iter().filter(|name| !builtins.contains(name));
+        self.approved.get_mut().extend(absent);
+        self
+    }
 }
 
 #[async_trait]

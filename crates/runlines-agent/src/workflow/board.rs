@@ -20,9 +20,12 @@ pub(super) struct LivePlan {
 }
 
 impl Plans {
-    /// Plans are named `PREFIX-1`, `PREFIX-2` and so on.
-    pub fn new(prefix: impl Into<String>) -> Self {
-        Self { prefix: prefix.into(), plans: Mutex::default() }
+    /// Plans are named `PREFIX-1`, `PREFIX-2` and so on, after the `earlier` ones.
+    pub fn new(prefix: impl Into<String>, earlier: Vec<Plan>) -> Self {
+        Self {
+            prefix: prefix.into(),
+            plans: Mutex::new(earlier.into_iter().map(LivePlan::of).collect()),
+        }
     }
 
     /// Oldest first.
@@ -52,7 +55,7 @@ impl Plans {
             final_result: None,
             created_at: Timestamp::now(),
         };
-        let live = Arc::new(LivePlan { plan: plan.into(), edited: Notify::new() });
+        let live = LivePlan::of(plan);
         plans.push(live.clone());
         live
     }
@@ -65,6 +68,10 @@ impl Plans {
 }
 
 impl LivePlan {
+    fn of(plan: Plan) -> Arc<Self> {
+        Arc::new(Self { plan: plan.into(), edited: Notify::new() })
+    }
+
     pub(super) fn snapshot(&self) -> Plan {
         locked(&self.plan).clone()
     }
