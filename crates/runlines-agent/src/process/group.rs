@@ -30,7 +30,7 @@ impl Group {
         use std::process::Stdio;
         // Its input closes however runlines ends, SIGKILL included.
         let watchdog = Command::new("/bin/sh")
-            .args(["-c", "read _; kill -KILL 0"])
+            .args(["-c", "trap '' TERM; read _; kill -KILL 0"])
             .env_clear()
             .process_group(0)
             .stdin(Stdio::piped())
@@ -44,6 +44,16 @@ impl Group {
         command.process_group(self.id()).kill_on_drop(true).spawn()
     }
 
+    pub(super) fn ask_to_stop(&self) {
+        self.signal(rustix::process::Signal::TERM);
+    }
+
+    fn signal(&self, signal: rustix::process::Signal) {
+        if let Some(group) = rustix::process::Pid::from_raw(self.id()) {
+            let _ = rustix::process::kill_process_group(group, signal);
+        }
+    }
+
     fn id(&self) -> i32 {
         self.watchdog.id().map_or(0, u32::cast_signed)
     }
@@ -52,10 +62,7 @@ impl Group {
 #[cfg(unix)]
 impl Drop for Group {
     fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process_group};
-        if let Some(group) = Pid::from_raw(self.id()) {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
+        self.signal(rustix::process::Signal::KILL);
     }
 }
 
@@ -68,4 +75,6 @@ impl Group {
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         command.kill_on_drop(true).spawn()
     }
+
+    pub(super) fn ask_to_stop(&self) {}
 }

@@ -32,11 +32,23 @@ pub enum ProcessError {
 /// A child that takes and gives one JSON document a line.
 pub struct LineProcess {
     child: Child,
-    input: Option<ChildStdin>,
+    input: LineInput,
     output: FramedRead<ChildStdout, AnyDelimiterCodec>,
     log: Arc<Mutex<Vec<u8>>>,
     log_reader: JoinHandle<()>,
-    _group: Group,
+    group: Group,
+}
+
+/// A child's input. Dropping it tells the child that no more will come.
+pub struct LineInput(Option<ChildStdin>);
+
+impl LineInput {
+    pub async fn send(&mut self, document: &(impl Serialize + Sync)) {
+        if let (Some(input), Ok(mut line)) = (&mut self.0, serde_json::to_vec(document)) {
+            line.push(b'\n');
+            let _ = input.write_all(&line).await;
+        }
+    }
 }
 
 impl LineProcess {
@@ -54,21 +66,23 @@ impl LineProcess {
         let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), vec![], MAX_LINE_BYTES);
         let log = Arc::default();
         Ok(Self {
-            input: child.stdin.take(),
+            input: LineInput(child.stdin.take()),
             child,
             output: FramedRead::new(stdout, lines),
             log_reader: tokio::spawn(keep_tail(stderr, Arc::clone(&log))),
             log,
-            _group: group,
+            group,
         })
     }
 
     /// A process that has ended shows in the next `receive`, after whatever it wrote.
     pub async fn send(&mut self, document: &(impl Serialize + Sync)) {
-        if let (Some(input), Ok(mut line)) = (&mut self.input, serde_json::to_vec(document)) {
-            line.push(b'\n');
-            let _ = input.write_all(&line).await;
-        }
+        self.input.send(document).await;
+    }
+
+    /// For writing while `receive` waits.
+    pub fn take_input(&mut self) -> LineInput {
+        LineInput(self.input.0.take())
     }
 
     /// The next line of its output.
@@ -97,10 +111,13 @@ impl LineProcess {
         whole_lines.flat_map(|line| ["\n", line]).collect()
     }
 
-    /// Closes its input, and gives it a moment to finish by itself.
+    /// Closes its input, then asks it to stop, then kills it, with a moment's grace in between.
     pub async fn close(mut self) {
-        self.input = None;
-        let _ = timeout(GRACE, self.child.wait()).await;
+        self.input = LineInput(None);
+        if timeout(GRACE, self.child.wait()).await.is_err() {
+            self.group.ask_to_stop();
+            let _ = timeout(GRACE, self.child.wait()).await;
+        }
     }
 
     async fn ended(&mut self) -> ProcessError {

@@ -4,4 +4,4 @@ mod group;
 mod lines;
 
 pub use group::{Group, command};
-pub use lines::{LineProcess, ProcessError};
+pub use lines::{LineInput, LineProcess, ProcessError};

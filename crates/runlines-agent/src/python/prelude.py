@@ -7,7 +7,8 @@ import json
 import os
 import sys
 import traceback
-from typing import Any, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 
 def plain(value: Any) -> Any:
@@ -50,11 +51,15 @@ def find(name: str) -> Any:
     return found
 
 
+def is_library(path: str) -> bool:
+    """Whether the file is Python's or an installed package's, and not the user's own."""
+    return "-packages" in path or path.startswith(os.path.dirname(os.__file__))
+
+
 def describe(error: BaseException) -> str:
     """The exception, and the last line of the user's code that it passed."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] != "<"]
-    libraries = os.path.dirname(os.__file__)
-    own = [f for f in frames if "-packages" not in f.filename and libraries not in f.filename]
+    own = [frame for frame in frames if not is_library(frame.filename)]
     place = "".join(f" ({f.filename}, line {f.lineno})" for f in (own or frames)[-1:])
     return f"{type(error).__name__}: {error}{place}"
 

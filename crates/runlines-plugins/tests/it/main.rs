@@ -1,0 +1,10 @@
+#![allow(clippy::unwrap_used)]
+
+mod functions;
+mod hooks;
+mod mcp_http;
+mod mcp_real;
+mod mcp_stdio;
+mod servers_file;
+mod support;
+mod swapping;
