@@ -6,12 +6,14 @@ mod message;
 mod outcome;
 pub mod stats;
 pub mod suite;
+mod template;
 pub mod text;
 pub mod trace;
 mod usage;
 
 pub use message::{Media, Message, Part, Role, ToolCall, ToolResult, ToolSpec};
 pub use outcome::{ErrorSource, Outcome, TrialError};
+pub use template::Template;
 pub use usage::{Spend, Usage};
 
 /// For `skip_serializing_if`: stored formats leave out what was never set.

@@ -8,9 +8,45 @@ from prelude import Channel, describe, find, plain
 PASSING_TROUBLE = ("Connection", "Timeout", "RateLimit")
 
 
+class MockTool:
+    """A tool of a legacy suite's `mocks` file, with the methods that AgentCI's have."""
+
+    def __init__(self, name: str, responses: dict[str, Any]) -> None:
+        self.name, self.responses = name, responses
+        self.scenario, self.call_count = "default", 0
+
+    def set_scenario(self, scenario: str) -> None:
+        self.scenario = scenario
+
+    def call(self, **arguments: Any) -> Any:
+        self.call_count += 1
+        return self.responses.get(self.scenario, self.responses.get("default"))
+
+
+class MockToolkit:
+    def __init__(self, mocks: dict[str, Any]) -> None:
+        self.tools = {name: MockTool(name, responses or {}) for name, responses in mocks.items()}
+
+    def get(self, name: str) -> MockTool:
+        return self.tools[name]
+
+    def set_all_scenarios(self, scenario: str) -> None:
+        for tool in self.tools.values():
+            tool.set_scenario(scenario)
+
+    def arguments_for(self, function: Any) -> dict[str, Any]:
+        import inspect
+
+        wanted = inspect.signature(function).parameters
+        if "tools" in wanted:
+            return {"tools": self.tools}
+        return {"toolkit": self} if "toolkit" in wanted else {}
+
+
 class Runner:
-    def __init__(self, names: list[str]) -> None:
-        self.functions = {name: find(name) for name in names}
+    def __init__(self, start: dict[str, Any]) -> None:
+        self.mocks = start["mocks"]
+        self.functions = {name: find(name) for name in start["functions"]}
         for name, function in self.functions.items():
             if not callable(function):
                 raise TypeError(f"{name} is not a function")
@@ -19,7 +55,9 @@ class Runner:
     def call(self, request: dict[str, Any]) -> dict[str, Any]:
         for name, value in request["env"]:
             os.environ[name] = value
-        result = self.functions[request["function"]](request["input"])
+        function = self.functions[request["function"]]
+        mocks = MockToolkit(self.mocks).arguments_for(function) if self.mocks else {}
+        result = function(request["input"], **mocks)
         if hasattr(result, "__await__"):
             result = self.finish(result)
         elif hasattr(result, "__anext__"):

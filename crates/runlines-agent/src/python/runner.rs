@@ -49,7 +49,8 @@ impl RunnerWorker {
         let command = script_command(include_str!("runner.py"), target.python.as_deref(), dir, env);
         let mut worker = Self(LineProcess::start(command)?);
         let functions: Vec<_> = target.runner.iter().chain(&target.conversation_runner).collect();
-        match worker.exchange(&functions).await? {
+        let start = serde_json::json!({"functions": functions, "mocks": target.mocks});
+        match worker.exchange(&start).await? {
             RunnerAnswer::Error { message, .. } => Err(RunnerError::Import(message)),
             _ => Ok(worker),
         }

@@ -16,6 +16,8 @@ pub struct RunSettings {
     pub max_calls: Option<u64>,
     pub fail_on_warn: bool,
     pub fail_on_flaky: bool,
+    /// The run fails if the target costs more.
+    pub fail_on_cost_usd: Option<f64>,
     /// For each case that sets none: the least share of its trials with a verdict that must pass.
     pub min_pass_rate: Option<f64>,
 }
@@ -32,6 +34,7 @@ impl Default for RunSettings {
             max_calls: None,
             fail_on_warn: false,
             fail_on_flaky: false,
+            fail_on_cost_usd: None,
             min_pass_rate: None,
         }
     }

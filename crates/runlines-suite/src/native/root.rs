@@ -140,6 +140,7 @@ fn settings(loader: &Loader<'_>, root: &Node, min_pass_rate: Option<f64>) -> Res
         max_calls: keys.max_calls,
         fail_on_warn: keys.fail_on_warn,
         fail_on_flaky: keys.fail_on_flaky,
+        fail_on_cost_usd: None,
         min_pass_rate: keys.min_pass_rate.or(min_pass_rate),
     })
 }

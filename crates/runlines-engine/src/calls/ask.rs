@@ -1,0 +1,105 @@
+//! Asking a model for JSON, and asking again when its reply cannot be used.
+
+use runlines_core::Message;
+use runlines_core::text::excerpt;
+use runlines_llm::{Finish, OutputSchema, Reply, Request, json_in};
+use serde_json::{Map, Value, json};
+
+use super::{Meter, Player};
+use crate::event::{CallKey, Event};
+use crate::prompts;
+use crate::trial::Halt;
+
+/// The first time and two more.
+pub(crate) const MOST_ASKS: usize = 3;
+
+pub(crate) struct Question<'a> {
+    pub(crate) system: String,
+    pub(crate) text: String,
+    pub(crate) schema: &'a OutputSchema,
+    /// Tells apart the members of an ensemble.
+    pub(crate) asker: u32,
+    /// What a fake model answers.
+    pub(crate) fake: &'a (dyn Fn() -> Value + Sync),
+}
+
+impl Meter {
+    /// `read` gives the answer, or says what is wrong with it.
+    pub(crate) async fn ask<T>(
+        &self,
+        player: &Player,
+        question: Question<'_>,
+        read: impl Fn(&Value) -> Result<T, String>,
+    ) -> Result<(T, CallKey), Halt> {
+        let Question { system, text, schema, asker, fake } = question;
+        let mut messages = [Message::system(system), Message::user(text.as_str())];
+        loop {
+            let complaints = self.complaints(asker);
+            match complaints.last() {
+                Some(last) if complaints.len() >= MOST_ASKS => {
+                    let message = format!("no usable reply in {MOST_ASKS} tries: {last}");
+                    return Err(Halt::error(player.party, message));
+                }
+                Some(reason) => {
+                    let again =
+                        prompts::ASK_AGAIN.render(json!({"question": text, "reason": reason}));
+                    messages[1] = Message::user(again);
+                }
+                None => {}
+            }
+            let request = Request { output: Some(schema), ..Request::new(&messages) };
+            let called = self.call(player, request, asker, &|| fake().to_string()).await?;
+            match answer_in(&called.reply, player).and_then(|answer| read(&answer)) {
+                Ok(answer) => return Ok((answer, called.key)),
+                Err(reason) => {
+                    self.recorder.note(Event::Unusable { key: called.key, asker, reason })?
+                }
+            }
+        }
+    }
+
+    /// Why `asker`'s replies in this step could not be used.
+    pub(crate) fn complaints(&self, asker: u32) -> Vec<String> {
+        let record = self.recorder.record();
+        record
+            .complaints
+            .iter()
+            .filter(|(of, _)| *of == asker)
+            .map(|(_, why)| why.clone())
+            .collect()
+    }
+}
+
+fn answer_in(reply: &Reply, player: &Player) -> Result<Value, String> {
+    let text = reply.message.text();
+    match reply.finish {
+        Finish::Length => Err(format!(
+            "the reply was cut off at the output cap; raise `{}.max_tokens`",
+            player.party
+        )),
+        Finish::Refusal => Err(format!("the model refused: {}", excerpt(&text, 120))),
+        Finish::Stop => json_in(&text)
+            .ok_or_else(|| format!("the reply is not one JSON object: {:?}", excerpt(&text, 120))),
+    }
+}
+
+/// An object with exactly these properties, in the form that strict servers accept.
+pub(crate) fn object_schema(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
+    let properties: Map<_, _> = properties.into_iter().collect();
+    let required: Vec<_> = properties.keys().cloned().collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+/// The option that `answer[field]` names, in any letter case.
+pub(crate) fn choice<T: Copy>(
+    answer: &Value,
+    field: &str,
+    options: &[(&str, T)],
+) -> Result<T, String> {
+    let given = answer[field].as_str().unwrap_or_default().trim();
+    let chosen = options.iter().find(|(name, _)| name.eq_ignore_ascii_case(given));
+    chosen.map(|(_, option)| *option).ok_or_else(|| {
+        let names: Vec<_> = options.iter().map(|(name, _)| *name).collect();
+        format!("`{field}` must be one of {}", names.join(", "))
+    })
+}

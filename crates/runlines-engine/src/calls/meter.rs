@@ -1,0 +1,185 @@
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use runlines_core::{ErrorSource, Message, Usage};
+use runlines_llm::{CallError, Client, ErrorKind, Finish, Patience, Reply, Request, Watch};
+
+use super::{KeyHasher, Player, Recorded, Voice, describe_messages};
+use crate::Stop;
+use crate::event::{CallKey, Event, ModelCall, Party};
+use crate::journal::JournalError;
+use crate::trial::{Halt, Recorder};
+
+/// The one way to a paid call. It serves what the journal already has, and holds to the budget.
+pub(crate) struct Meter {
+    pub(crate) recorder: Recorder,
+    recorded: OnceLock<Result<Option<Recorded>, JournalError>>,
+}
+
+/// A reply with what names it in the journal.
+pub(crate) struct Called {
+    pub(crate) key: CallKey,
+    pub(crate) reply: Reply,
+}
+
+impl Meter {
+    pub(crate) fn new(recorder: Recorder) -> Self {
+        Self { recorder, recorded: OnceLock::new() }
+    }
+
+    /// This trial's counterpart in the run that is replayed, if one is.
+    pub(crate) fn recorded(&self) -> Result<Option<&Recorded>, Halt> {
+        let Recorder { stage, trial, .. } = &self.recorder;
+        let load = || stage.cast.replay.as_ref().map(|replay| replay.of(trial)).transpose();
+        match self.recorded.get_or_init(load) {
+            Ok(recorded) => Ok(recorded.as_ref()),
+            Err(error) => Err(Halt::error(Party::Target, format!("cannot replay: {error}"))),
+        }
+    }
+
+    pub(crate) fn patience(&self, party: Party) -> Patience {
+        let patience = self.recorder.stage.cast.patience;
+        let own = self.recorder.trial.case.timeout_seconds.filter(|_| party == Party::Target);
+        let timeout = own.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        Patience { timeout: timeout.unwrap_or(patience.timeout), ..patience }
+    }
+
+    /// Whether the run is stopping and this trial with it. After a Ctrl-C, a conversation that
+    /// could not be continued later is still brought to its end.
+    pub(crate) fn must_pause(&self) -> bool {
+        let Recorder { stage, trial, .. } = &self.recorder;
+        match stage.control.stop() {
+            None | Some(Stop::Budget(_)) => false,
+            Some(Stop::Interrupted) => {
+                let record = self.recorder.record();
+                let keeps_state = stage.cast.suite().target.keeps_state()
+                    || trial.case.commands != Default::default();
+                !(keeps_state && record.ending.is_none() && !record.exchanges.is_empty())
+            }
+            Some(_) => true,
+        }
+    }
+
+    /// Before a turn of the target, whose calls are reserved as it makes them.
+    pub(crate) async fn admit_turn(&self) -> Result<(), Halt> {
+        self.recorder.commit().await?;
+        if self.must_pause() { Err(Halt::Paused) } else { Ok(()) }
+    }
+
+    pub(crate) fn reserve(&self, calls: u64) -> Result<(), Halt> {
+        let stage = &self.recorder.stage;
+        stage.budget.reserve(calls).map_err(|message| {
+            stage.control.drain(Stop::Budget(message.clone()));
+            Halt::error(ErrorSource::Budget, message)
+        })
+    }
+
+    /// Stops the run, since every other call would be refused as well.
+    pub(crate) fn refused(&self, party: Party, message: String) -> Halt {
+        let stage = &self.recorder.stage;
+        let message = stage.cast.secrets.hide(&message).into_owned();
+        stage.control.drain(Stop::Refused { party, message: message.clone() });
+        Halt::error(party, message)
+    }
+
+    pub(crate) fn keep(&self, call: ModelCall, request_body: String) -> Result<(), Halt> {
+        call.spend().into_iter().for_each(|spend| self.recorder.stage.budget.settle(spend));
+        Ok(self.recorder.note_call(call, request_body)?)
+    }
+
+    /// `asker` tells apart equal requests that must each be answered, as an ensemble's are.
+    pub(crate) async fn call(
+        &self,
+        player: &Player,
+        request: Request<'_>,
+        asker: u32,
+        fake: &(dyn Fn() -> String + Sync),
+    ) -> Result<Called, Halt> {
+        let turn = self.recorder.record().message_count();
+        let key = KeyHasher::of(&(player.settings, turn, asker, request.messages, request.tools));
+        if let Some(known) = self.recalled(key).filter(|_| player.recalls) {
+            self.recorder.note_recalled(key)?;
+            return Ok(known);
+        }
+        self.admit_turn().await?;
+        let (reply, body, latency_ms) = match &player.voice {
+            Voice::Live(client) => self.send(player.party, client, request).await?,
+            Voice::Fake => self.reserve(1).map(|()| (fake_reply(fake()), String::new(), 0.0))?,
+            Voice::Replayed => self.replay(player.party, key, request)?,
+        };
+        let replayed = matches!(player.voice, Voice::Replayed);
+        let (party, request, reply) = (player.party, Default::default(), Some(reply));
+        self.keep(ModelCall { party, key, request, reply, raw: None, latency_ms, replayed }, body)?;
+        // Read back, so that the trial acts on what was stored.
+        self.recalled(key).ok_or_else(|| Halt::error(party, "its reply was not kept"))
+    }
+
+    fn recalled(&self, key: CallKey) -> Option<Called> {
+        let call = self.recorder.recall(key)?;
+        Some(Called { key, reply: call.reply.clone()? })
+    }
+
+    async fn send(
+        &self,
+        party: Party,
+        client: &Client,
+        request: Request<'_>,
+    ) -> Result<(Reply, String, f64), Halt> {
+        self.reserve(1)?;
+        let watch = Watcher { meter: self, party };
+        match client.call(request, self.patience(party), &watch).await {
+            Ok(done) => {
+                Ok((done.reply, done.request_body, crate::target::milliseconds(done.latency)))
+            }
+            Err(error) => Err(match error.kind {
+                ErrorKind::Cancelled => Halt::Paused,
+                ErrorKind::Fatal => self.refused(party, error.message),
+                ErrorKind::Refused | ErrorKind::Transient => Halt::error(party, error.message),
+            }),
+        }
+    }
+
+    fn replay(
+        &self,
+        party: Party,
+        key: CallKey,
+        request: Request<'_>,
+    ) -> Result<(Reply, String, f64), Halt> {
+        let recorded = self.recorded()?.ok_or_else(|| Halt::error(party, "no run is replayed"))?;
+        match recorded.find(key) {
+            Some((ModelCall { reply: Some(reply), latency_ms, .. }, body)) => {
+                Ok((reply.clone(), body.to_owned(), *latency_ms))
+            }
+            _ => {
+                Err(Halt::error(party, recorded.miss(party, &describe_messages(request.messages))))
+            }
+        }
+    }
+}
+
+fn fake_reply(text: String) -> Reply {
+    Reply {
+        message: Message::assistant(text),
+        finish: Finish::Stop,
+        usage: Some(Usage::default()),
+        cost_usd: Some(0.0),
+        model: None,
+    }
+}
+
+struct Watcher<'a> {
+    meter: &'a Meter,
+    party: Party,
+}
+
+impl Watch for Watcher<'_> {
+    fn retry(&self, error: &CallError, _wait: Duration) {
+        let retried = Event::Retried { party: self.party, error: error.message.clone() };
+        // A journal that cannot take this fails the trial's next commit as well.
+        let _ = self.meter.recorder.note(retried);
+    }
+
+    fn cancelled(&self) -> bool {
+        self.meter.must_pause()
+    }
+}

@@ -1,0 +1,17 @@
+//! Model calls within a trial: kept, counted, and never paid for twice.
+
+mod ask;
+mod budget;
+mod key;
+mod meter;
+mod player;
+mod replay;
+mod turn;
+
+pub(crate) use ask::{MOST_ASKS, Question, choice, object_schema};
+pub(crate) use budget::Budget;
+pub(crate) use key::KeyHasher;
+pub(crate) use meter::Meter;
+pub(crate) use player::{Player, Voice, most_steps};
+pub use replay::Replay;
+pub(crate) use replay::{Recorded, describe_messages};

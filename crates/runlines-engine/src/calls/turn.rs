@@ -1,0 +1,65 @@
+//! A turn of the tester or of a model target, on the one agent loop.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use runlines_agent::{Agent, Fatal, Model, TurnEnd};
+use runlines_core::{Message, locked};
+use runlines_llm::{Reply, Request};
+
+use super::{Meter, Player};
+use crate::event::{CallKey, Party};
+use crate::trial::Halt;
+
+const FAKE_TESTER: [&str; 3] =
+    ["Could you be more specific?", "What would that mean for me?", "What should I do next?"];
+const FAKE_TARGET: [&str; 3] = [
+    "This is a fixed line from a fake model.",
+    "A fake model has no details to add.",
+    "Name a real model in the suite to get real answers.",
+];
+
+pub(crate) struct Turn {
+    pub(crate) end: TurnEnd,
+    pub(crate) last_key: Option<CallKey>,
+    /// Waits and retries included.
+    pub(crate) in_model_calls: Duration,
+}
+
+impl Meter {
+    pub(crate) async fn turn(
+        &self,
+        player: &Player,
+        messages: &mut Vec<Message>,
+    ) -> Result<Turn, Halt> {
+        let model = Metered { meter: self, player, so_far: Mutex::default() };
+        let agent = Agent::new(&model, &player.providers, player.max_steps);
+        let end = agent.run(messages, &self.recorder).await;
+        let end = end.map_err(|fatal| Halt::from_loop(player.party, fatal))?;
+        let (last_key, in_model_calls) = *locked(&model.so_far);
+        Ok(Turn { end, last_key, in_model_calls })
+    }
+}
+
+struct Metered<'a> {
+    meter: &'a Meter,
+    player: &'a Player,
+    /// The last call, and the time spent on all.
+    so_far: Mutex<(Option<CallKey>, Duration)>,
+}
+
+#[async_trait]
+impl Model for Metered<'_> {
+    async fn reply(&self, request: Request<'_>) -> Result<Reply, Fatal> {
+        let fake = || {
+            let lines = if self.player.party == Party::Tester { FAKE_TESTER } else { FAKE_TARGET };
+            lines[self.meter.recorder.record().answers().count() % lines.len()].to_owned()
+        };
+        let started = Instant::now();
+        let called = self.meter.call(self.player, request, 0, &fake).await?;
+        let mut so_far = locked(&self.so_far);
+        *so_far = (Some(called.key), so_far.1 + started.elapsed());
+        Ok(called.reply)
+    }
+}

@@ -1,0 +1,10 @@
+//! A loopback proxy that records the model calls of the user's own code, with no change to it.
+
+mod proxy;
+mod relay;
+mod surroundings;
+mod tap;
+
+pub(crate) use proxy::MAX_BODY_BYTES;
+pub(crate) use surroundings::Surroundings;
+pub(crate) use tap::Tap;

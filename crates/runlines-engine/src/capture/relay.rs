@@ -1,0 +1,250 @@
+//! One captured request: served from a journal, or forwarded and recorded.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::body::Body;
+use axum::http::header::{
+    ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, HOST, TRANSFER_ENCODING,
+};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use runlines_core::text::{excerpt, with_causes};
+use runlines_llm::wire::{api_of_path, read_reply, read_request};
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::MAX_BODY_BYTES;
+use super::tap::Turn;
+use crate::calls::Recorded;
+use crate::event::{CallKey, ModelCall, Party, RawReply};
+use crate::target::milliseconds;
+use crate::trial::Halt;
+
+/// What shows that a stream has said all that an agent could act on.
+const ENDS: [&str; 6] = [
+    "\"finish_reason\":\"",
+    "\"finish_reason\": \"",
+    "[DONE]",
+    "message_delta",
+    "response.completed",
+    "response.incomplete",
+];
+
+pub(super) struct Outgoing {
+    pub(super) client: reqwest::Client,
+    pub(super) method: Method,
+    pub(super) path: String,
+    pub(super) url: String,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Bytes,
+}
+
+/// A request within a turn.
+struct Exchange {
+    turn: Arc<Turn>,
+    outgoing: Outgoing,
+    name: CallKey,
+    key: CallKey,
+    /// `None` unless it is a chat call.
+    model: Option<String>,
+}
+
+pub(super) async fn relay(turn: Option<Arc<Turn>>, outgoing: Outgoing) -> Response {
+    // Between turns, as when an agent embeds its documents at import, calls belong to no trial.
+    let Some(turn) = turn else {
+        return match outgoing.send().await {
+            Ok(upstream) => (
+                upstream.status(),
+                passed(upstream.headers()),
+                Body::from_stream(upstream.bytes_stream()),
+            )
+                .into_response(),
+            Err(unreached) => unreached,
+        };
+    };
+    let seen = outgoing.api().and_then(|api| read_request(api, &outgoing.body).ok());
+    seen.iter().for_each(|seen| turn.saw_request(&seen.messages));
+    let name = turn.name(&outgoing.path, &outgoing.body);
+    let (key, model) = (turn.take_key(name), seen.map(|seen| seen.model));
+    let exchange = Exchange { turn: Arc::clone(&turn), outgoing, name, key, model };
+    // In a task of its own, so that a reply is kept even if the agent hangs up.
+    let answered = turn.reading.spawn(exchange.answer()).await;
+    match answered.unwrap_or(Err(Halt::Paused)) {
+        Ok(response) => response,
+        Err(halt) => {
+            let response = refusal(StatusCode::BAD_REQUEST, &halt.to_string());
+            turn.halt(halt);
+            response
+        }
+    }
+}
+
+/// An error that both providers' SDKs read, and do not retry.
+pub(super) fn refusal(status: StatusCode, message: &str) -> Response {
+    let body = json!({"type": "error", "error": {"type": "runlines", "message": message}});
+    (status, [("x-should-retry", "false")], axum::Json(body)).into_response()
+}
+
+impl Outgoing {
+    fn api(&self) -> Option<runlines_core::suite::Api> {
+        let path = self.path.split('?').next().unwrap_or_default();
+        api_of_path(path).filter(|_| self.method == Method::POST)
+    }
+
+    async fn send(&self) -> Result<reqwest::Response, Response> {
+        let request = self.client.request(self.method.clone(), &self.url);
+        request.headers(passed(&self.headers)).body(self.body.clone()).send().await.map_err(
+            |error| {
+                let message = format!(
+                    "runlines cannot reach the model: {}",
+                    with_causes(&error.without_url())
+                );
+                (StatusCode::BAD_GATEWAY, axum::Json(json!({"error": {"message": message}})))
+                    .into_response()
+            },
+        )
+    }
+}
+
+/// The headers that are not about one connection. Replies are asked for uncompressed.
+fn passed(headers: &HeaderMap) -> HeaderMap {
+    let mut headers = headers.clone();
+    for name in [HOST, CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING, ACCEPT_ENCODING] {
+        headers.remove(name);
+    }
+    headers
+}
+
+impl Exchange {
+    async fn answer(self) -> Result<Response, Halt> {
+        let meter = &self.turn.meter;
+        if let Some(known) = meter.recorder.recall(self.key) {
+            return Ok(self.serve(&known));
+        }
+        if let Some(recorded) = meter.recorded()? {
+            let miss =
+                || recorded.miss(Party::Target, &Recorded::describe_body(&self.outgoing.body));
+            let (call, _) =
+                recorded.find(self.key).ok_or_else(|| Halt::error(Party::Target, miss()))?;
+            self.keep(ModelCall { replayed: true, ..call.clone() }).await?;
+            return Ok(self.serve(call));
+        }
+        meter.reserve(self.model.is_some().into())?;
+        let started = Instant::now();
+        match self.outgoing.send().await {
+            Ok(upstream) if upstream.status().is_success() => Ok(self.pass_on(upstream, started)),
+            Ok(upstream) => self.pass_on_failure(upstream).await,
+            Err(unreached) => {
+                self.turn.return_key(self.name);
+                Ok(unreached)
+            }
+        }
+    }
+
+    fn serve(&self, call: &ModelCall) -> Response {
+        self.turn.saw_call(call);
+        let raw = call.raw.clone();
+        raw.map(|raw| ([(CONTENT_TYPE, raw.content_type)], raw.body))
+            .ok_or(StatusCode::GONE)
+            .into_response()
+    }
+
+    async fn keep(&self, call: ModelCall) -> Result<(), Halt> {
+        self.turn.keep(call, String::from_utf8_lossy(&self.outgoing.body).into_owned())?;
+        Ok(self.turn.meter.recorder.commit().await?)
+    }
+
+    /// The agent's SDK does its own retrying. A refused key stops the run.
+    async fn pass_on_failure(&self, mut upstream: reqwest::Response) -> Result<Response, Halt> {
+        self.turn.return_key(self.name);
+        let (status, headers) = (upstream.status(), passed(upstream.headers()));
+        if status != StatusCode::UNAUTHORIZED {
+            return Ok(
+                (status, headers, Body::from_stream(upstream.bytes_stream())).into_response()
+            );
+        }
+        let said = upstream.chunk().await.ok().flatten().unwrap_or_default();
+        let meter = &self.turn.meter;
+        let said =
+            excerpt(&meter.recorder.stage.cast.secrets.hide(&String::from_utf8_lossy(&said)), 200);
+        Err(meter.refused(Party::Target, format!("the agent's model refused its key: {said}")))
+    }
+
+    fn pass_on(self, upstream: reqwest::Response, started: Instant) -> Response {
+        let (status, headers) = (upstream.status(), passed(upstream.headers()));
+        let (sender, mut receiver) = mpsc::unbounded_channel();
+        let turn = Arc::clone(&self.turn);
+        turn.reading.spawn(async move {
+            if let Err(halt) = self.read(upstream, started, &sender).await {
+                self.turn.halt(halt);
+            }
+        });
+        let pieces = futures_util::stream::poll_fn(move |context| {
+            receiver.poll_recv(context).map(|piece| piece.map(Ok::<Bytes, Infallible>))
+        });
+        (status, headers, Body::from_stream(pieces)).into_response()
+    }
+
+    /// Passes a stream on as it comes, but holds back its end, and the whole of any other reply,
+    /// until it is in the journal.
+    async fn read(
+        &self,
+        mut upstream: reqwest::Response,
+        started: Instant,
+        agent: &mpsc::UnboundedSender<Bytes>,
+    ) -> Result<(), Halt> {
+        let content_type =
+            upstream.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = content_type.unwrap_or("application/json").to_owned();
+        let mut holding = !content_type.starts_with("text/event-stream");
+        let (mut body, mut sent) = (Vec::new(), 0_usize);
+        while let Ok(Some(piece)) = upstream.chunk().await {
+            body.extend(&piece);
+            if body.len() > MAX_BODY_BYTES {
+                return Err(Halt::error(Party::Target, "a model's reply is over the size limit"));
+            }
+            holding = holding || {
+                let recent = String::from_utf8_lossy(&body[sent.saturating_sub(32)..]);
+                ENDS.iter().any(|end| recent.contains(end))
+            };
+            if !holding {
+                sent = body.len();
+                let _ = agent.send(piece);
+            }
+        }
+        let rest = Bytes::copy_from_slice(&body[sent..]);
+        if let Some(call) = self.call_of(content_type, body, started) {
+            self.turn.saw_call(&call);
+            self.keep(call).await?;
+        }
+        let _ = agent.send(rest);
+        Ok(())
+    }
+
+    /// `None` for a reply that must not be served again: one that is broken, or not text.
+    fn call_of(&self, content_type: String, body: Vec<u8>, started: Instant) -> Option<ModelCall> {
+        let chat = self.outgoing.api().zip(self.model.as_deref());
+        let Ok(reply) = chat.map(|(api, model)| read_reply(api, &body, model)).transpose() else {
+            self.turn.return_key(self.name);
+            self.turn.saw_gap();
+            return None;
+        };
+        let raw = RawReply {
+            path: self.outgoing.path.clone(),
+            content_type,
+            body: String::from_utf8(body).ok()?,
+        };
+        Some(ModelCall {
+            party: Party::Target,
+            key: self.key,
+            request: Default::default(),
+            reply,
+            raw: Some(raw),
+            latency_ms: milliseconds(started.elapsed()),
+            replayed: false,
+        })
+    }
+}

@@ -1,0 +1,65 @@
+use std::collections::BTreeMap;
+
+use runlines_core::env::Env;
+
+use super::Tap;
+use super::proxy::{PROVIDERS, Proxy};
+use crate::CastError;
+use crate::cast::Casting;
+use crate::event::Party;
+
+/// The environment of the user's processes, with the proxy that each is pointed at.
+pub(crate) struct Surroundings {
+    env: Env,
+    proxy: Option<Proxy>,
+}
+
+impl Surroundings {
+    /// `extra` is the target's `env` block.
+    pub(crate) async fn new(
+        casting: &Casting<'_>,
+        extra: &BTreeMap<String, String>,
+        capture: bool,
+    ) -> Result<Self, CastError> {
+        let failed = |message: String| CastError::new(Party::Target, message);
+        let mut added = Vec::new();
+        for (name, value) in extra {
+            added.push((
+                name.as_str(),
+                casting.env.expand(value).map_err(|e| failed(e.to_string()))?,
+            ));
+        }
+        if casting.replays {
+            if !capture {
+                return Err(failed(
+                    "--replay needs the proxy, which `capture: false` turns off".into(),
+                ));
+            }
+            // The SDKs refuse to start without a key, though none is sent anywhere.
+            let keys = PROVIDERS.iter().map(|provider| provider.key_variable);
+            added.extend(
+                keys.filter(|key| casting.env.get(key).is_none()).map(|key| (key, "replay".into())),
+            );
+        }
+        let env = with(casting.env, added);
+        let proxy = match capture {
+            true => Some(Proxy::start(&env, casting.endpoints.clone()).await.map_err(failed)?),
+            false => None,
+        };
+        Ok(Self { env, proxy })
+    }
+
+    /// The environment of one process, and the tap that its calls pass.
+    pub(crate) fn for_process(&self) -> (Tap, Env) {
+        let Some(proxy) = &self.proxy else { return (Tap::unconnected(), self.env.clone()) };
+        let (tap, mut added) = proxy.connect();
+        let exempt = self.env.get("NO_PROXY").or(self.env.get("no_proxy"));
+        let exempt = exempt.map_or("127.0.0.1".into(), |hosts| format!("{hosts},127.0.0.1"));
+        added.extend([("NO_PROXY", exempt.clone()), ("no_proxy", exempt)]);
+        (tap, with(&self.env, added))
+    }
+}
+
+fn with(env: &Env, added: Vec<(&str, String)>) -> Env {
+    env.iter().map(|(name, value)| (name, value.to_owned())).chain(added).collect()
+}

@@ -1,0 +1,173 @@
+//! Everyone in a suite, made ready before anything is spent.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use runlines_core::env::{Env, Secrets, names_a_secret, referenced_variables};
+use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
+use runlines_llm::{Endpoints, Patience};
+
+use crate::Replay;
+use crate::calls::{Player, Voice};
+use crate::event::Party;
+use crate::target::{LiveTarget, live_target};
+use crate::trial::{Halt, is_observed};
+
+/// The suite cannot run as it stands.
+#[derive(Debug, thiserror::Error)]
+#[error("{party}: {message}")]
+pub struct CastError {
+    pub party: Party,
+    pub message: String,
+}
+
+impl CastError {
+    pub(crate) fn new(party: Party, message: impl ToString) -> Self {
+        Self { party, message: message.to_string() }
+    }
+}
+
+pub struct Cast {
+    suite: Arc<Suite>,
+    pub(crate) env: Env,
+    pub(crate) secrets: Secrets,
+    pub(crate) patience: Patience,
+    pub(crate) replay: Option<Replay>,
+    pub(crate) target: Box<dyn LiveTarget>,
+    players: Vec<Player>,
+    ensemble: Vec<Player>,
+}
+
+/// Makes players, and checks what each needs.
+pub(crate) struct Casting<'a> {
+    pub(crate) suite: &'a Suite,
+    pub(crate) env: &'a Env,
+    pub(crate) endpoints: Endpoints,
+    pub(crate) replays: bool,
+}
+
+impl Cast {
+    /// Finds every key, and starts a runner to see that it imports. Calls no model.
+    pub async fn new(
+        suite: Arc<Suite>,
+        env: Env,
+        replay: Option<Replay>,
+    ) -> Result<Self, CastError> {
+        let endpoints = Endpoints::new(env.clone());
+        let casting = Casting { suite: &suite, env: &env, endpoints, replays: replay.is_some() };
+        let supporting = supporting_roles(&suite).map(|(party, spec)| casting.player(party, spec));
+        let players = supporting.collect::<Result<_, _>>()?;
+        let ensemble = ensemble_of(&suite).iter().map(|model| {
+            let grader = suite.grader.clone().unwrap_or_default();
+            casting.player(Party::Grader, &AgentSpec { model: model.clone(), ..grader })
+        });
+        let ensemble = ensemble.collect::<Result<_, _>>()?;
+        let secrets = secrets_of(&suite, &env);
+        let target = live_target(&casting)
+            .await
+            .map_err(|error| CastError::new(error.party, secrets.hide(&error.message)))?;
+        let timeout = Duration::try_from_secs_f64(suite.run.per_turn_timeout_seconds);
+        let patience = Patience {
+            timeout: timeout.unwrap_or(Duration::from_secs(u32::MAX.into())),
+            max_retries: suite.run.max_retries_per_turn,
+        };
+        Ok(Self { suite, env, secrets, patience, replay, target, players, ensemble })
+    }
+
+    pub fn suite(&self) -> &Arc<Suite> {
+        &self.suite
+    }
+
+    /// Lets the target's processes end by themselves. Dropping the cast kills them.
+    pub async fn dismiss(&self) {
+        self.target.dismiss().await;
+    }
+
+    pub(crate) fn player(&self, party: Party) -> Result<&Player, Halt> {
+        let player = self.players.iter().find(|player| player.party == party);
+        player.ok_or_else(|| Halt::error(party, format!("the suite names no {party}")))
+    }
+
+    pub(crate) fn rubric_judges(&self) -> Result<&[Player], Halt> {
+        match &self.ensemble[..] {
+            [] => self.player(Party::Grader).map(std::slice::from_ref),
+            members => Ok(members),
+        }
+    }
+}
+
+impl Casting<'_> {
+    pub(crate) fn player(&self, party: Party, spec: &AgentSpec) -> Result<Player, CastError> {
+        if !spec.tools.is_empty() || !spec.mcp_servers.is_empty() {
+            let message = "`tools` and `mcp_servers` cannot run yet; `mock_tools` can";
+            return Err(CastError::new(party, message));
+        }
+        let voice = match &spec.model {
+            model if model.is_fake() => Voice::Fake,
+            _ if self.replays => Voice::Replayed,
+            model => {
+                let client = self.endpoints.client(model).map_err(|e| CastError::new(party, e))?;
+                if self.suite.run.max_cost_usd.is_some() && !client.has_price() {
+                    let message = format!(
+                        "--max-cost cannot be kept, since the price of {} is not known; set \
+                         `{party}.price: {{input: …, output: …}}` in dollars per million tokens, \
+                         or use --max-calls",
+                        model.model
+                    );
+                    return Err(CastError::new(party, message));
+                }
+                Voice::Live(client)
+            }
+        };
+        Ok(Player::new(party, spec, voice))
+    }
+}
+
+/// The models that the suite's cases would call.
+pub fn models_of(suite: &Suite) -> Vec<(Party, &ModelSpec)> {
+    let target = match &suite.target {
+        Target::Model { agent, .. } => Some((Party::Target, &agent.model)),
+        _ => None,
+    };
+    let supporting = supporting_roles(suite).map(|(party, spec)| (party, &spec.model));
+    let ensemble = ensemble_of(suite).iter().map(|model| (Party::Grader, model));
+    target.into_iter().chain(supporting).chain(ensemble).collect()
+}
+
+/// A role that no case needs is left out, and so needs no key.
+fn supporting_roles(suite: &Suite) -> impl Iterator<Item = (Party, &AgentSpec)> {
+    let cases = || suite.cases.iter();
+    let grades = cases().any(|case| !case.criteria.is_empty())
+        || (suite.ensemble.is_empty() && has_rubrics(suite));
+    let roles = [
+        (Party::Tester, &suite.tester, cases().any(|case| case.simulated)),
+        (Party::Observer, &suite.observer, cases().any(|case| is_observed(suite, case))),
+        (Party::Grader, &suite.grader, grades),
+    ];
+    roles
+        .into_iter()
+        .filter(|role| role.2)
+        .filter_map(|(party, spec, _)| Some((party, spec.as_ref()?)))
+}
+
+fn has_rubrics(suite: &Suite) -> bool {
+    suite.cases.iter().any(|case| case.checks.needs_judge() || case.per_turn.needs_judge())
+}
+
+fn ensemble_of(suite: &Suite) -> &[ModelSpec] {
+    if has_rubrics(suite) { &suite.ensemble } else { &[] }
+}
+
+fn secrets_of(suite: &Suite, env: &Env) -> Secrets {
+    let models = models_of(suite);
+    let own = match &suite.target {
+        Target::Http(http) => Some(&http.headers),
+        Target::Runner(runner) => Some(&runner.env),
+        Target::Command(command) => Some(&command.env),
+        _ => None,
+    };
+    let settings = models.iter().map(|(_, model)| &model.headers).chain(own).flatten();
+    let credentials = settings.filter(|(name, _)| names_a_secret(name));
+    let keys = models.iter().filter_map(|(_, model)| model.api_key_env.as_deref());
+    env.secrets(credentials.flat_map(|(_, value)| referenced_variables(value)).chain(keys))
+}

@@ -1,0 +1,12 @@
+//! What the journal stores. A change to these types is a change to its format.
+
+mod entry;
+mod party;
+mod request;
+
+pub use entry::{
+    CallKey, Decision, Ending, Entry, Event, ModelCall, Observation, RawReply, Verdict,
+};
+pub use party::{Party, PartySpend};
+pub(crate) use request::RecentRequests;
+pub use request::{StoredRequest, rebuild_requests};

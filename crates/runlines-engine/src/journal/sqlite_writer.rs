@@ -1,0 +1,134 @@
+use std::path::Path;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use runlines_core::env::Secrets;
+use runlines_core::locked;
+use rusqlite::Connection;
+use serde::Serialize;
+use tokio::sync::oneshot;
+
+use super::{Journal, JournalError, Note, Row, insert_note, insert_rows};
+
+/// How long a row that nobody waits for may stay unwritten.
+const QUEUE_DELAY: Duration = Duration::from_millis(100);
+
+/// `run.db`. One thread writes, and commits together all that arrived during the last commit.
+pub(crate) struct SqliteJournal {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+}
+
+struct Shared {
+    database: Mutex<Connection>,
+    group: Mutex<Group>,
+    arrived: Condvar,
+}
+
+#[derive(Default)]
+struct Group {
+    rows: Vec<Row>,
+    waiting: Vec<oneshot::Sender<Result<(), JournalError>>>,
+    closed: bool,
+}
+
+impl SqliteJournal {
+    pub(crate) fn open(file: &Path) -> Result<Self, JournalError> {
+        let database = Connection::open(file)?;
+        // A commit has reached the operating system, so it survives any end of this process. A
+        // power cut can lose the last few, but cannot damage the file.
+        database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+        let shared = Arc::new(Shared {
+            database: database.into(),
+            group: Mutex::default(),
+            arrived: Condvar::new(),
+        });
+        let writer = Arc::clone(&shared);
+        let thread =
+            std::thread::Builder::new().name("journal".into()).spawn(move || writer.serve());
+        Ok(Self { shared, thread: Some(thread.map_err(|error| JournalError(error.to_string()))?) })
+    }
+
+    pub(crate) fn note(
+        &self,
+        note: Note,
+        value: &impl Serialize,
+        secrets: &Secrets,
+    ) -> Result<(), JournalError> {
+        insert_note(&locked(&self.shared.database), note, value, secrets)
+    }
+}
+
+#[async_trait]
+impl Journal for SqliteJournal {
+    fn queue(&self, rows: Vec<Row>) {
+        locked(&self.shared.group).rows.extend(rows);
+    }
+
+    async fn commit(&self, rows: Vec<Row>) -> Result<(), JournalError> {
+        let (done, committed) = oneshot::channel();
+        let is_first = {
+            let mut group = locked(&self.shared.group);
+            group.rows.extend(rows);
+            group.waiting.push(done);
+            group.waiting.len() == 1
+        };
+        if is_first {
+            // Other trials that are ready get to join this group before the writer wakes.
+            tokio::task::yield_now().await;
+            self.shared.arrived.notify_one();
+        }
+        committed.await.unwrap_or_else(|_| Err(JournalError("its writer has stopped".into())))
+    }
+}
+
+impl Drop for SqliteJournal {
+    fn drop(&mut self) {
+        locked(&self.shared.group).closed = true;
+        self.shared.arrived.notify_one();
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+        // One plain file can be copied, and read where it cannot be written. This fails, and need
+        // not succeed, while another process is reading.
+        let database = locked(&self.shared.database);
+        let _ = database.busy_timeout(Duration::ZERO);
+        let _ = database.execute_batch("PRAGMA journal_mode = DELETE");
+    }
+}
+
+impl Shared {
+    fn serve(&self) {
+        // After a failure nothing more is written: a later row could follow one that was lost.
+        let mut health = Ok(());
+        loop {
+            let group = self.next_group();
+            if health.is_ok() && !group.rows.is_empty() {
+                health = self.write(&group.rows);
+            }
+            for waiter in group.waiting {
+                let _ = waiter.send(health.clone());
+            }
+            if group.closed {
+                return;
+            }
+        }
+    }
+
+    fn next_group(&self) -> Group {
+        let is_idle = |group: &mut Group| group.waiting.is_empty() && !group.closed;
+        let waited = self.arrived.wait_timeout_while(locked(&self.group), QUEUE_DELAY, is_idle);
+        std::mem::take(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
+    }
+
+    fn write(&self, rows: &[Row]) -> Result<(), JournalError> {
+        let database = locked(&self.database);
+        database.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
+        let commit = || Ok(database.prepare_cached("COMMIT")?.execute([]).map(drop)?);
+        insert_rows(&database, rows).and_then(|()| commit()).inspect_err(|_| {
+            let _ = database.execute_batch("ROLLBACK");
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! What a model decides about a finished conversation. Code derives each verdict from its answers.
+
+mod criteria;
+mod rubric;
+mod task;
+mod transcript;
+
+pub(crate) use task::judge;
+pub(crate) use transcript::transcript;

@@ -1,0 +1,98 @@
+//! A rule scored from 1 to 5, by the grader or an ensemble. The threshold alone decides.
+
+use std::sync::LazyLock;
+
+use runlines_core::checks::{CheckResult, JudgeQuestion, Layer, Status};
+use runlines_core::text::excerpt;
+use runlines_llm::OutputSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::transcript::{add_line, transcript};
+use crate::calls::{Meter, Question, object_schema};
+use crate::prompts;
+use crate::trial::Halt;
+
+static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema {
+    name: "score".into(),
+    schema: object_schema([
+        ("rationale".into(), json!({"type": "string"})),
+        ("score".into(), json!({"type": "integer", "enum": [1, 2, 3, 4, 5]})),
+    ]),
+});
+
+#[derive(Serialize)]
+struct Vote<'a> {
+    model: &'a str,
+    score: u8,
+    rationale: String,
+}
+
+pub(super) async fn score(
+    meter: &Meter,
+    question: &JudgeQuestion,
+    reply: Option<u32>,
+) -> Result<CheckResult, Halt> {
+    let text = shown(meter, question, reply);
+    let mut votes = Vec::new();
+    for (judge, asker) in meter.recorder.stage.cast.rubric_judges()?.iter().zip(0..) {
+        let values = json!({"instructions": judge.instructions, "rubric": question.rubric});
+        let asked = Question {
+            system: prompts::RUBRIC.render(values),
+            text: text.clone(),
+            schema: &SCHEMA,
+            asker,
+            fake: &|| json!({"score": 5, "rationale": "A fake grader passes every answer."}),
+        };
+        votes.push(meter.ask(judge, asked, |answer| read_vote(&judge.model, answer)).await?.0);
+    }
+    Ok(CheckResult { reply, ..result_of(question, &votes) })
+}
+
+fn shown(meter: &Meter, question: &JudgeQuestion, reply: Option<u32>) -> String {
+    let record = meter.recorder.record();
+    let until = reply.map_or(record.exchanges.len(), |reply| reply as usize);
+    let mut talk = String::new();
+    match &question.subject {
+        Some(value) => add_line(&mut talk, "VALUE", value),
+        None => talk = transcript(&record.exchanges[..until]),
+    }
+    let (is_value, last_only) = (question.subject.is_some(), reply.is_some());
+    prompts::RUBRIC_TURN
+        .render(json!({"transcript": talk, "is_value": is_value, "last_only": last_only}))
+}
+
+fn read_vote<'a>(model: &'a str, answer: &Value) -> Result<Vote<'a>, String> {
+    let given = &answer["score"];
+    let number = given.as_f64().or_else(|| given.as_str()?.trim().parse().ok());
+    let score = (1..=5).find(|score| Some(f64::from(*score)) == number);
+    Ok(Vote {
+        model,
+        score: score.ok_or("`score` must be 1, 2, 3, 4 or 5")?,
+        rationale: answer["rationale"].as_str().unwrap_or_default().trim().to_owned(),
+    })
+}
+
+/// The mean must reach the threshold, and so must half of the votes.
+fn result_of(question: &JudgeQuestion, votes: &[Vote<'_>]) -> CheckResult {
+    let needed = question.rubric.passing_score();
+    let mean = votes.iter().map(|vote| f64::from(vote.score)).sum::<f64>() / votes.len() as f64;
+    let passing = votes.iter().filter(|vote| vote.score >= needed).count();
+    let passed = mean >= f64::from(needed) && passing * 2 >= votes.len();
+    let lowest = votes.iter().min_by_key(|vote| vote.score);
+    let mut details = json!({
+        "rule": question.rubric.rule,
+        "passed": passed,
+        "score": mean,
+        "passing_score": needed,
+        "reason": lowest.map(|vote| &vote.rationale),
+    });
+    let mut message = format!("scored {}, needs {needed}", (mean * 100.0).round() / 100.0);
+    if votes.len() > 1 {
+        details["votes"] = json!(votes);
+        message += &format!(" ({passing} of {} judges pass it)", votes.len());
+    }
+    message += &format!(": {}", excerpt(&question.rubric.rule, 160));
+    let status = if passed { Status::Pass } else { Status::Fail };
+    CheckResult::new(Layer::Correctness, question.check, status, message).with_details(details)
+}

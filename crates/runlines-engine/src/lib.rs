@@ -1,0 +1,19 @@
+//! Runs trials and keeps what happens in them.
+
+mod calls;
+mod capture;
+mod cast;
+mod control;
+pub mod event;
+pub mod journal;
+mod judge;
+mod prompts;
+pub mod run;
+mod stage;
+mod target;
+pub mod trial;
+
+pub use calls::Replay;
+pub use cast::{Cast, CastError, models_of};
+pub use control::{Control, Stop};
+pub use stage::{Listener, Stage};

@@ -1,0 +1,17 @@
+use runlines_core::Template;
+
+pub(crate) static TESTER: Template = Template::new(include_str!("../prompts/tester.jinja"));
+pub(crate) static TESTER_START: Template =
+    Template::new(include_str!("../prompts/tester_start.jinja"));
+pub(crate) static TESTER_TURN: Template =
+    Template::new(include_str!("../prompts/tester_turn.jinja"));
+pub(crate) static OBSERVER: Template = Template::new(include_str!("../prompts/observer.jinja"));
+pub(crate) static OBSERVER_TURN: Template =
+    Template::new(include_str!("../prompts/observer_turn.jinja"));
+pub(crate) static GRADER: Template = Template::new(include_str!("../prompts/grader.jinja"));
+pub(crate) static GRADER_TURN: Template =
+    Template::new(include_str!("../prompts/grader_turn.jinja"));
+pub(crate) static RUBRIC: Template = Template::new(include_str!("../prompts/rubric.jinja"));
+pub(crate) static RUBRIC_TURN: Template =
+    Template::new(include_str!("../prompts/rubric_turn.jinja"));
+pub(crate) static ASK_AGAIN: Template = Template::new(include_str!("../prompts/ask_again.jinja"));

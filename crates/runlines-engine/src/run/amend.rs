@@ -1,0 +1,62 @@
+//! What a resume may not change.
+
+use std::collections::HashMap;
+
+use runlines_core::suite::{AgentSpec, Case, Suite, Target};
+use serde_json::Value;
+
+/// How `new` would test something other than `old` did, or `None` if it would not. Endpoints,
+/// budgets and pace may differ, and so may cases that the run did not select.
+pub fn changed_cases(old: &Suite, new: &Suite) -> Option<String> {
+    let by_id: HashMap<_, _> = new.cases.iter().map(|case| (&case.id, case)).collect();
+    let of_case = old.cases.iter().find_map(|before| match by_id.get(&before.id) {
+        None => Some(format!("the case {} is gone", before.id)),
+        Some(now) => difference(&essence(before), &essence(now))
+            .map(|key| format!("`{key}` of the case {} has changed", before.id)),
+    });
+    of_case.or_else(|| {
+        let changed =
+            prompts(old).into_iter().zip(prompts(new)).find(|(before, now)| before != now);
+        changed.map(|((role, _), _)| format!("the {role}'s prompt or skills have changed"))
+    })
+}
+
+fn essence(case: &Case) -> Value {
+    let incidental = Case::default();
+    let Case { place, description, tags, baseline, timeout_seconds, golden_trace, .. } = incidental;
+    let case =
+        Case { place, description, tags, baseline, timeout_seconds, golden_trace, ..case.clone() };
+    serde_json::to_value(case).unwrap_or_default()
+}
+
+/// The path of the first field that differs, in the suite file's words.
+fn difference(before: &Value, now: &Value) -> Option<String> {
+    let (Value::Object(old), Value::Object(new)) = (before, now) else {
+        return (before != now).then(String::new);
+    };
+    old.keys().chain(new.keys()).find_map(|key| {
+        let below = difference(&before[key], &now[key])?;
+        let key = match key.as_str() {
+            "brief" | "checks" if !below.is_empty() => return Some(below),
+            "script" => "query, opening_message or turns",
+            "max_replies" => "max_turns",
+            "criteria" => "grades",
+            key => key,
+        };
+        Some(if below.is_empty() { key.to_owned() } else { format!("{key}.{below}") })
+    })
+}
+
+fn prompts(suite: &Suite) -> [(&'static str, String); 4] {
+    let target = match &suite.target {
+        Target::Model { agent, .. } => Some(&**agent),
+        _ => None,
+    };
+    let text = |agent: Option<&AgentSpec>| agent.map(AgentSpec::instructions).unwrap_or_default();
+    [
+        ("target", text(target)),
+        ("tester", text(suite.tester.as_ref())),
+        ("observer", text(suite.observer.as_ref())),
+        ("grader", text(suite.grader.as_ref())),
+    ]
+}

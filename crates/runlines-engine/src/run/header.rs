@@ -1,0 +1,29 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// What a run is, fixed when it is made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// A time stamp and eight hex digits, so that ids sort by age.
+    pub id: String,
+    pub created_at: Timestamp,
+    pub origin: Origin,
+}
+
+/// Where a run's conversations come from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    #[default]
+    Live,
+    /// Model replies are served from the run in this folder.
+    Replay(std::path::PathBuf),
+}
+
+impl Header {
+    pub fn new(origin: Origin) -> Self {
+        let created_at = Timestamp::now();
+        let stamp = created_at.strftime("%Y-%m-%dT%H%M%S%6fZ");
+        Self { id: format!("{stamp}-{:08x}", fastrand::u32(..)), created_at, origin }
+    }
+}

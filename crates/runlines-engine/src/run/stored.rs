@@ -1,0 +1,113 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use runlines_core::suite::Suite;
+
+use super::lock::WriteLock;
+use super::{Header, JOURNAL_FILE, Plan, RunError, agent_convo};
+use crate::Stop;
+use crate::event::Entry;
+use crate::journal::{JournalError, Note, Progress, SqliteReader};
+use crate::trial::{Trial, TrialId, TrialRecord};
+
+/// A run as it stood when it was opened. Trials are read one at a time, so size costs no memory.
+pub struct StoredRun {
+    pub dir: PathBuf,
+    pub header: Header,
+    pub suite: Arc<Suite>,
+    pub plan: Plan,
+    /// Why its last session stopped early, if it did and could say so.
+    pub stop: Option<Stop>,
+    /// Whether a process was writing to it.
+    pub is_live: bool,
+    reader: SqliteReader,
+}
+
+impl StoredRun {
+    /// Opens our own runs and agent-convo's. Changes nothing.
+    pub fn open(dir: &Path) -> Result<Self, RunError> {
+        let is_live = WriteLock::is_held(dir);
+        let reader = match dir.join(JOURNAL_FILE) {
+            file if file.is_file() => SqliteReader::open(&file).map_err(RunError::journal(dir))?,
+            _ => agent_convo::Folder::open(dir)?.in_memory()?,
+        };
+        reader.freeze().map_err(RunError::journal(dir))?;
+        Ok(Self { is_live, ..Self::read(dir, reader).map_err(RunError::journal(dir))? })
+    }
+
+    /// The run's suite without its cases, which is quick however many it has.
+    pub fn peek(dir: &Path) -> Result<(Header, Suite), RunError> {
+        let read = || {
+            let reader = SqliteReader::open(&dir.join(JOURNAL_FILE))?;
+            Ok((reader.note(Note::Header)?, reader.note(Note::Suite)?))
+        };
+        read().map_err(RunError::journal(dir))
+    }
+
+    pub(super) fn read(dir: &Path, reader: SqliteReader) -> Result<Self, JournalError> {
+        let suite = Suite { cases: reader.cases()?, ..reader.note(Note::Suite)? };
+        Self::with_suite(dir, reader, suite.into())
+    }
+
+    pub(super) fn with_suite(
+        dir: &Path,
+        reader: SqliteReader,
+        suite: Arc<Suite>,
+    ) -> Result<Self, JournalError> {
+        Ok(Self {
+            dir: dir.to_owned(),
+            header: reader.note(Note::Header)?,
+            suite,
+            plan: reader.note(Note::Plan)?,
+            stop: reader.note(Note::Stop)?,
+            is_live: false,
+            reader,
+        })
+    }
+
+    /// The run whose model replies this one is served.
+    pub fn replay(&self) -> Result<Option<crate::Replay>, RunError> {
+        match &self.header.origin {
+            super::Origin::Replay(source) => Ok(Some(crate::Replay::new(Self::open(source)?))),
+            _ => Ok(None),
+        }
+    }
+
+    /// In the order of their ids.
+    pub fn trials(&self) -> impl Iterator<Item = Trial> + Send {
+        self.plan.trials(&self.suite.cases)
+    }
+
+    /// The trials of the case at `place` in the suite.
+    pub fn trials_of(&self, place: usize) -> impl Iterator<Item = Trial> {
+        self.plan.trials_of(&self.suite.cases, place)
+    }
+
+    pub fn trial(&self, id: TrialId) -> Option<Trial> {
+        self.plan.find(&self.suite.cases, id)
+    }
+
+    pub fn progress(&self, id: TrialId) -> Result<Progress, JournalError> {
+        self.reader.progress(id)
+    }
+
+    pub fn history(&self, id: TrialId) -> Result<Vec<Entry>, JournalError> {
+        self.reader.history(id)
+    }
+
+    pub fn record(&self, id: TrialId) -> Result<TrialRecord, JournalError> {
+        Ok(TrialRecord::of(&self.history(id)?))
+    }
+}
+
+/// The run folders in `output_dir`, newest first.
+pub fn runs_in(output_dir: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(output_dir).into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut runs: Vec<_> = visible.map(|entry| entry.path()).collect();
+    runs.retain(|dir| {
+        dir.join(JOURNAL_FILE).is_file() || dir.join(agent_convo::MANIFEST).is_file()
+    });
+    runs.sort_by(|a, b| b.cmp(a));
+    runs
+}

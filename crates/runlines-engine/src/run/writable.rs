@@ -1,0 +1,217 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use runlines_core::env::Secrets;
+use runlines_core::suite::Suite;
+use runlines_core::{Outcome, Spend};
+use rusqlite::Connection;
+
+use super::lock::WriteLock;
+use super::{Header, JOURNAL_FILE, Plan, RunError, StoredRun, Totals, agent_convo};
+use crate::event::Entry;
+use crate::journal::{
+    Journal, JournalError, Note, Progress, Row, SqliteJournal, SqliteReader, insert_cases,
+    insert_note, insert_rows, new_database,
+};
+use crate::trial::{Trial, TrialId};
+use crate::{Cast, Control, Listener, Stage, Stop};
+
+/// A run that this process alone may add to.
+pub struct Run {
+    // Dropped in this order: the writer tidies the file only when no reader has it open.
+    stored: StoredRun,
+    journal: Arc<SqliteJournal>,
+    /// Whether no trial has any event yet.
+    is_blank: bool,
+    _lock: WriteLock,
+}
+
+/// All that a new journal begins with.
+pub(super) struct Beginning<'a> {
+    pub(super) header: &'a Header,
+    pub(super) suite: &'a Suite,
+    pub(super) plan: &'a Plan,
+    pub(super) secrets: &'a Secrets,
+}
+
+/// The events that trials begin with: a stored conversation, or the first part of one.
+pub type Prefixes<'a> = &'a mut dyn Iterator<Item = Result<(TrialId, Vec<Entry>), JournalError>>;
+
+impl Beginning<'_> {
+    pub(super) fn write(
+        &self,
+        database: &Connection,
+        prefixes: Prefixes<'_>,
+    ) -> Result<bool, JournalError> {
+        // The file is not in its place until it is whole, so it needs no protection yet.
+        database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
+        new_database(database)?;
+        insert_note(database, Note::Header, self.header, self.secrets)?;
+        insert_note(database, Note::Suite, self.suite, self.secrets)?;
+        insert_note(database, Note::Plan, self.plan, self.secrets)?;
+        insert_cases(database, &self.suite.cases, self.secrets)?;
+        let mut is_blank = true;
+        for prefix in prefixes {
+            let (trial, entries) = prefix?;
+            for mut entry in entries {
+                insert_rows(database, [&Row::of(trial, &mut entry, self.secrets)?])?;
+                is_blank = false;
+            }
+        }
+        database.execute_batch("COMMIT")?;
+        Ok(is_blank)
+    }
+
+    pub(super) fn write_file(
+        &self,
+        file: &Path,
+        prefixes: Prefixes<'_>,
+    ) -> Result<bool, JournalError> {
+        let database = Connection::open(file)?;
+        let is_blank = self.write(&database, prefixes)?;
+        database.execute_batch("PRAGMA journal_mode = WAL")?;
+        Ok(is_blank)
+    }
+}
+
+impl Run {
+    /// Makes a folder in the suite's `output_dir`. It appears whole or not at all. Each trial
+    /// goes on from its prefix, if it has one.
+    pub fn create(
+        cast: &Cast,
+        header: &Header,
+        plan: &Plan,
+        prefixes: Prefixes<'_>,
+    ) -> Result<Self, RunError> {
+        let suite = cast.suite();
+        if !plan.fits(&suite.cases) {
+            return Err(RunError::TooManyTrials);
+        }
+        let output_dir = std::path::absolute(&suite.run.output_dir)?;
+        fs_err::create_dir_all(&output_dir)?;
+        let (part, dir) = (output_dir.join(format!(".{}", header.id)), output_dir.join(&header.id));
+        fs_err::create_dir(&part)?;
+        let beginning = Beginning { header, suite, plan, secrets: &cast.secrets };
+        let written = WriteLock::take(&part).and_then(|lock| {
+            let written = beginning.write_file(&part.join(JOURNAL_FILE), prefixes);
+            Ok((lock, written.map_err(RunError::journal(&dir))?))
+        });
+        let (lock, is_blank) = written.inspect_err(|_| drop(fs_err::remove_dir_all(&part)))?;
+        // Windows cannot rename a folder with an open file in it.
+        let lock = Some(lock).filter(|_| cfg!(unix));
+        fs_err::rename(&part, &dir)?;
+        let lock = lock.map_or_else(|| WriteLock::take(&dir), Ok)?;
+        Ok(Self { is_blank, ..Self::locked(&dir, lock, Some(Arc::clone(suite)))? })
+    }
+
+    /// Takes up a run again. A folder that agent-convo wrote needs its `suite`, and gets a journal.
+    pub fn reopen(dir: &Path, suite: Option<&Suite>) -> Result<Self, RunError> {
+        let dir = &std::path::absolute(dir)?;
+        if dir.join(JOURNAL_FILE).is_file() {
+            return Self::locked(dir, WriteLock::take(dir)?, None);
+        }
+        let folder = agent_convo::Folder::open(dir)?;
+        let suite = suite.ok_or_else(|| RunError::NeedsSuite(dir.clone()))?;
+        let lock = WriteLock::take(dir)?;
+        folder.adopt(suite)?;
+        Self::locked(dir, lock, None)
+    }
+
+    fn locked(dir: &Path, lock: WriteLock, known: Option<Arc<Suite>>) -> Result<Self, RunError> {
+        let file = dir.join(JOURNAL_FILE);
+        let open = || {
+            // The reader comes first: it refuses a newer format before anything is changed.
+            let reader = SqliteReader::open(&file)?;
+            let stored = match known {
+                Some(suite) => StoredRun::with_suite(dir, reader, suite)?,
+                None => StoredRun::read(dir, reader)?,
+            };
+            Ok((stored, SqliteJournal::open(&file)?))
+        };
+        let (stored, journal) = open().map_err(RunError::journal(dir))?;
+        Ok(Self { stored, journal: journal.into(), is_blank: false, _lock: lock })
+    }
+
+    /// The run as it is now.
+    pub fn stored(&self) -> &StoredRun {
+        &self.stored
+    }
+
+    /// Whether no trial has begun.
+    pub fn is_blank(&self) -> bool {
+        self.is_blank
+    }
+
+    /// Lets go of the run, and opens it for reading.
+    pub fn close(self) -> Result<StoredRun, RunError> {
+        let (dir, suite, stop) =
+            (self.stored.dir.clone(), Arc::clone(&self.stored.suite), self.stored.stop.clone());
+        // A journal that cannot be written may not open again either, so its reader is kept.
+        if matches!(stop, Some(Stop::Journal(_))) {
+            return Ok(self.stored);
+        }
+        drop(self);
+        let reopen = || {
+            let reader = SqliteReader::open(&dir.join(JOURNAL_FILE))?;
+            reader.freeze()?;
+            StoredRun::with_suite(&dir, reader, suite)
+        };
+        reopen().map_err(RunError::journal(&dir))
+    }
+
+    /// Adds trials. Those that the run has must stay.
+    pub fn extend(&mut self, plan: Plan) -> Result<(), RunError> {
+        if !plan.fits(&self.stored.suite.cases) {
+            return Err(RunError::TooManyTrials);
+        }
+        let noted = self.journal.note(Note::Plan, &plan, &Secrets::default());
+        noted.map_err(RunError::journal(&self.stored.dir))?;
+        self.stored.plan = plan;
+        Ok(())
+    }
+
+    /// Plays every trial that has no verdict or ended in an error, under the settings of `cast`,
+    /// whose cases must be the run's.
+    pub async fn play(&mut self, cast: &Arc<Cast>, listener: Arc<dyn Listener>, control: &Control) {
+        match self.prepare(cast) {
+            Ok(spent) => {
+                let journal: Arc<dyn Journal> = self.journal.clone();
+                let stage = Stage::new(Arc::clone(cast), journal, listener, control.clone(), spent);
+                stage
+                    .play_all(self.stored.trials().filter_map(|trial| self.work(trial).transpose()))
+                    .await;
+            }
+            Err(error) => control.drain(Stop::Journal(error.0)),
+        }
+        self.is_blank = false;
+        let flushed = self.journal.commit(Vec::new()).await;
+        let noted =
+            flushed.and_then(|()| self.journal.note(Note::Stop, &control.stop(), &cast.secrets));
+        if let Err(error) = noted {
+            control.drain(Stop::Journal(error.0));
+        }
+        self.stored.stop = control.stop().cloned();
+    }
+
+    /// Stores changed settings, and gives what the run has spent.
+    fn prepare(&mut self, cast: &Cast) -> Result<Spend, JournalError> {
+        if !Arc::ptr_eq(&self.stored.suite, cast.suite()) {
+            self.journal.note(Note::Suite, cast.suite(), &cast.secrets)?;
+            self.stored.suite = Arc::clone(cast.suite());
+        }
+        if self.stored.stop.take().is_some() {
+            self.journal.note(Note::Stop, &None::<Stop>, &cast.secrets)?;
+        }
+        Ok(if self.is_blank { Spend::default() } else { Totals::of(&self.stored)?.spend.total() })
+    }
+
+    fn work(&self, trial: Trial) -> Result<Option<(Trial, Vec<Entry>)>, JournalError> {
+        let progress =
+            if self.is_blank { Progress::NotStarted } else { self.stored.progress(trial.id)? };
+        Ok(match progress {
+            Progress::NotStarted => Some((trial, Vec::new())),
+            Progress::Finished(verdict) if verdict.outcome != Outcome::Error => None,
+            _ => Some((trial.clone(), self.stored.history(trial.id)?)),
+        })
+    }
+}

@@ -1,0 +1,103 @@
+use std::sync::Arc;
+
+use runlines_core::Spend;
+use tokio::task::JoinSet;
+
+use crate::calls::Budget;
+use crate::event::Entry;
+use crate::journal::{Journal, JournalError};
+use crate::trial::{Trial, TrialRecord};
+use crate::{Cast, Control, Stop};
+
+/// Hears of each trial as it goes. Called on the engine's threads, so it must be quick.
+pub trait Listener: Send + Sync {
+    /// The trial is taken up, with what it had reached before.
+    fn entered(&self, _trial: &Trial, _record: &TrialRecord) {}
+
+    /// `record` already includes `entry`.
+    fn noted(&self, _trial: &Trial, _entry: &Entry, _record: &TrialRecord) {}
+
+    /// The trial has finished, or the run is stopping. All of `record` is in the journal.
+    fn left(&self, _trial: &Trial, _record: &Arc<TrialRecord>) {}
+}
+
+impl Listener for () {}
+
+impl Listener for Vec<Arc<dyn Listener>> {
+    fn entered(&self, trial: &Trial, record: &TrialRecord) {
+        self.iter().for_each(|listener| listener.entered(trial, record));
+    }
+
+    fn noted(&self, trial: &Trial, entry: &Entry, record: &TrialRecord) {
+        self.iter().for_each(|listener| listener.noted(trial, entry, record));
+    }
+
+    fn left(&self, trial: &Trial, record: &Arc<TrialRecord>) {
+        self.iter().for_each(|listener| listener.left(trial, record));
+    }
+}
+
+/// What the trials of a run share.
+pub struct Stage {
+    pub(crate) cast: Arc<Cast>,
+    pub(crate) journal: Arc<dyn Journal>,
+    pub(crate) listener: Arc<dyn Listener>,
+    pub(crate) control: Control,
+    pub(crate) budget: Budget,
+}
+
+impl Stage {
+    /// `spent` counts against the suite's budget.
+    pub fn new(
+        cast: Arc<Cast>,
+        journal: Arc<dyn Journal>,
+        listener: Arc<dyn Listener>,
+        control: Control,
+        spent: Spend,
+    ) -> Arc<Self> {
+        let budget = Budget::new(&cast.suite().run, spent);
+        Arc::new(Self { cast, journal, listener, control, budget })
+    }
+
+    /// Takes a trial from the end of `history`, which the journal already holds, to its verdict.
+    /// The record has no verdict if the run was stopped first.
+    pub async fn play(self: Arc<Self>, trial: Trial, history: Vec<Entry>) -> Arc<TrialRecord> {
+        crate::trial::play(self, trial, history).await
+    }
+
+    /// Plays trials in order, as many at once as the suite allows, until the run is stopped.
+    pub async fn play_all(
+        self: &Arc<Self>,
+        trials: impl Iterator<Item = Result<(Trial, Vec<Entry>), JournalError>>,
+    ) {
+        let mut running = JoinSet::new();
+        let schedule = async {
+            for next in trials {
+                if running.len() >= self.cast.suite().run.parallelism {
+                    join_next(&mut running).await;
+                }
+                match next {
+                    _ if self.control.stop().is_some() => break,
+                    Ok((trial, history)) => drop(running.spawn(self.clone().play(trial, history))),
+                    Err(error) => self.control.drain(Stop::Journal(error.to_string())),
+                }
+            }
+            while !running.is_empty() {
+                join_next(&mut running).await;
+            }
+        };
+        tokio::select! {
+            () = schedule => {}
+            () = self.control.aborted() => {}
+        }
+        running.shutdown().await;
+    }
+}
+
+async fn join_next(running: &mut JoinSet<Arc<TrialRecord>>) {
+    if let Some(Err(error)) = running.join_next().await
+        && let Ok(panic) = error.try_into_panic()
+    {
+        std::panic::resume_unwind(panic);
+    }
+}

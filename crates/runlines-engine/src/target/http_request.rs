@@ -1,0 +1,112 @@
+//! Filling in the request of an `http` target. Values stay text wherever they go.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Client, Method, RequestBuilder};
+use runlines_core::env::Env;
+use runlines_core::suite::HttpTarget;
+use runlines_core::text::text_of;
+use serde_json::Value;
+
+use super::http_reply::at_path;
+
+const URL_ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// The target's request with `${NAME}` filled in. That is done once, before any message is, so a
+/// message cannot name a variable.
+pub(super) struct Template {
+    method: Method,
+    url: String,
+    headers: Vec<(String, String)>,
+    body: Option<Value>,
+}
+
+impl Template {
+    pub(super) fn new(target: &HttpTarget, env: &Env) -> Result<Self, String> {
+        let expand = |text: &str| env.expand(text).map_err(|error| error.to_string());
+        let headers = target.headers.iter().map(|(name, value)| Ok((name.clone(), expand(value)?)));
+        let method = target.method.to_uppercase().parse();
+        let body =
+            target.body.as_ref().map(|body| map_strings(body, &|text| Ok(expand(text)?.into())));
+        Ok(Self {
+            method: method.map_err(|_| format!("{:?} is not an HTTP method", target.method))?,
+            url: expand(&target.url)?,
+            headers: headers.collect::<Result<_, String>>()?,
+            body: body.transpose()?,
+        })
+    }
+
+    pub(super) fn request(
+        &self,
+        client: &Client,
+        values: &Value,
+    ) -> Result<RequestBuilder, String> {
+        let url =
+            fill(&self.url, values, |text| utf8_percent_encode(&text, URL_ESCAPED).to_string())?;
+        let mut request = client.request(self.method.clone(), url);
+        for (name, value) in &self.headers {
+            let value = fill(value, values, |text| text.replace(char::is_control, " "))?;
+            // A session id that the server has not given out yet is not sent.
+            if !value.is_empty() {
+                request = request.header(name, value.into_bytes());
+            }
+        }
+        let Some(body) = &self.body else { return Ok(request) };
+        if !self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(CONTENT_TYPE.as_str())) {
+            request = request.header(CONTENT_TYPE, "application/json");
+        }
+        let body = map_strings(body, &|text| match placeholder(text) {
+            // A string that is one placeholder takes the value's type: a list stays a list.
+            Some(("", name, "")) => value_of(name, values).cloned(),
+            _ => fill(text, values, |text| text).map(Value::from),
+        })?;
+        Ok(request.body(body.to_string()))
+    }
+}
+
+fn map_strings(
+    value: &Value,
+    map: &dyn Fn(&str) -> Result<Value, String>,
+) -> Result<Value, String> {
+    match value {
+        Value::String(text) => map(text),
+        Value::Array(items) => items.iter().map(|item| map_strings(item, map)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, field)| Ok((name.clone(), map_strings(field, map)?)))
+            .collect(),
+        other => Ok(other.clone()),
+    }
+}
+
+fn fill(
+    mut template: &str,
+    values: &Value,
+    escape: fn(String) -> String,
+) -> Result<String, String> {
+    let mut filled = String::new();
+    while let Some((before, name, after)) = placeholder(template) {
+        let value = value_of(name, values)?;
+        filled.extend([
+            before,
+            &escape(if value.is_null() { String::new() } else { text_of(value) }),
+        ]);
+        template = after;
+    }
+    Ok(filled + template)
+}
+
+fn placeholder(text: &str) -> Option<(&str, &str, &str)> {
+    let (before, rest) = text.split_once("{{")?;
+    let (name, after) = rest.split_once("}}")?;
+    Some((before, name.trim(), after))
+}
+
+fn value_of<'a>(name: &str, values: &'a Value) -> Result<&'a Value, String> {
+    at_path(values, name).ok_or_else(|| {
+        format!(
+            "{{{{ {name} }}}} has no value; there are message, messages, session_id and vars.NAME"
+        )
+    })
+}

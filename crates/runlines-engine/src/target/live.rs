@@ -1,0 +1,59 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use runlines_core::suite::Target;
+
+use super::command::Program;
+use super::http::Http;
+use super::mock::Mock;
+use super::model::ModelTarget;
+use super::runner::Runner;
+use crate::CastError;
+use crate::calls::Meter;
+use crate::cast::Casting;
+use crate::event::{Event, Party};
+use crate::trial::Halt;
+
+/// What the user's own code is told about its trial, as environment variables.
+pub(crate) type Variables = Vec<(&'static str, String)>;
+
+#[async_trait]
+pub(crate) trait LiveTarget: Send + Sync {
+    async fn open(
+        &self,
+        meter: &Arc<Meter>,
+        variables: Variables,
+    ) -> Result<Box<dyn Session>, Halt>;
+
+    async fn dismiss(&self) {}
+}
+
+/// The target's side of one attempt at a trial.
+#[async_trait]
+pub(crate) trait Session: Send {
+    /// Answers the user's last message, as an `Event::TargetSaid`.
+    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt>;
+
+    async fn close(self: Box<Self>) {}
+}
+
+pub(crate) async fn live_target(casting: &Casting<'_>) -> Result<Box<dyn LiveTarget>, CastError> {
+    Ok(match &casting.suite.target {
+        Target::Absent => Box::new(Absent),
+        Target::Model { agent, stateful } => Box::new(ModelTarget::new(casting, agent, *stateful)?),
+        Target::Runner(runner) => Box::new(Runner::start(casting, runner).await?),
+        Target::Command(command) => Box::new(Program::new(casting, command).await?),
+        Target::Http(http) => Box::new(Http::new(casting, http)?),
+        Target::Mock => Box::new(Mock::new(casting)),
+    })
+}
+
+/// Stored conversations are judged without a target.
+struct Absent;
+
+#[async_trait]
+impl LiveTarget for Absent {
+    async fn open(&self, _: &Arc<Meter>, _: Variables) -> Result<Box<dyn Session>, Halt> {
+        Err(Halt::error(Party::Target, "the suite names no target"))
+    }
+}

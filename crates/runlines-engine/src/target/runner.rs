@@ -1,0 +1,170 @@
+//! A Python function, called in a pool of long-lived workers.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use runlines_agent::python::{RunnerAnswer, RunnerCall, RunnerWorker};
+use runlines_core::locked;
+use runlines_core::suite::RunnerTarget;
+use tokio::time::timeout;
+
+use super::said::{Account, last_user_text, pause_or_give_up, timed_out};
+use super::{LiveTarget, Session, Variables, plain_messages};
+use crate::CastError;
+use crate::calls::Meter;
+use crate::capture::{Surroundings, Tap};
+use crate::cast::Casting;
+use crate::event::{Event, Party};
+use crate::trial::Halt;
+
+/// Imports can be slow, and are no part of a turn.
+const LEAST_START_TIME: Duration = Duration::from_secs(120);
+
+pub(super) struct Runner(Arc<Pool>);
+
+struct Pool {
+    target: RunnerTarget,
+    dir: PathBuf,
+    surroundings: Surroundings,
+    start_time: Duration,
+    idle: Mutex<Vec<Worker>>,
+}
+
+/// A process that serves one turn at a time, so what passes its tap belongs to that turn.
+struct Worker {
+    process: RunnerWorker,
+    tap: Tap,
+    /// What its environment was last told.
+    variables: Variables,
+}
+
+struct RunnerSession {
+    pool: Arc<Pool>,
+    variables: Variables,
+    /// A stateful runner keeps its worker between turns.
+    held: Option<Worker>,
+}
+
+impl Runner {
+    pub(super) async fn start(
+        casting: &Casting<'_>,
+        target: &RunnerTarget,
+    ) -> Result<Self, CastError> {
+        let turn = Duration::try_from_secs_f64(casting.suite.run.per_turn_timeout_seconds);
+        let pool = Pool {
+            target: target.clone(),
+            dir: casting.suite.dir.clone(),
+            surroundings: Surroundings::new(casting, &target.env, target.capture).await?,
+            start_time: turn.unwrap_or_default().max(LEAST_START_TIME),
+            idle: Mutex::default(),
+        };
+        let first = pool.take().await.map_err(|message| CastError::new(Party::Target, message))?;
+        pool.idle().push(first);
+        Ok(Self(pool.into()))
+    }
+}
+
+impl Pool {
+    async fn take(&self) -> Result<Worker, String> {
+        if let Some(worker) = self.idle().pop() {
+            return Ok(worker);
+        }
+        let (tap, env) = self.surroundings.for_process();
+        let started =
+            timeout(self.start_time, RunnerWorker::start(&self.target, &self.dir, &env)).await;
+        let started =
+            started.map_err(|_| format!("importing the runner took over {:?}", self.start_time))?;
+        Ok(Worker {
+            process: started.map_err(|error| error.to_string())?,
+            tap,
+            variables: Vec::new(),
+        })
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Worker>> {
+        locked(&self.idle)
+    }
+}
+
+#[async_trait]
+impl LiveTarget for Runner {
+    async fn open(&self, _: &Arc<Meter>, variables: Variables) -> Result<Box<dyn Session>, Halt> {
+        Ok(Box::new(RunnerSession { pool: Arc::clone(&self.0), variables, held: None }))
+    }
+
+    async fn dismiss(&self) {
+        let workers = std::mem::take(&mut *self.0.idle());
+        futures_util::future::join_all(workers.into_iter().map(|worker| worker.process.close()))
+            .await;
+    }
+}
+
+#[async_trait]
+impl Session for RunnerSession {
+    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
+        let mut tries = 0;
+        loop {
+            match self.try_turn(meter).await? {
+                Ok(said) => return Ok(said),
+                Err(trouble) => pause_or_give_up(meter, &mut tries, trouble, None).await?,
+            }
+        }
+    }
+
+    async fn close(self: Box<Self>) {
+        // What a stateful runner remembers must not reach the next trial.
+        if let Some(worker) = self.held {
+            worker.process.close().await;
+        }
+    }
+}
+
+impl RunnerSession {
+    /// The inner error is one that may pass. A worker that crashed or hung is dropped.
+    async fn try_turn(&mut self, meter: &Arc<Meter>) -> Result<Result<Event, String>, Halt> {
+        let failed = |message: String| Halt::error(Party::Target, message);
+        let pool = &self.pool;
+        let (function, input) = match (&pool.target.runner, &pool.target.conversation_runner) {
+            (Some(_), Some(function)) if !meter.recorder.trial.case.is_query() => {
+                (function, plain_messages(&meter.recorder.record()))
+            }
+            (None, Some(function)) => (function, plain_messages(&meter.recorder.record())),
+            (Some(function), _) => (function, last_user_text(&meter.recorder.record())),
+            (None, None) => return Err(failed("the suite names no runner".into())),
+        };
+        let mut worker = match self.held.take() {
+            Some(worker) => worker,
+            None => pool.take().await.map_err(failed)?,
+        };
+        let mut env = self.variables.clone();
+        env.retain(|variable| !worker.variables.contains(variable));
+        worker.variables.clone_from(&self.variables);
+
+        let limit = meter.patience(Party::Target).timeout;
+        let listening = worker.tap.listen(meter)?;
+        let started = Instant::now();
+        let call = RunnerCall { function, input: &input, env: &env };
+        let answer = timeout(limit, worker.process.call(&call)).await;
+        let took = started.elapsed();
+        let captured = listening.finish(answer.is_ok()).await;
+        let is_sound = matches!(answer, Ok(Ok(_)));
+        match (is_sound, pool.target.stateful) {
+            (true, true) => self.held = Some(worker),
+            (true, false) => pool.idle().push(worker),
+            (false, _) => drop(worker),
+        }
+        let captured = captured?;
+        let account = match answer.map_err(|_| failed(timed_out(limit)))? {
+            Ok(RunnerAnswer::Text(answer)) => Account { answer, trace: None },
+            Ok(RunnerAnswer::Trace(document)) => Account::of_trace(&document)?,
+            Ok(RunnerAnswer::Error { message, passing: true }) if !pool.target.stateful => {
+                return Ok(Err(message));
+            }
+            Ok(RunnerAnswer::Error { message, .. }) => return Err(failed(message)),
+            Err(error) => return Err(failed(error.to_string())),
+        };
+        Ok(Ok(account.said(captured, took)))
+    }
+}

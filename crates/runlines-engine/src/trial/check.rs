@@ -1,0 +1,47 @@
+//! Everything that code decides about a finished conversation.
+
+use runlines_core::checks::{CheckResult, Evidence, Layer, Status};
+use runlines_core::suite::Case;
+
+use super::commands::World;
+use super::{Halt, Recorder, TrialRecord};
+use crate::event::Ending;
+
+pub(super) async fn check(
+    recorder: &Recorder,
+    world: Option<&World>,
+) -> Result<Vec<CheckResult>, Halt> {
+    let case = &recorder.trial.case;
+    let mut results = evaluate(case, &recorder.record());
+    if let Some(command) = &case.commands.verify {
+        recorder.commit().await?;
+        results.push(match world {
+            Some(world) => world.verify(command, recorder).await,
+            // A stored conversation is checked again without a world around it.
+            None => World::new(recorder)?.verify(command, recorder).await,
+        });
+    }
+    Ok(results)
+}
+
+fn evaluate(case: &Case, record: &TrialRecord) -> Vec<CheckResult> {
+    let texts: Vec<_> = record.answers().map(|answer| answer.message.text()).collect();
+    let replies: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+    let mut results = Vec::new();
+    if record.ending == Some(Ending::StepLimit) {
+        let message = Ending::StepLimit.to_string();
+        results.push(CheckResult::new(Layer::Path, "max_steps", Status::Fail, message));
+    }
+    if !case.per_turn.is_empty() {
+        for ((answer, text), reply) in record.answers().zip(&replies).zip(1..) {
+            let evidence = Evidence { replies: &[text], trace: &answer.trace, baseline: None };
+            let found = case.per_turn.evaluate(&evidence).into_iter();
+            results.extend(found.map(|result| CheckResult { reply: Some(reply), ..result }));
+        }
+    }
+    if !case.checks.is_empty() {
+        let (trace, baseline) = (&record.trace(), case.baseline.as_deref());
+        results.extend(case.checks.evaluate(&Evidence { replies: &replies, trace, baseline }));
+    }
+    results
+}

@@ -1,0 +1,115 @@
+//! A case's `setup`, `verify` and `teardown` commands.
+
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::process::ExitStatus;
+
+use runlines_agent::process::{Group, command};
+use runlines_core::ErrorSource;
+use runlines_core::checks::{CheckResult, Layer, Status};
+use runlines_core::suite::{Case, CommandLine, Commands};
+use runlines_core::text::excerpt;
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{Halt, Recorder};
+use crate::target::plain_messages;
+
+/// How much of the end of a command's output is read.
+const READ_BYTES: u64 = 4096;
+
+/// A trial's scratch folder, and whatever its commands leave running until it ends.
+pub(super) struct World {
+    pub(super) variables: Vec<(&'static str, String)>,
+    group: Group,
+    _scratch: TempDir,
+}
+
+impl World {
+    pub(super) fn is_needed(case: &Case) -> bool {
+        case.commands != Commands::default()
+    }
+
+    pub(super) fn of(recorder: &Recorder) -> Result<Option<Self>, Halt> {
+        Self::is_needed(&recorder.trial.case).then(|| Self::new(recorder)).transpose()
+    }
+
+    pub(super) fn new(recorder: &Recorder) -> Result<Self, Halt> {
+        let failed =
+            |error| Halt::error(ErrorSource::Check, format!("cannot run commands: {error}"));
+        let scratch = TempDir::with_prefix("runlines-").map_err(failed)?;
+        let mut variables = recorder.trial.variables();
+        variables.push(("RUNLINES_SCRATCH", scratch.path().to_string_lossy().into_owned()));
+        Ok(Self { variables, group: Group::new().map_err(failed)?, _scratch: scratch })
+    }
+
+    pub(super) async fn set_up(&self, recorder: &Recorder) -> Result<(), Halt> {
+        self.require("setup", &recorder.trial.case.commands.setup, recorder).await
+    }
+
+    pub(super) async fn tear_down(self, recorder: &Recorder) -> Result<(), Halt> {
+        self.require("teardown", &recorder.trial.case.commands.teardown, recorder).await
+    }
+
+    pub(super) async fn verify(&self, line: &CommandLine, recorder: &Recorder) -> CheckResult {
+        let (status, message) = match self.run(line, recorder).await {
+            Ok((exit, _)) if exit.success() => (Status::Pass, String::new()),
+            // The shell's codes for a command that it could not run, or an end by a signal.
+            Ok((exit, said)) if matches!(exit.code(), Some(126 | 127) | None) => {
+                (Status::Error, said)
+            }
+            Ok((_, said)) => (Status::Fail, said),
+            Err(error) => (Status::Error, error.to_string()),
+        };
+        CheckResult::new(Layer::Correctness, "verify", status, message)
+    }
+
+    async fn require(
+        &self,
+        name: &str,
+        line: &Option<CommandLine>,
+        recorder: &Recorder,
+    ) -> Result<(), Halt> {
+        let Some(line) = line else { return Ok(()) };
+        recorder.commit().await?;
+        let problem = match self.run(line, recorder).await {
+            Ok((exit, _)) if exit.success() => return Ok(()),
+            Ok((_, said)) => said,
+            Err(error) => error.to_string(),
+        };
+        Err(Halt::error(ErrorSource::Check, format!("{name}: {problem}")))
+    }
+
+    /// Gives the command the conversation on stdin, and returns how it ended with its last words.
+    /// Files stand in for pipes, which a server left running by `setup` would hold open.
+    async fn run(
+        &self,
+        line: &CommandLine,
+        recorder: &Recorder,
+    ) -> io::Result<(ExitStatus, String)> {
+        let (cast, record) = (&recorder.stage.cast, recorder.record());
+        let conversation = json!({
+            "messages": plain_messages(&record),
+            "answer": record.last_answer(),
+            "tool_calls": record.trace().tool_calls().collect::<Vec<_>>(),
+        });
+        let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        input.write_all(conversation.to_string().as_bytes())?;
+        input.rewind()?;
+        let mut command = command(line, &cast.suite().dir, &cast.env);
+        command.envs(self.variables.iter().cloned());
+        command.stdin(input).stdout(output.try_clone()?).stderr(output.try_clone()?);
+        let limit = cast.patience.timeout;
+        let exit = tokio::time::timeout(limit, self.group.spawn(&mut command)?.wait()).await;
+        let exit = exit.map_err(|_| io::Error::other(format!("it did not end in {limit:?}")))??;
+
+        let length = output.metadata()?.len();
+        output.seek(SeekFrom::Start(length.saturating_sub(READ_BYTES)))?;
+        let mut tail = Vec::new();
+        output.take(READ_BYTES).read_to_end(&mut tail)?;
+        let tail = String::from_utf8_lossy(&tail);
+        let tail = cast.secrets.hide(&tail);
+        let whole_lines: Vec<_> = tail.trim().lines().skip((length > READ_BYTES).into()).collect();
+        let said = excerpt(&whole_lines[whole_lines.len().saturating_sub(3)..].join("\n"), 400);
+        Ok((exit, if said.is_empty() { exit.to_string() } else { format!("{said} ({exit})") }))
+    }
+}

@@ -1,0 +1,130 @@
+use std::sync::Arc;
+
+use runlines_core::{ErrorSource, Outcome, TrialError};
+
+use super::commands::World;
+use super::step::{Step, next_step};
+use super::{Halt, Recorder, Trial, TrialRecord, check, observer, tester};
+use crate::calls::Meter;
+use crate::event::{Entry, Event, Verdict};
+use crate::target::Session;
+use crate::{Stage, Stop, judge};
+
+pub(crate) async fn play(stage: Arc<Stage>, trial: Trial, history: Vec<Entry>) -> Arc<TrialRecord> {
+    let meter = Arc::new(Meter::new(Recorder::new(stage, trial, &history)));
+    drop(history);
+    let recorder = &meter.recorder;
+    let Recorder { stage, trial, .. } = recorder;
+    stage.listener.entered(trial, &recorder.record());
+    let mut scene = Scene { meter: &meter, session: None, world: None };
+    let result = scene.perform().await;
+    let result = scene.close(result).await;
+    match finish(recorder, result).await {
+        Err(Halt::Journal(error)) => stage.control.abort(Stop::Journal(error.to_string())),
+        _ => stage.listener.left(trial, &recorder.record()),
+    }
+    recorder.record()
+}
+
+/// What a trial holds open while it runs. Each is opened by the first step that needs it.
+struct Scene<'a> {
+    meter: &'a Arc<Meter>,
+    session: Option<Box<dyn Session>>,
+    world: Option<World>,
+}
+
+impl Scene<'_> {
+    async fn perform(&mut self) -> Result<Outcome, Halt> {
+        let recorder = &self.meter.recorder;
+        take_up(recorder)?;
+        loop {
+            let step =
+                next_step(recorder.stage.cast.suite(), &recorder.trial.case, &recorder.record());
+            let event = match step {
+                Step::Script(line) => {
+                    let message = recorder.trial.case.script[line].clone();
+                    Event::UserSaid { message, last: false, key: None }
+                }
+                Step::Tester => tester::speak(self.meter).await?,
+                Step::Target => self.answer().await?,
+                Step::Observe => Event::Observed(observer::observe(self.meter).await?),
+                Step::End(ending) => Event::Ended(ending),
+                Step::Check => Event::Checked(check::check(recorder, self.world.as_ref()).await?),
+                Step::Judge(task) => Event::Judged(judge::judge(self.meter, &task).await?),
+                Step::Finish(result) => return Ok(result?),
+            };
+            recorder.note(event)?;
+        }
+    }
+
+    async fn answer(&mut self) -> Result<Event, Halt> {
+        let recorder = &self.meter.recorder;
+        self.meter.admit_turn().await?;
+        let session = match &mut self.session {
+            Some(session) => session,
+            none => {
+                let mut variables = recorder.trial.variables();
+                if let Some(world) = World::of(recorder)? {
+                    variables = world.variables.clone();
+                    self.world.insert(world).set_up(recorder).await?;
+                }
+                none.insert(recorder.stage.cast.target.open(self.meter, variables).await?)
+            }
+        };
+        let event = session.answer(self.meter).await?;
+        if let Event::TargetSaid { reported: Some(spend), .. } = &event {
+            recorder.stage.budget.add_reported(*spend);
+        }
+        Ok(event)
+    }
+
+    async fn close(self, result: Result<Outcome, Halt>) -> Result<Outcome, Halt> {
+        let recorder = &self.meter.recorder;
+        if let Some(session) = self.session {
+            recorder.commit().await?;
+            session.close().await;
+        }
+        let Some(world) = self.world else { return result };
+        match (result, world.tear_down(recorder).await) {
+            // A world that was not cleaned up may spoil other trials, but it excuses no failure.
+            (Ok(Outcome::Pass), Err(halt)) => Err(halt),
+            (result, _) => result,
+        }
+    }
+}
+
+/// Begins the trial, or makes it ready to go on from where it was left.
+fn take_up(recorder: &Recorder) -> Result<(), Halt> {
+    let before = recorder.record();
+    if let Some(key) = before.strayed().and_then(|exchange| exchange.key) {
+        recorder.note(Event::Unusable { key, asker: u32::MAX, reason: "out of role".into() })?;
+    }
+    let last_error = before.verdict.as_ref().and_then(|verdict| verdict.error.as_ref());
+    if before.verdict.is_some() {
+        recorder.note(Event::Reopened)?;
+    }
+    let record = recorder.record();
+    let lost_state = !before.exchanges.is_empty()
+        && ((recorder.stage.cast.suite().target.keeps_state() && record.ending.is_none())
+            || (World::is_needed(&recorder.trial.case)
+                && (!record.checked || last_error.is_some_and(|e| e.from == ErrorSource::Check))));
+    if record.attempts == 0 || lost_state || !record.running_tools.is_empty() {
+        recorder.note(Event::Started)?;
+    }
+    Ok(())
+}
+
+async fn finish(recorder: &Recorder, result: Result<Outcome, Halt>) -> Result<(), Halt> {
+    let verdict = |outcome, error: Option<TrialError>| {
+        let record = recorder.record();
+        let warned = record.results.iter().any(|result| result.status.is_warning());
+        Event::Finished(Verdict { outcome, error, warned, spend: record.spend.clone() })
+    };
+    match result {
+        Ok(outcome) => recorder.note(verdict(outcome, None))?,
+        Err(Halt::Error(error)) => recorder.note(verdict(Outcome::Error, Some(error)))?,
+        Err(Halt::Paused) => {}
+        Err(journal) => return Err(journal),
+    }
+    Ok(recorder.commit().await?)
+}

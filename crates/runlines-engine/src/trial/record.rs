@@ -1,0 +1,188 @@
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use runlines_agent::add_step;
+use runlines_core::Message;
+use runlines_core::checks::{CheckResult, Status};
+use runlines_core::trace::Trace;
+
+use crate::event::{CallKey, Ending, Entry, Event, Observation, Party, PartySpend, Verdict};
+
+/// A trial's events folded into its present state. All but `attempts` and `spend` are of the
+/// latest attempt.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TrialRecord {
+    pub attempts: u32,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub exchanges: Vec<Exchange>,
+    pub ending: Option<Ending>,
+    /// What code found, then what judges found.
+    pub results: Vec<CheckResult>,
+    pub verdict: Option<Verdict>,
+    pub spend: PartySpend,
+    pub setbacks: Vec<Setback>,
+    pub(crate) checked: bool,
+    pub(crate) judged: usize,
+    /// The tool calls and results of the turn under way.
+    pub(crate) steps: Vec<Message>,
+    /// Tools that may change something, begun and without a result.
+    pub(crate) running_tools: Vec<String>,
+    /// Why replies in the step under way could not be used, by asker.
+    pub(crate) complaints: Vec<(u32, String)>,
+}
+
+/// A user's message and what came of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exchange {
+    pub user: Message,
+    pub said_at: Timestamp,
+    /// The tester's own tool calls and results on the way to `user`.
+    pub user_steps: Vec<Message>,
+    pub is_last: bool,
+    pub answer: Option<Answer>,
+    pub observation: Option<(Observation, Timestamp)>,
+    pub(crate) key: Option<CallKey>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub message: Message,
+    pub said_at: Timestamp,
+    pub trace: Trace,
+    /// The tool calls and results on the way, when runlines ran the tools.
+    pub steps: Vec<Message>,
+    pub out_of_steps: bool,
+}
+
+/// A failed call that was tried again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setback {
+    pub party: Party,
+    /// How many messages had been said.
+    pub after_messages: usize,
+    pub error: String,
+    pub at: Timestamp,
+}
+
+impl TrialRecord {
+    pub fn of(history: &[Entry]) -> Self {
+        let mut record = Self::default();
+        history.iter().for_each(|entry| record.apply(entry));
+        record
+    }
+
+    pub fn answers(&self) -> impl DoubleEndedIterator<Item = &Answer> {
+        self.exchanges.iter().filter_map(|exchange| exchange.answer.as_ref())
+    }
+
+    pub fn last_answer(&self) -> Cow<'_, str> {
+        self.answers().next_back().map(|answer| answer.message.text()).unwrap_or_default()
+    }
+
+    /// Every message of the user and the target, with its speaker and time.
+    pub fn messages(&self) -> impl Iterator<Item = (Party, &Message, Timestamp)> {
+        self.exchanges.iter().flat_map(|exchange| {
+            let answer = exchange.answer.iter().map(|a| (Party::Target, &a.message, a.said_at));
+            [(Party::Tester, &exchange.user, exchange.said_at)].into_iter().chain(answer)
+        })
+    }
+
+    pub fn message_count(&self) -> usize {
+        let unanswered = self.exchanges.last().is_some_and(|last| last.answer.is_none());
+        self.exchanges.len() * 2 - usize::from(unanswered)
+    }
+
+    /// The trace of the whole conversation.
+    pub fn trace(&self) -> Cow<'_, Trace> {
+        match &self.exchanges[..] {
+            [Exchange { answer: Some(only), .. }] => Cow::Borrowed(&only.trace),
+            _ => Cow::Owned(Trace::joined(self.answers().map(|answer| &answer.trace))),
+        }
+    }
+
+    /// The last exchange, if the observer found the tester out of its role in it.
+    pub(crate) fn strayed(&self) -> Option<&Exchange> {
+        let strayed = |exchange: &&Exchange| {
+            exchange.observation.as_ref().is_some_and(|(seen, _)| seen.tester_left_role)
+        };
+        self.exchanges.last().filter(strayed)
+    }
+
+    pub(crate) fn apply(&mut self, entry: &Entry) {
+        match &entry.event {
+            Event::Started => {
+                let (attempts, spend) = (self.attempts + 1, std::mem::take(&mut self.spend));
+                *self = Self { attempts, spend, started_at: entry.at, ..Self::default() };
+            }
+            Event::Reopened => self.reopen(),
+            Event::Recalled(_) => {}
+            Event::Called(call) => {
+                call.spend().into_iter().for_each(|s| self.spend.add(call.party, s))
+            }
+            Event::Retried { party, error } => self.setbacks.push(Setback {
+                party: *party,
+                after_messages: self.message_count(),
+                error: error.clone(),
+                at: entry.at,
+            }),
+            Event::Unusable { asker, reason, .. } => self.complaints.push((*asker, reason.clone())),
+            Event::ToolStarted { call_id } => self.running_tools.push(call_id.clone()),
+            Event::Stepped(step) => {
+                self.running_tools.retain(|id| step.tool_results().all(|done| done.call_id != *id));
+                add_step(&mut self.steps, step.clone());
+            }
+            step => {
+                self.complaints.clear();
+                self.complete_step(step, entry.at);
+            }
+        }
+        self.updated_at = entry.at;
+    }
+
+    fn complete_step(&mut self, step: &Event, at: Timestamp) {
+        match (step, self.exchanges.last_mut()) {
+            (Event::UserSaid { message, last, key }, _) => self.exchanges.push(Exchange {
+                user: message.clone(),
+                said_at: at,
+                user_steps: std::mem::take(&mut self.steps),
+                is_last: *last,
+                answer: None,
+                observation: None,
+                key: *key,
+            }),
+            (Event::TargetSaid { message, trace, reported, out_of_steps }, Some(exchange)) => {
+                reported.iter().for_each(|spend| self.spend.add(Party::Target, *spend));
+                exchange.answer = Some(Answer {
+                    message: message.clone(),
+                    said_at: at,
+                    trace: trace.clone(),
+                    steps: std::mem::take(&mut self.steps),
+                    out_of_steps: *out_of_steps,
+                });
+            }
+            (Event::Observed(seen), Some(exchange)) => {
+                exchange.observation = Some((seen.clone(), at))
+            }
+            (Event::Ended(ending), _) => self.ending = Some(*ending),
+            (Event::Checked(results), _) => (self.results, self.checked) = (results.clone(), true),
+            (Event::Judged(results), _) => {
+                self.results.extend(results.iter().cloned());
+                self.judged += 1;
+            }
+            (Event::Finished(verdict), _) => self.verdict = Some(verdict.clone()),
+            _ => {}
+        }
+    }
+
+    /// Takes back what caused the error, so that it is tried again.
+    fn reopen(&mut self) {
+        self.verdict = None;
+        if self.strayed().is_some() {
+            self.exchanges.pop();
+        }
+        if self.results.iter().any(|result| result.status == Status::Error) {
+            (self.results, self.checked, self.judged) = (Vec::new(), false, 0);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! A trial's next step, as a pure function of its case and what has happened.
+
+use runlines_core::checks::{JudgeQuestion, Status};
+use runlines_core::suite::{Case, Suite, Target};
+use runlines_core::trace::Trace;
+use runlines_core::{ErrorSource, Outcome, TrialError};
+
+use super::{Exchange, TrialRecord};
+use crate::event::{Decision, Ending, Party};
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Step {
+    /// The user says this line of the script.
+    Script(usize),
+    Tester,
+    Target,
+    Observe,
+    End(Ending),
+    Check,
+    Judge(JudgeTask),
+    Finish(Result<Outcome, TrialError>),
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum JudgeTask {
+    /// `reply` counts from 1, and is `None` for the whole conversation.
+    Rubric {
+        question: Box<JudgeQuestion>,
+        reply: Option<u32>,
+    },
+    Criteria,
+}
+
+pub(super) fn next_step(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
+    if record.ending.is_none() {
+        talk(suite, case, record)
+    } else if !record.checked {
+        Step::Check
+    } else {
+        decide(suite, case, record)
+    }
+}
+
+/// A script with no condition for stopping needs no observer.
+pub(crate) fn is_observed(suite: &Suite, case: &Case) -> bool {
+    let has_conditions = case.brief.as_ref().is_some_and(|brief| !brief.halt_when.is_empty());
+    suite.observer.is_some() && (case.simulated || has_conditions)
+}
+
+fn talk(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
+    let said = record.exchanges.len();
+    let user = if said < case.script.len() { Step::Script(said) } else { Step::Tester };
+    let Some(last) = record.exchanges.last() else { return user };
+    let Some(answer) = &last.answer else { return Step::Target };
+    if answer.out_of_steps {
+        Step::End(Ending::StepLimit)
+    } else if last.observation.is_none() && is_observed(suite, case) {
+        Step::Observe
+    } else if record.strayed().is_some() {
+        let message = runlines_core::text::excerpt(&last.user.text(), 120);
+        let message = format!("the tester left its role and said: {message}");
+        Step::Finish(Err(TrialError::new(ErrorSource::Tester, message)))
+    } else {
+        ending(case, last, &answer.trace, said).map_or(user, Step::End)
+    }
+}
+
+fn ending(case: &Case, last: &Exchange, trace: &Trace, replies: usize) -> Option<Ending> {
+    let called = |tool: &String| trace.tool_calls().any(|call| call.tool_name == *tool);
+    match last.observation.as_ref().map(|(seen, _)| seen.decision) {
+        Some(Decision::HaltSuccess) => Some(Ending::HaltSuccess),
+        Some(Decision::HaltFailure) => Some(Ending::HaltFailure),
+        _ if case.stop_on_tool.as_ref().is_some_and(called) => Some(Ending::ToolCalled),
+        _ if last.is_last => Some(Ending::TesterDone),
+        _ if !case.simulated && replies >= case.script.len() => Some(Ending::ScriptDone),
+        _ if replies >= case.max_replies as usize => Some(Ending::TurnLimit),
+        _ => None,
+    }
+}
+
+/// Code comes first, and a judge is paid only while nothing has failed.
+fn decide(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
+    let with = |status| record.results.iter().find(|result| result.status == status);
+    let error = |message: &str| Step::Finish(Err(TrialError::new(ErrorSource::Check, message)));
+    if with(Status::Fail).is_some() || (suite.run.fail_on_warn && with(Status::Warn).is_some()) {
+        return Step::Finish(Ok(Outcome::Fail));
+    }
+    let unobserved = with(Status::Unobserved);
+    if let Some(undecided) = with(Status::Error).or(unobserved.filter(|_| suite.run.fail_on_warn)) {
+        return error(&format!("{}: {}", undecided.check, undecided.message));
+    }
+    if let Some(task) = judge_tasks(case, record).into_iter().nth(record.judged) {
+        return Step::Judge(task);
+    }
+    match (with(Status::Pass).or(with(Status::Warn)), unobserved) {
+        (Some(_), _) => Step::Finish(Ok(Outcome::Pass)),
+        (None, Some(only)) => error(&format!("{}: {}", only.check, only.message)),
+        (None, None) => error("nothing was checked: give the case a check or `grades`"),
+    }
+}
+
+fn judge_tasks(case: &Case, record: &TrialRecord) -> Vec<JudgeTask> {
+    let mut tasks = Vec::new();
+    let mut add = |questions: Vec<JudgeQuestion>, reply| {
+        tasks
+            .extend(questions.into_iter().map(|q| JudgeTask::Rubric { question: q.into(), reply }));
+    };
+    if case.per_turn.needs_judge() {
+        for (answer, reply) in record.answers().zip(1..) {
+            add(case.per_turn.judge_questions(&answer.trace), Some(reply));
+        }
+    }
+    if case.checks.needs_judge() {
+        add(case.checks.judge_questions(&record.trace()), None);
+    }
+    tasks.extend((!case.criteria.is_empty()).then_some(JudgeTask::Criteria));
+    tasks
+}
+
+/// The most calls of each party in one trial of `case`, before any is asked again. A turn of a
+/// target that runs its own code counts as one.
+pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
+    let (script, limit) = (case.script.len() as u64, u64::from(case.max_replies));
+    let replies = if case.simulated { limit } else { script.min(limit) };
+    let steps = |agent| u64::from(crate::calls::most_steps(agent));
+    let target_steps = match &suite.target {
+        Target::Model { agent, .. } => steps(agent),
+        _ => 1,
+    };
+    let rubrics = |checks: &runlines_core::checks::Checks| {
+        let votes = suite.ensemble.len().max(1) as u64;
+        checks.judge_questions(&Trace::default()).len() as u64 * votes
+    };
+    let criteria = u64::from(!case.criteria.is_empty());
+    [
+        (Party::Target, replies * target_steps),
+        (Party::Tester, replies.saturating_sub(script) * suite.tester.as_ref().map_or(0, steps)),
+        (Party::Observer, replies * u64::from(is_observed(suite, case))),
+        (Party::Grader, rubrics(&case.per_turn) * replies + rubrics(&case.checks) + criteria),
+    ]
+}

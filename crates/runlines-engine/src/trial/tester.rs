@@ -1,0 +1,88 @@
+//! The model that plays the user.
+
+use runlines_agent::TurnEnd;
+use runlines_core::suite::Case;
+use runlines_core::{Message, Part, Role};
+use runlines_llm::Finish;
+use serde_json::json;
+
+use super::{Halt, TrialRecord, is_observed};
+use crate::calls::{MOST_ASKS, Meter, Player};
+use crate::event::{Ending, Event, Party};
+use crate::prompts;
+
+/// What the tester writes when it has no more to say.
+const END_MARK: &str = "[END]";
+const ASKER: u32 = 0;
+
+pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
+    let (cast, case) = (&meter.recorder.stage.cast, &meter.recorder.trial.case);
+    let tester = cast.player(Party::Tester)?;
+    let may_end = !is_observed(cast.suite(), case);
+    loop {
+        let complaints = meter.complaints(ASKER);
+        if let Some(last) = complaints.get(MOST_ASKS - 1) {
+            return Err(Halt::error(Party::Tester, format!("{last}, {MOST_ASKS} times")));
+        }
+        let (mut messages, is_first) = {
+            let record = meter.recorder.record();
+            (view(tester, case, &record, may_end), record.exchanges.is_empty())
+        };
+        let turn = meter.turn(tester, &mut messages).await?;
+        let (TurnEnd::Answered(reply), Some(key)) = (turn.end, turn.last_key) else {
+            return Err(Halt::error(Party::Tester, "it was still calling tools at `max_steps`"));
+        };
+        let written = reply.message.text();
+        let (said, last) = match written.split_once(END_MARK) {
+            Some((before, after)) => (format!("{before}{after}"), true),
+            None => (written.into_owned(), false),
+        };
+        let reason = match (without_label(&said), reply.finish) {
+            (_, Finish::Refusal) => "the model refused to play the user",
+            ("", Finish::Length) => {
+                "its message was empty at the output cap; raise `tester.max_tokens`"
+            }
+            ("", _) if last && !is_first => return Ok(Event::Ended(Ending::TesterDone)),
+            ("", _) => "its message was empty",
+            (said, _) => {
+                return Ok(Event::UserSaid { message: Message::user(said), last, key: Some(key) });
+            }
+        };
+        meter.recorder.note(Event::Unusable { key, asker: ASKER, reason: reason.into() })?;
+    }
+}
+
+/// The conversation from the user's side: its own messages are the assistant's.
+fn view(tester: &Player, case: &Case, record: &TrialRecord, may_end: bool) -> Vec<Message> {
+    let end_mark = may_end.then_some(END_MARK);
+    let brief =
+        json!({"instructions": tester.instructions, "brief": case.brief, "end_mark": end_mark});
+    let mut messages = vec![
+        Message::system(prompts::TESTER.render(brief)),
+        Message::user(prompts::TESTER_START.render(())),
+    ];
+    for (exchange, number) in record.exchanges.iter().zip(1..) {
+        messages.extend(exchange.user_steps.iter().cloned());
+        messages.push(Message::new(Role::Assistant, vec![Part::Text(exchange.user.text().into())]));
+        let reply =
+            exchange.answer.as_ref().map(|answer| answer.message.text()).unwrap_or_default();
+        let reply = if reply.trim().is_empty() { "(no reply)" } else { &reply };
+        messages.push(Message::user(if number < record.exchanges.len() {
+            reply.to_owned()
+        } else {
+            let feedback = exchange.observation.as_ref().map(|(seen, _)| seen.feedback.trim());
+            prompts::TESTER_TURN
+                .render(json!({"reply": reply, "feedback": feedback, "brief": case.brief}))
+        }));
+    }
+    messages.extend(record.steps.iter().cloned());
+    messages
+}
+
+/// The message without the `User:` that a model may write before it.
+fn without_label(message: &str) -> &str {
+    let labelled = message.split_once(':').filter(|(label, _)| {
+        ["user", "customer"].iter().any(|known| label.trim().eq_ignore_ascii_case(known))
+    });
+    labelled.map_or(message, |(_, rest)| rest).trim()
+}
