@@ -1,0 +1,158 @@
+//! `--format json`: a superset of AgentCI's document.
+
+use std::io::{self, Write};
+
+use runlines_core::checks::CheckResult;
+use runlines_core::suite::CaseId;
+use runlines_core::{ErrorSource, Outcome, Spend};
+use runlines_engine::Stop;
+use runlines_engine::event::{Ending, PartySpend};
+use runlines_engine::run::{CaseStatus, CaseTotals};
+use runlines_engine::trial::{Trial, TrialId};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::agentci::{self, QueryResult};
+use super::lazy::LazyList;
+use crate::escape::write_json;
+use crate::{CaseReport, Report, SinceLast};
+
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Document<'a, Results, Stability> {
+    schema_version: u32,
+    run_dir: std::borrow::Cow<'a, str>,
+    run_id: &'a str,
+    suite: &'a str,
+    exit_code: u8,
+    /// Why the run stopped early.
+    stopped: Option<String>,
+    fake_roles: Vec<&'static str>,
+    caveats: Vec<String>,
+    summary: Value,
+    spend: Map<String, Value>,
+    since_last: Option<&'a SinceLast>,
+    results: Results,
+    stability: Stability,
+}
+
+#[derive(Serialize)]
+struct CaseResult<'a, Trials> {
+    case: &'a CaseId,
+    status: CaseStatus,
+    flaky: bool,
+    tags: &'a [String],
+    #[serde(flatten)]
+    last: QueryResult,
+    trials: Trials,
+}
+
+#[derive(Serialize)]
+struct TrialResult {
+    id: TrialId,
+    outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_source: Option<ErrorSource>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unfinished: bool,
+    ending: Option<Ending>,
+    replies: usize,
+    checks: Vec<CheckResult>,
+}
+
+pub fn write_json_report(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let run = &report.run;
+    let document = Document {
+        schema_version: SCHEMA_VERSION,
+        run_dir: run.dir.to_string_lossy(),
+        run_id: &run.header.id,
+        suite: &run.suite.name,
+        exit_code: report.exit() as u8,
+        stopped: run.stop.as_ref().map(ToString::to_string),
+        fake_roles: report.fake_roles(),
+        caveats: report.caveats(),
+        summary: summary(report),
+        spend: spend(&report.totals.spend),
+        since_last: report.since_last.as_ref(),
+        results: LazyList(|| report.cases().map(|case| case_result(report, case))),
+        stability: agentci::stability(report)?,
+    };
+    write_json(out, &document)
+}
+
+fn summary(report: &Report) -> Value {
+    let totals = &report.totals;
+    let cases =
+        |counts: fn(&CaseTotals) -> bool| totals.cases.iter().filter(|case| counts(case)).count();
+    json!({
+        "total": totals.cases.len(),
+        "passed": totals.count(CaseStatus::Passed),
+        "failed": totals.count(CaseStatus::Failed),
+        "errors": totals.count(CaseStatus::Incomplete),
+        "warnings": cases(|case| case.warned),
+        "flaky": cases(|case| case.tally.is_flaky()),
+        "trials": {
+            "total": totals.trials(CaseTotals::trials),
+            "pass": totals.trials(|case| case.tally.passes),
+            "fail": totals.trials(|case| case.tally.fails),
+            "error": totals.trials(CaseTotals::without_verdict),
+        },
+    })
+}
+
+/// What is not known is `null`.
+fn spend(by_party: &PartySpend) -> Map<String, Value> {
+    let entry = |(name, spend): (&str, Spend)| {
+        let known = |tokens: u64| spend.tokens().map(|_| tokens);
+        let (input, output) = (known(spend.input_tokens), known(spend.output_tokens));
+        let entry = json!({"calls": spend.calls, "input_tokens": input, "output_tokens": output, "cost_usd": spend.cost_usd()});
+        (name.to_owned(), entry)
+    };
+    let parties = by_party.iter().map(|(party, spend)| (party.name(), spend));
+    parties.chain([("total", by_party.total())]).map(entry).collect()
+}
+
+fn case_result<'a>(report: &'a Report, case: CaseReport<'a>) -> io::Result<impl Serialize> {
+    Ok(CaseResult {
+        case: &case.case.id,
+        status: case.totals.status,
+        flaky: case.totals.tally.is_flaky(),
+        tags: &case.case.tags,
+        last: QueryResult::of(case.case, &agentci::last_record(report, &case)?),
+        trials: LazyList(move || case.trials().map(move |trial| trial_result(report, &trial))),
+    })
+}
+
+fn trial_result(report: &Report, trial: &Trial) -> io::Result<TrialResult> {
+    let record = report.run.record(trial.id)?;
+    let (outcome, error_source, error) = match (&record.verdict, &report.run.stop) {
+        (Some(verdict), _) => {
+            let (source, message) =
+                verdict.error.clone().map(|error| (error.from, error.message)).unzip();
+            (verdict.outcome, source, message)
+        }
+        (None, stop) => {
+            let source = match stop {
+                Some(Stop::Budget(_)) => Some(ErrorSource::Budget),
+                Some(Stop::Refused { party, .. }) => Some((*party).into()),
+                _ => None,
+            };
+            (Outcome::Error, source, Some("the trial has not finished".into()))
+        }
+    };
+    let (unfinished, ending, replies) =
+        (record.verdict.is_none(), record.ending, record.answers().count());
+    Ok(TrialResult {
+        id: trial.id,
+        outcome,
+        error_source,
+        error,
+        unfinished,
+        ending,
+        replies,
+        checks: record.results,
+    })
+}

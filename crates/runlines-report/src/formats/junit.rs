@@ -1,0 +1,68 @@
+//! JUnit XML: one test for each case, whatever its repeats.
+
+use std::io::{self, Write};
+
+use runlines_engine::run::CaseStatus;
+
+use crate::escape::xml;
+use crate::{CaseReport, Finding, Report};
+
+pub fn write_junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let (totals, name) = (&report.totals, xml(&report.run.suite.name));
+    let (failures, errors) =
+        (totals.count(CaseStatus::Failed), totals.count(CaseStatus::Incomplete));
+    let counts =
+        format!(r#"tests="{}" failures="{failures}" errors="{errors}""#, totals.cases.len());
+    let began = report.run.header.created_at;
+    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+    writeln!(out, r#"<testsuites name="runlines" {counts}>"#)?;
+    writeln!(out, r#"  <testsuite name="{name}" {counts} skipped="0" timestamp="{began:.0}">"#)?;
+    for case in report.cases() {
+        write_case(&case, &name, out)?;
+    }
+    let caveats = report.caveats();
+    if !caveats.is_empty() {
+        writeln!(out, "    <system-out>{}</system-out>", xml(&caveats.join("\n")))?;
+    }
+    writeln!(out, "  </testsuite>\n</testsuites>")
+}
+
+fn write_case(case: &CaseReport<'_>, suite: &str, out: &mut dyn Write) -> io::Result<()> {
+    let record = case.telling_trial()?.map(|(_, record)| record).unwrap_or_default();
+    let seconds = record.updated_at.duration_since(record.started_at).as_secs_f64();
+    write!(
+        out,
+        r#"    <testcase name="{}" classname="{suite}" time="{seconds:.3}""#,
+        xml(&case.case.id.0)
+    )?;
+    if let Some((file, line)) = case.location() {
+        write!(
+            out,
+            r#" file="{}" line="{line}""#,
+            xml(&crate::words::near(&file).to_string_lossy())
+        )?;
+    }
+    if case.label() == "PASS" {
+        return writeln!(out, "/>");
+    }
+    let error = record.verdict.iter().flat_map(|verdict| &verdict.error).map(ToString::to_string);
+    let findings = Finding::all_in(&record);
+    let lines: Vec<_> =
+        error.chain(findings.iter().flat_map(Finding::lines).map(Into::into)).collect();
+    let message = xml(lines.first().map_or("the case has not finished", String::as_str));
+    let talk = record.messages().map(|(party, message, _)| format!("{party}: {}", message.text()));
+    let score = Some(case.score()).filter(|score| !score.is_empty());
+    let body = xml(&score.into_iter().chain(lines).chain(talk).collect::<Vec<_>>().join("\n"));
+    match case.totals.status {
+        CaseStatus::Failed => {
+            writeln!(out, ">\n      <failure message=\"{message}\">{body}</failure>")?
+        }
+        CaseStatus::Incomplete => {
+            writeln!(out, ">\n      <error message=\"{message}\">{body}</error>")?
+        }
+        CaseStatus::Passed => {
+            writeln!(out, ">\n      <system-out>{}: {body}</system-out>", case.label())?
+        }
+    }
+    writeln!(out, "    </testcase>")
+}

@@ -1,0 +1,14 @@
+//! Views of a journal. Each can be made again from it.
+
+pub mod console;
+pub mod escape;
+pub mod files;
+mod findings;
+pub mod formats;
+mod report;
+mod since_last;
+pub mod words;
+
+pub use findings::{ErrorGroup, Finding, error_groups};
+pub use report::{CaseReport, Exit, Report};
+pub use since_last::SinceLast;

@@ -1,0 +1,113 @@
+//! Figures as people read them.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use runlines_core::Spend;
+use runlines_core::text::counted;
+use runlines_engine::run::CaseStatus;
+
+use crate::Report;
+
+pub fn dollars(amount: f64) -> String {
+    match amount {
+        0.0 => "$0".into(),
+        ..0.0001 => "under $0.0001".into(),
+        ..1.0 => format!("${amount:.4}"),
+        _ => format!("${amount:.2}"),
+    }
+}
+
+/// An unknown cost is never shown as nothing.
+pub fn cost(spend: &Spend) -> String {
+    match spend.cost_usd() {
+        Some(amount) => dollars(amount),
+        None if spend.known_cost_usd == 0.0 => "unknown".into(),
+        None => format!("{} + unknown", dollars(spend.known_cost_usd)),
+    }
+}
+
+pub fn tokens(spend: &Spend) -> String {
+    let counts = format!("{} in, {} out", spend.input_tokens, spend.output_tokens);
+    match spend.uncounted_calls {
+        0 => counts,
+        uncounted if uncounted == spend.calls => "unknown".into(),
+        _ => format!("{counts} + unknown"),
+    }
+}
+
+/// Only all is 100%, and only none is 0%.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        near if near > 0.0 && near < 0.5 => "<1%".into(),
+        near if (99.5..100.0 - 1e-9).contains(&near) => ">99%".into(),
+        other => format!("{other:.0}%"),
+    }
+}
+
+/// The first few of `total` names.
+pub fn some_of(names: &[impl Display], total: usize) -> String {
+    let shown: Vec<_> = names.iter().take(5).map(ToString::to_string).collect();
+    match total - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Relative to the working folder, if it lies below it.
+pub fn near(path: &Path) -> &Path {
+    std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path)
+}
+
+/// The counts of cases and of trials, then the rates if they add anything.
+pub fn headline(report: &Report) -> Vec<String> {
+    let totals = &report.totals;
+    let listed = |counts: &[(u64, &str)]| {
+        let shown =
+            counts.iter().enumerate().filter(|(place, (count, _))| *place == 0 || *count > 0);
+        shown.map(|(_, (count, name))| format!("{count} {name}")).collect::<Vec<_>>().join(", ")
+    };
+    let cases = |label| report.cases().filter(|case| case.label() == label).count() as u64;
+    let flaky_passes = report
+        .cases()
+        .filter(|c| c.totals.status == CaseStatus::Passed && c.totals.tally.is_flaky());
+    let flaky_passes = flaky_passes.count() as u64;
+    let of_cases = listed(&[
+        (cases("PASS") + cases("WARN"), "passed"),
+        (flaky_passes, "flaky"),
+        (totals.count(CaseStatus::Failed) as u64, "failed"),
+        (totals.count(CaseStatus::Incomplete) as u64, "incomplete"),
+    ]);
+    let warned = totals.cases.iter().filter(|case| case.warned).count();
+    let warned = if warned > 0 { format!(" ({warned} with warnings)") } else { String::new() };
+    let mut lines = vec![format!("{}: {of_cases}{warned}", counted(totals.cases.len(), "case"))];
+    let trials = totals.trials(|case| case.trials());
+    if trials != totals.cases.len() as u64 || totals.count(CaseStatus::Incomplete) > 0 {
+        let of_trials = listed(&[
+            (totals.trials(|case| case.tally.passes), "pass"),
+            (totals.trials(|case| case.tally.fails), "fail"),
+            (totals.trials(|case| case.errors), "error"),
+            (totals.trials(|case| case.unfinished + case.not_started), "unfinished"),
+        ]);
+        lines.push(format!("{}: {of_trials}", counted(trials, "trial")));
+    }
+    lines.extend(rates(report).filter(|_| report.run.plan.most_repeats() > 1));
+    lines
+}
+
+fn rates(report: &Report) -> Option<String> {
+    let stability = report.stability.as_ref()?;
+    let [low, high] = stability.interval.map(percent);
+    let mut line =
+        format!("Pass rate {} (95% interval {low} to {high})", percent(stability.pass_rate));
+    if let ([_, .., all], [_, .., any]) = (&stability.pass_hat_k[..], &stability.pass_at_k[..]) {
+        let k = stability.pass_hat_k.len();
+        line += &format!(", pass^{k} {}, pass@{k} {}", percent(*all), percent(*any));
+    }
+    match report.totals.trials(|case| case.without_verdict()) {
+        0 => Some(line),
+        left_out => {
+            Some(format!("{line}; {} without a verdict left out", counted(left_out, "trial")))
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The commands, in a folder for each group of `--help` and a file for each command.
+
+mod results;
+mod root;
+mod running;
+mod shared;
+mod start;
+
+pub(crate) use root::parse;
+pub(crate) use shared::Failure;

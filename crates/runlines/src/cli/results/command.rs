@@ -1,0 +1,22 @@
+use super::{export, report, status};
+use crate::cli::shared::Done;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Count a run's conversations by state, also while it is live
+    Status(status::Args),
+    /// Write a run's report in any format
+    Report(report::Args),
+    /// Write every message of a run to one file
+    Export(export::Args),
+}
+
+impl Command {
+    pub(crate) async fn run(self) -> Done {
+        match self {
+            Self::Status(args) => args.run(),
+            Self::Report(args) => args.run(),
+            Self::Export(args) => args.run(),
+        }
+    }
+}

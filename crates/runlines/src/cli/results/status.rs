@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+
+use runlines_core::text::{counted, printable};
+use runlines_report::words::{cost, headline, near};
+use runlines_report::{Exit, Report};
+
+use crate::cli::shared::{Done, open_run, say, tell};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A run's folder, or `latest`
+    #[arg(default_value = "latest")]
+    run: PathBuf,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Done {
+        let report = Report::of(open_run(&self.run)?)?;
+        let (run, totals) = (&report.run, &report.totals);
+        tell(format_args!("{} in {}", printable(&run.suite.name), near(&run.dir).display()));
+        // agent-convo's words: `failed` is a conversation that ended in an error.
+        let states = [
+            ("completed", totals.trials(|case| case.tally.trials())),
+            ("failed", totals.trials(|case| case.errors)),
+            (
+                if run.is_live { "running" } else { "interrupted" },
+                totals.trials(|case| case.unfinished),
+            ),
+            ("pending", totals.trials(|case| case.not_started)),
+        ];
+        states
+            .iter()
+            .filter(|(_, count)| *count > 0)
+            .for_each(|(state, count)| say(format_args!("{state}: {count}")));
+        let spend = Some(totals.spend.total()).filter(|spend| spend.calls > 0);
+        let spend =
+            spend.map(|spend| format!("{}, cost {}", counted(spend.calls, "call"), cost(&spend)));
+        headline(&report)
+            .into_iter()
+            .chain(spend)
+            .chain(report.caveats())
+            .for_each(|line| tell(printable(&line)));
+        Ok(Exit::Holds)
+    }
+}

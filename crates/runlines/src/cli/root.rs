@@ -1,0 +1,63 @@
+use std::fmt::Write;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use runlines_report::console::BOLD;
+
+use super::shared::Done;
+use super::{results, running, start};
+
+/// Simulated users talk to your AI agent, code and judges check it, and the result gates a release.
+#[derive(Parser)]
+#[command(name = "runlines", version, arg_required_else_help = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    Start(start::Command),
+    #[command(flatten)]
+    Running(running::Command),
+    #[command(flatten)]
+    Results(results::Command),
+}
+
+type AddCommands = fn(clap::Command) -> clap::Command;
+
+const GROUPS: &[(&str, AddCommands)] = &[
+    ("Get started", start::Command::augment_subcommands),
+    ("Run", running::Command::augment_subcommands),
+    ("Read results", results::Command::augment_subcommands),
+];
+
+impl Command {
+    pub(crate) async fn run(self) -> Done {
+        match self {
+            Self::Start(command) => command.run().await,
+            Self::Running(command) => command.run().await,
+            Self::Results(command) => command.run().await,
+        }
+    }
+}
+
+pub(crate) fn parse() -> Command {
+    let arguments = Arguments::from_arg_matches(&definition().get_matches());
+    arguments.unwrap_or_else(|error| error.exit()).command
+}
+
+pub(super) fn definition() -> clap::Command {
+    let mut help = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (title, add_commands) in GROUPS {
+        let _ = writeln!(help, "\n{BOLD}{title}:{BOLD:#}");
+        for command in
+            add_commands(clap::Command::new("")).get_subcommands().filter(|c| !c.is_hide_set())
+        {
+            let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+            let _ = writeln!(help, "  {:<16} {about}", command.get_name());
+        }
+    }
+    help += "\n`runlines COMMAND --help` lists a command's options.\n";
+    Arguments::command().help_template(help)
+}

@@ -1,0 +1,7 @@
+mod command;
+mod dry_run;
+mod resume;
+mod run;
+mod selection;
+
+pub(super) use command::Command;

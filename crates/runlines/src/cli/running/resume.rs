@@ -1,0 +1,60 @@
+use std::path::PathBuf;
+
+use runlines_core::suite::{RunSettings, Suite, Target};
+use runlines_engine::Cast;
+use runlines_engine::run::{Run, RunError, changed_cases};
+use runlines_suite::LoadOptions;
+
+use crate::cli::shared::{Done, Output, Pace, find_run, load_suite, perform};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A run's folder, or `latest`
+    #[arg(default_value = "latest")]
+    run: PathBuf,
+    /// Take endpoints, budgets and pace from this suite file. Its cases must be unchanged
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    pace: Pace,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Args {
+    pub(crate) async fn run(self) -> Done {
+        self.output.check()?;
+        let load = |file| load_suite(Some(file), &LoadOptions::default());
+        let from_file = self.config.as_deref().map(load).transpose()?;
+        let run = Run::reopen(&find_run(&self.run)?, from_file.as_ref())?;
+        let stored = &*run.stored().suite;
+        let mut suite = match from_file {
+            Some(from_file) => amended(stored, from_file)?,
+            None => stored.clone(),
+        };
+        self.pace.apply(&mut suite.run);
+        let env = runlines_suite::environment(&suite.dir)?;
+        let cast = Cast::new(suite.into(), env, run.stored().replay()?).await?;
+        perform(run, cast, &self.output).await
+    }
+}
+
+/// The stored suite, with the endpoints, budgets and pace of `new`.
+fn amended(stored: &Suite, new: Suite) -> Result<Suite, RunError> {
+    if stored.target == Target::Mock {
+        return Err(RunError::Changed("the run was made with --mock".into()));
+    }
+    if let Some(change) = changed_cases(stored, &new) {
+        return Err(RunError::Changed(change));
+    }
+    let run = RunSettings {
+        parallelism: new.run.parallelism,
+        per_turn_timeout_seconds: new.run.per_turn_timeout_seconds,
+        max_retries_per_turn: new.run.max_retries_per_turn,
+        // A budget from a flag is not lifted by a file that has none.
+        max_cost_usd: new.run.max_cost_usd.or(stored.run.max_cost_usd),
+        max_calls: new.run.max_calls.or(stored.run.max_calls),
+        ..stored.run.clone()
+    };
+    Ok(Suite { run, cases: stored.cases.clone(), ..new })
+}

@@ -1,0 +1,180 @@
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use runlines_core::env::Env;
+use runlines_core::suite::{Suite, Target};
+use runlines_core::text::{counted, printable};
+use runlines_engine::run::{Header, Origin, Plan, Run};
+use runlines_engine::{Cast, Replay, models_of};
+use runlines_report::Exit;
+use runlines_report::words::near;
+use runlines_suite::LoadOptions;
+
+use super::dry_run;
+use super::selection::Selection;
+use crate::cli::shared::{
+    Done, Failure, Output, Pace, confirm, find_suite, load_suite, open_run, perform, positive,
+    share, tell,
+};
+
+/// At a terminal, a run without a budget asks before it could make this many calls.
+const CALLS_WORTH_ASKING: u64 = 1000;
+const SAMPLE_SUITE: &str = include_str!("../../../templates/mock_sample.yaml");
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The suite [default: runlines.yaml, or AgentCI's file]
+    #[arg(group = "named_suite")]
+    file: Option<PathBuf>,
+    /// The suite, as a flag
+    #[arg(short, long, value_name = "FILE", group = "named_suite")]
+    config: Option<PathBuf>,
+    /// A suite file, or else evals/NAME.yaml
+    #[arg(short, long, value_name = "NAME", group = "named_suite")]
+    suite: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Trials of each case
+    #[arg(short = 'n', long, visible_alias = "runs", value_name = "N")]
+    count: Option<NonZeroU32>,
+    /// The target's model
+    #[arg(short, long)]
+    model: Option<String>,
+    /// The grader's model
+    #[arg(short, long, value_name = "MODEL")]
+    judge: Option<String>,
+    /// Where the run's folder is made
+    #[arg(long, value_name = "DIR")]
+    output_dir: Option<PathBuf>,
+    /// Make up answers from the checks, to try a suite with no agent and no key
+    #[arg(long)]
+    mock: bool,
+    /// Serve every model reply from this run, with no key and no cost
+    #[arg(long, value_name = "RUN", conflicts_with = "mock")]
+    replay: Option<PathBuf>,
+    /// Show what would run and the most calls that it could take
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask before a large run
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    gate: Gate,
+    #[command(flatten)]
+    pace: Pace,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    _accepted: Accepted,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Gate")]
+struct Gate {
+    /// Fail a trial that breaks a soft rule
+    #[arg(long)]
+    fail_on_warn: bool,
+    /// Fail a case that both passes and fails
+    #[arg(long)]
+    fail_on_flaky: bool,
+    /// Fail the run if the target costs more than this
+    #[arg(long, value_name = "DOLLARS", value_parser = positive)]
+    fail_on_cost: Option<f64>,
+}
+
+/// AgentCI's flags for what runlines always does, or that had no effect there either.
+#[derive(clap::Args)]
+struct Accepted {
+    #[arg(long, hide = true)]
+    ci: bool,
+    #[arg(long, hide = true)]
+    record: bool,
+    #[arg(long, hide = true, alias = "no-diff")]
+    diff: bool,
+    #[arg(long, hide = true, value_parser = share)]
+    sample_ensemble: Option<f64>,
+}
+
+impl Args {
+    pub(crate) async fn run(self) -> Done {
+        let (suite, env) = self.suite()?;
+        if self.dry_run {
+            dry_run::show(&suite, &self.output)?;
+            return Ok(Exit::Holds);
+        }
+        if suite.target == Target::Absent {
+            return Err(Failure::new(
+                "the suite names no agent to test\nAdd `target:` or `runner: module:function`, or try the suite with --mock.",
+            ));
+        }
+        self.output.check()?;
+        let replayed = self.replay.as_deref().map(open_run).transpose()?;
+        let origin = replayed.as_ref().map_or(Origin::Live, |run| Origin::Replay(run.dir.clone()));
+        let plan = Plan::Even(suite.run.count);
+        let cast = Cast::new(suite.into(), env, replayed.map(Replay::new)).await?;
+        self.confirm_size(cast.suite())?;
+        let run = Run::create(&cast, &Header::new(origin), &plan, &mut std::iter::empty())?;
+        let (name, trials) = (printable(&cast.suite().name), plan.trial_count(&cast.suite().cases));
+        tell(format_args!(
+            "Running {name}: {} in {}",
+            counted(trials, "trial"),
+            near(&run.stored().dir).display()
+        ));
+        perform(run, cast, &self.output).await
+    }
+
+    /// The suite as the flags change it, and its variables.
+    fn suite(&self) -> Result<(Suite, Env), Failure> {
+        let options = LoadOptions {
+            mock: self.mock,
+            target_model: self.model.clone(),
+            grader_model: self.judge.clone(),
+        };
+        let by_name =
+            self.suite.as_ref().map(|name| match name.exists() || name.extension().is_some() {
+                true => name.clone(),
+                false => Path::new("evals").join(name).with_extension("yaml"),
+            });
+        let named = self.file.as_deref().or(self.config.as_deref()).or(by_name.as_deref());
+        let is_sample = self.mock && find_suite(named).is_err();
+        let mut suite = if is_sample { sample_suite()? } else { load_suite(named, &options)? };
+        self.selection.apply(&mut suite)?;
+
+        let run = &mut suite.run;
+        self.pace.apply(run);
+        run.count = self.count.map_or(run.count, Into::into);
+        run.output_dir = std::path::absolute(self.output_dir.as_ref().unwrap_or(&run.output_dir))?;
+        run.fail_on_warn |= self.gate.fail_on_warn;
+        run.fail_on_flaky |= self.gate.fail_on_flaky;
+        run.fail_on_cost_usd = self.gate.fail_on_cost;
+        let env = runlines_suite::environment(&suite.dir)?;
+        let flaky = is_sample.then_some(("AGENTCI_MOCK_FLAKY", "1"));
+        let env = env.iter().chain(flaky).collect();
+        Ok((suite, env))
+    }
+
+    fn confirm_size(&self, suite: &Suite) -> Result<(), Failure> {
+        let has_budget = suite.run.max_calls.is_some() || suite.run.max_cost_usd.is_some();
+        let is_fake = matches!(suite.target, Target::Model { .. } | Target::Mock)
+            && models_of(suite).iter().all(|(_, model)| model.is_fake());
+        if self.yes || has_budget || is_fake || self.replay.is_some() {
+            return Ok(());
+        }
+        let calls = dry_run::calls_by_party(suite).into_values().fold(0, u64::saturating_add);
+        let question =
+            format_args!("This run may take up to {calls} calls, and has no budget. Go on?");
+        match calls > CALLS_WORTH_ASKING && confirm(question) == Some(false) {
+            true => Err(Failure::new("nothing was run").exiting(Exit::Interrupted)),
+            false => Ok(()),
+        }
+    }
+}
+
+fn sample_suite() -> Result<Suite, Failure> {
+    tell(
+        "There is no suite here, so this is a built-in sample. `runlines init` writes one of your own.",
+    );
+    let suite =
+        runlines_suite::load_text(SAMPLE_SUITE, &std::path::absolute("runlines.yaml")?)?.suite;
+    Ok(Suite { target: Target::Mock, file: None, ..suite })
+}

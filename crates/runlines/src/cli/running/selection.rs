@@ -1,0 +1,61 @@
+use std::collections::BTreeSet;
+
+use runlines_core::suite::{Case, Suite};
+use runlines_report::Exit;
+use runlines_report::words::some_of;
+
+use crate::cli::shared::Failure;
+
+#[derive(clap::Args)]
+pub(super) struct Selection {
+    /// Only the cases with any of these tags
+    #[arg(short, long, alias = "tag", value_name = "TAG", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// Only this case, persona or scenario; `*` stands for any text. May be repeated
+    #[arg(long = "case", value_name = "ID")]
+    cases: Vec<String>,
+}
+
+impl Selection {
+    pub(super) fn apply(&self, suite: &mut Suite) -> Result<(), Failure> {
+        if let Some(unknown) =
+            self.cases.iter().find(|name| !suite.cases.iter().any(|case| is_named(case, name)))
+        {
+            let ids: Vec<_> = suite.cases.iter().map(|case| &case.id).collect();
+            return Err(Failure::new(format!(
+                "no case is named {unknown}\nThe suite has {}.",
+                some_of(&ids, ids.len())
+            )));
+        }
+        let tags: BTreeSet<_> =
+            suite.cases.iter().flat_map(|case| case.tags.iter().cloned()).collect();
+        suite.cases.retain(|case| {
+            (self.tags.is_empty() || case.tags.iter().any(|tag| self.tags.contains(tag)))
+                && (self.cases.is_empty() || self.cases.iter().any(|name| is_named(case, name)))
+        });
+        if !suite.cases.is_empty() {
+            return Ok(());
+        }
+        let known = match Vec::from_iter(tags) {
+            _ if self.tags.is_empty() => String::new(),
+            tags if tags.is_empty() => "\nNo case has a tag.".into(),
+            tags => format!("\nThe suite's tags are {}.", some_of(&tags, tags.len())),
+        };
+        Err(Failure::new(format!("no case is selected, so there is nothing to check{known}"))
+            .exiting(Exit::Incomplete))
+    }
+}
+
+fn is_named(case: &Case, name: &str) -> bool {
+    let parts = case.brief.iter().flat_map(|brief| [&brief.persona.id, &brief.scenario_id]);
+    [&case.id.0].into_iter().chain(parts).any(|id| fits(name, id))
+        || (case.is_query() && case.query() == name)
+}
+
+fn fits(pattern: &str, id: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(mut rest) = id.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    pieces.all(|piece| rest.split_once(piece).map(|(_, after)| rest = after).is_some())
+        && rest.ends_with(last)
+}

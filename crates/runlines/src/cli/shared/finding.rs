@@ -1,0 +1,74 @@
+//! From what the user typed to a suite or a run.
+
+use std::path::{Path, PathBuf};
+
+use runlines_core::suite::Suite;
+use runlines_engine::run::{StoredRun, runs_in};
+use runlines_suite::LoadOptions;
+
+use super::{Failure, warn};
+
+const USUAL_OUTPUT_DIR: &str = "runs";
+/// Holds a note of where the last run went, when that is not the usual place.
+const NOTES_DIR: &str = ".runlines";
+
+/// The named file, else the one that the working folder has.
+pub(crate) fn find_suite(named: Option<&Path>) -> Result<PathBuf, Failure> {
+    let dir = match named {
+        Some(file) if !file.is_dir() => return Ok(file.to_owned()),
+        dir => dir.unwrap_or(Path::new("")),
+    };
+    runlines_suite::find_default(dir).ok_or_else(|| {
+        Failure::new("there is no runlines.yaml or agentci_spec.yaml here\nName a suite file, or write one with `runlines init`.")
+    })
+}
+
+/// Finds the suite, loads it and prints its warnings.
+pub(crate) fn load_suite(named: Option<&Path>, options: &LoadOptions) -> Result<Suite, Failure> {
+    const SHOWN_WARNINGS: usize = 10;
+    let loaded = runlines_suite::load_with(&find_suite(named)?, options)?;
+    loaded.warnings.iter().take(SHOWN_WARNINGS).for_each(warn);
+    if loaded.warnings.len() > SHOWN_WARNINGS {
+        warn(format_args!("and {} more", loaded.warnings.len() - SHOWN_WARNINGS));
+    }
+    Ok(loaded.suite)
+}
+
+/// A run's folder, its `run.db`, its id, or `latest`.
+pub(crate) fn find_run(named: &Path) -> Result<PathBuf, Failure> {
+    let dir = if named.ends_with("run.db") { named.parent().unwrap_or(named) } else { named };
+    if dir.exists() || dir != named {
+        return Ok(std::path::absolute(Path::new(".").join(dir))?);
+    }
+    let noted =
+        std::fs::read_to_string(Path::new(NOTES_DIR).join("latest")).ok().map(PathBuf::from);
+    let places = [Some(USUAL_OUTPUT_DIR.into()), noted].into_iter().flatten();
+    let mut runs = places.flat_map(|place: PathBuf| runs_in(&place));
+    let found = match named == Path::new("latest") {
+        true => runs.max_by_key(|run| run.file_name().map(ToOwned::to_owned)).ok_or_else(|| {
+            Failure::new("no run was made from this folder yet\nName a run's folder, or make one with `runlines run`.")
+        }),
+        false => runs.find(|run| run.ends_with(named)).ok_or_else(|| Failure::new(format!("there is no run at {}", named.display()))),
+    };
+    Ok(std::path::absolute(found?)?)
+}
+
+pub(crate) fn open_run(named: &Path) -> Result<StoredRun, Failure> {
+    Ok(StoredRun::open(&find_run(named)?)?)
+}
+
+/// Lets `latest` find the run in `dir`. In a folder that cannot be written, it will not.
+pub(crate) fn remember_run(dir: &Path) {
+    let Some(output_dir) = dir.parent().and_then(|parent| parent.canonicalize().ok()) else {
+        return;
+    };
+    if Path::new(USUAL_OUTPUT_DIR).canonicalize().is_ok_and(|usual| usual == output_dir) {
+        return;
+    }
+    let notes = Path::new(NOTES_DIR);
+    let _ = std::fs::create_dir_all(notes)
+        .and_then(|()| std::fs::write(notes.join(".gitignore"), "*\n"))
+        .and_then(|()| {
+            std::fs::write(notes.join("latest"), output_dir.as_os_str().as_encoded_bytes())
+        });
+}

@@ -1,0 +1,16 @@
+//! What several commands need.
+
+mod failure;
+mod finding;
+mod output;
+mod pace;
+mod perform;
+mod progress;
+mod terminal;
+
+pub(crate) use failure::{Done, Failure};
+pub(crate) use finding::{find_run, find_suite, load_suite, open_run, remember_run};
+pub(crate) use output::{Format, Output, write_to};
+pub(crate) use pace::{Pace, positive, share};
+pub(crate) use perform::perform;
+pub(crate) use terminal::{confirm, say, tell, warn};

@@ -1,0 +1,132 @@
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use runlines_report::{Report, console, formats};
+
+use super::Failure;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Console,
+    Json,
+    Junit,
+    Github,
+    #[value(alias = "md")]
+    Markdown,
+    Prometheus,
+}
+
+/// How a command that plays a run shows it.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct Output {
+    /// Any format but console goes to stdout, or to --output
+    #[arg(long, value_enum, ignore_case = true)]
+    pub(crate) format: Option<Format>,
+    /// The same as --format json
+    #[arg(long, hide = true, conflicts_with = "format")]
+    json: bool,
+    /// The report's file. Its ending sets the format, unless --format does
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+    /// Show every message as it is said
+    #[arg(short, long)]
+    pub(crate) verbose: bool,
+}
+
+impl Format {
+    /// The format that a file's ending stands for.
+    pub(crate) fn of_file(file: &Path) -> Option<Self> {
+        Some(match file.extension()?.to_ascii_lowercase().to_str()? {
+            "json" => Self::Json,
+            "xml" => Self::Junit,
+            "md" => Self::Markdown,
+            "prom" => Self::Prometheus,
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn write(self, report: &Report, file: Option<&Path>) -> io::Result<()> {
+        write_to(file, |out| match self {
+            Self::Console => console::write_summary(report, &mut anstream::StripStream::new(out)),
+            Self::Json => formats::write_json_report(report, out),
+            Self::Junit => formats::write_junit(report, out),
+            Self::Github => write_for_github(report, out),
+            Self::Markdown => formats::write_markdown(report, out),
+            Self::Prometheus => formats::write_prometheus(report, out),
+        })
+    }
+}
+
+impl Output {
+    pub(crate) fn format(&self) -> Format {
+        let implied =
+            self.json.then_some(Format::Json).or(self.output.as_deref().and_then(Format::of_file));
+        self.format.or(implied).unwrap_or_default()
+    }
+
+    /// Finds out before the run that its report could not be written.
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        match self.output.as_deref() {
+            Some(file) if file.is_dir() => Err(Failure::new(format!(
+                "--output names a folder: {}\nFor where runs go, use --output-dir.",
+                file.display()
+            ))),
+            Some(file) => Ok(file.parent().map_or(Ok(()), fs_err::create_dir_all)?),
+            None => Ok(()),
+        }
+    }
+
+    /// The summary on stderr; on stdout, the chosen format or else the run's folder.
+    pub(crate) fn show(&self, report: &Report) -> io::Result<()> {
+        let mut summary = Vec::new();
+        console::write_summary(report, &mut summary)?;
+        if self.format() != Format::Github
+            && std::env::var("GITHUB_ACTIONS").is_ok_and(|set| set == "true")
+        {
+            // The runner reads commands from stderr too, and stdout is for data.
+            write_for_github(report, &mut summary)?;
+        }
+        let _ = anstream::stderr().write_all(&summary);
+        if self.format() != Format::Console || self.output.is_some() {
+            self.format().write(report, self.output.as_deref())?;
+        }
+        if self.format() == Format::Console || self.output.is_some() {
+            super::say(report.run.dir.display());
+        }
+        Ok(())
+    }
+}
+
+fn write_for_github(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let workspace = std::env::var_os("GITHUB_WORKSPACE")
+        .map_or_else(std::env::current_dir, |dir| Ok(dir.into()))?;
+    formats::write_annotations(report, &workspace, out)?;
+    let Some(file) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|file| !file.is_empty()) else {
+        return Ok(());
+    };
+    formats::write_step_summary(
+        report,
+        &mut fs_err::OpenOptions::new().create(true).append(true).open(file)?,
+    )
+}
+
+/// Writes to `file`, or to stdout if that is `None` or `-`. A reader that leaves early is no error.
+pub(crate) fn write_to(
+    file: Option<&Path>,
+    write: impl FnOnce(&mut (dyn Write + 'static)) -> io::Result<()>,
+) -> io::Result<()> {
+    let sink: Box<dyn Write> = match file.filter(|file| *file != Path::new("-")) {
+        Some(file) => {
+            file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+            Box::new(fs_err::File::create(file)?)
+        }
+        None => Box::new(io::stdout().lock()),
+    };
+    let mut out = BufWriter::with_capacity(1 << 16, sink);
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}

@@ -1,0 +1,101 @@
+//! Playing a run at the terminal.
+
+use std::sync::Arc;
+
+use runlines_engine::run::{Run, Totals};
+use runlines_engine::{Cast, Control, Stop};
+use runlines_report::files::play_with_files;
+use runlines_report::{Exit, Report, SinceLast};
+
+use super::progress::Progress;
+use super::{Done, Failure, Output, remember_run, warn};
+
+/// Plays `run` to its end, shows the result, and gives its exit code.
+pub(crate) async fn perform(mut run: Run, cast: Cast, output: &Output) -> Done {
+    let cast = Arc::new(cast);
+    // From here on something may have been spent, so a failure is no longer bad usage.
+    let shown = async {
+        let stop = play(&mut run, &cast, output.verbose).await?;
+        if stop.is_none() {
+            cast.dismiss().await;
+        }
+        let mut report = Report::of(run.close()?)?;
+        report.since_last = SinceLast::of(&report).filter(|_| stop.is_none());
+        output.show(&report)?;
+        Ok(report.exit())
+    };
+    shown.await.map_err(|failure: Failure| failure.exiting(Exit::Incomplete))
+}
+
+/// Plays what `run` still has to play, with progress shown and Ctrl-C heeded.
+pub(crate) async fn play(
+    run: &mut Run,
+    cast: &Arc<Cast>,
+    verbose: bool,
+) -> Result<Option<Stop>, Failure> {
+    let stored = run.stored();
+    remember_run(&stored.dir);
+    let before = if run.is_blank() { Totals::default() } else { Totals::of(stored)? };
+    let progress =
+        Arc::new(Progress::new(stored.plan.trial_count(&stored.suite.cases), &before, verbose));
+    let control = Control::default();
+    let files = tokio::select! {
+        biased;
+        () = heed_signals(&control, &progress) => Ok(()),
+        () = progress.show() => Ok(()),
+        files = play_with_files(run, cast, progress.clone(), &control) => files,
+    };
+    progress.clear();
+    if let Err(error) = files {
+        warn(format_args!(
+            "some conversation files were not written; `runlines resume` writes them: {error}"
+        ));
+    }
+    Ok(control.stop().cloned())
+}
+
+/// Never returns: the run ends by itself once it is told to.
+async fn heed_signals(control: &Control, progress: &Progress) {
+    if let Ok(mut signals) = Signals::new() {
+        signals.next().await;
+        control.drain(Stop::Interrupted);
+        progress.tell("Finishing the calls in flight. Press Ctrl-C again to stop now.");
+        signals.next().await;
+        control.abort(Stop::Interrupted);
+    }
+    std::future::pending().await
+}
+
+/// Ctrl-C, and the SIGTERM with which CI cancels a job.
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+#[cfg(not(unix))]
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(not(unix))]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
+}

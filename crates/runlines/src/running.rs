@@ -1,0 +1,51 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use runlines_engine::run::{Header, Origin, Plan, Run};
+use runlines_engine::{Cast, Control};
+
+use crate::event::Forward;
+use crate::{Error, Event, Suite, Summary};
+
+/// Runs every case of `suite`, in a new folder. Needs a Tokio runtime.
+///
+/// `on_event` is called on the runtime's threads, so it should be quick. Dropping the future stops
+/// the run, and [`resume`] can finish it.
+pub async fn run(
+    suite: &Suite,
+    on_event: impl Fn(Event) + Send + Sync + 'static,
+) -> Result<Summary, Error> {
+    let suite = suite.resolved.clone();
+    let env = runlines_suite::environment(&suite.dir).map_err(Error::of)?;
+    let plan = Plan::Even(suite.run.count);
+    let cast = Cast::new(suite.into(), env, None).await.map_err(Error::of)?;
+    let run = Run::create(&cast, &Header::new(Origin::Live), &plan, &mut std::iter::empty());
+    play(run.map_err(Error::of)?, cast, on_event).await
+}
+
+/// Finishes the run in `dir`, and tries again the trials that ended in an error.
+pub async fn resume(
+    dir: impl AsRef<Path>,
+    on_event: impl Fn(Event) + Send + Sync + 'static,
+) -> Result<Summary, Error> {
+    let run = Run::reopen(dir.as_ref(), None).map_err(Error::of)?;
+    let suite = Arc::clone(&run.stored().suite);
+    let env = runlines_suite::environment(&suite.dir).map_err(Error::of)?;
+    let replay = run.stored().replay().map_err(Error::of)?;
+    let cast = Cast::new(suite, env, replay).await.map_err(Error::of)?;
+    play(run, cast, on_event).await
+}
+
+async fn play(
+    mut run: Run,
+    cast: Cast,
+    on_event: impl Fn(Event) + Send + Sync + 'static,
+) -> Result<Summary, Error> {
+    let (cast, listener) = (Arc::new(cast), Arc::new(Forward(on_event)));
+    let files =
+        runlines_report::files::play_with_files(&mut run, &cast, listener, &Control::default())
+            .await;
+    cast.dismiss().await;
+    files.map_err(Error::of)?;
+    runlines_report::Report::of(run.close().map_err(Error::of)?).map(Summary).map_err(Error::of)
+}

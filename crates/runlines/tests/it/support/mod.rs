@@ -1,0 +1,3 @@
+mod project;
+
+pub(crate) use project::{Project, Ran};
