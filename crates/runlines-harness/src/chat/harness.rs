@@ -1,0 +1,202 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use runlines_agent::guard::Approval;
+use runlines_agent::workflow::Plans;
+use runlines_agent::{Compaction, DEFAULT_MAX_STEPS};
+use runlines_core::env::{Env, Secrets};
+use runlines_core::suite::AgentSpec;
+use runlines_core::{Message, locked};
+use runlines_plugins::{Plugins, Source, read_mcp_servers};
+use runlines_tools::StoreError;
+use runlines_tools::chats::{ChatStore, DEFAULT_NAMESPACE, MemorySearch};
+use serde::Deserialize;
+
+use super::approvals::Approvals;
+use super::event::Outlet;
+use super::room::{PLANS_KEY, Room};
+use super::scribe::Scribe;
+use super::voice::{Models, Voice};
+use super::{Happening, Listener, TurnReport};
+use crate::toolkit::Place;
+use crate::{DUMMY, Folder, HarnessError, ModelChoice, Toolkit};
+
+pub const DEFAULT_COMPACT_ABOVE: usize = 8000;
+
+pub struct Settings {
+    pub folder: Folder,
+    pub model: ModelChoice,
+    /// The prompt, tools, approvals and limit of steps. Its `model` is not read.
+    pub agent: AgentSpec,
+    /// Whether someone will answer `ApprovalRequested`. If not, such calls are refused at once.
+    pub asks: bool,
+    /// Requests of more tokens have their old messages summarised. 0 turns that off.
+    pub compact_above: usize,
+}
+
+/// Runs the stored chats of a working folder, any number at once.
+pub struct Harness {
+    settings: Settings,
+    toolkit: Toolkit,
+    store: ChatStore,
+    models: Models,
+    model_description: String,
+    secrets: Secrets,
+    listener: Listener,
+    rooms: Mutex<HashMap<String, Arc<Room>>>,
+    warnings: Vec<String>,
+}
+
+impl Harness {
+    /// Checks the model's settings, and starts the plugins and the servers of `mcp_servers.json`.
+    pub async fn open(
+        settings: Settings,
+        env: &Env,
+        listener: Listener,
+    ) -> Result<Self, HarnessError> {
+        let models = Models::new(settings.model.clone(), env);
+        let model_description =
+            models.live(None)?.map_or(DUMMY.into(), |live| live.client.describe());
+        let secrets = models.env.secrets([]);
+        let servers = read_mcp_servers(&settings.folder.mcp_servers_file())?;
+        let toolkit = Toolkit::start(&settings.agent, settings.folder.clone(), env).await?;
+        let mut warnings = Vec::new();
+        for server in servers {
+            if let Err(error) = toolkit.plugins.load(Source::Mcp { server, prefix: true }).await {
+                warnings.push(secrets.hide(&error.to_string()).into());
+            }
+        }
+        let (store, rooms) = (settings.folder.chats()?, Mutex::default());
+        Ok(Self {
+            settings,
+            toolkit,
+            store,
+            models,
+            model_description,
+            secrets,
+            listener,
+            rooms,
+            warnings,
+        })
+    }
+
+    /// Why servers of `mcp_servers.json` were left out.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The model and its address, or [`DUMMY`].
+    pub fn model(&self) -> &str {
+        &self.model_description
+    }
+
+    pub fn chats(&self) -> &ChatStore {
+        &self.store
+    }
+
+    /// Shared by all chats. A change shows at the next step of each.
+    pub fn plugins(&self) -> &Plugins {
+        &self.toolkit.plugins
+    }
+
+    pub fn new_chat(&self) -> Result<String, HarnessError> {
+        Ok(self.store.create(DEFAULT_NAMESPACE)?.id)
+    }
+
+    /// Runs one turn, after cancelling the chat's running one. `model` replaces the chosen model
+    /// for this turn. To stop it call [`Self::cancel`], and let this future end.
+    pub async fn send(
+        &self,
+        chat_id: &str,
+        message: Message,
+        model: Option<&str>,
+    ) -> Result<TurnReport, HarnessError> {
+        Ok(self.room(chat_id).await?.turn(message, model).await)
+    }
+
+    pub fn cancel(&self, chat_id: &str) {
+        self.open_room(chat_id).inspect(|room| locked(&room.cancel).cancel());
+    }
+
+    /// The `ApprovalRequested` that the chat waits on, for a client that has just joined.
+    pub fn open_approval(&self, chat_id: &str) -> Option<Happening> {
+        self.open_room(chat_id)?.approvals.open_request()
+    }
+
+    /// Whether that question was still open.
+    pub fn approve(&self, chat_id: &str, approval_id: u64, approval: Approval) -> bool {
+        self.open_room(chat_id).is_some_and(|room| room.approvals.answer(approval_id, approval))
+    }
+
+    /// The chat's plans, to read or edit while they run.
+    pub async fn plans(&self, chat_id: &str) -> Result<Arc<Plans>, HarnessError> {
+        Ok(self.room(chat_id).await?.plans.clone())
+    }
+
+    /// The plans of the open chat that has the plan `plan_id`.
+    pub fn plans_with(&self, plan_id: &str) -> Option<Arc<Plans>> {
+        locked(&self.rooms)
+            .values()
+            .map(|room| room.plans.clone())
+            .find(|plans| plans.get(plan_id).is_ok())
+    }
+
+    /// Cancels the chat's turn and drops its approvals. The stored chat stays.
+    pub fn leave(&self, chat_id: &str) {
+        self.cancel(chat_id);
+        locked(&self.rooms).remove(chat_id);
+    }
+
+    /// Lets the plugins and servers end by themselves. Dropping the harness kills them.
+    pub async fn close(&self) {
+        self.toolkit.close().await;
+    }
+
+    fn open_room(&self, chat_id: &str) -> Option<Arc<Room>> {
+        locked(&self.rooms).get(chat_id).cloned()
+    }
+
+    async fn room(&self, chat_id: &str) -> Result<Arc<Room>, HarnessError> {
+        if let Some(room) = self.open_room(chat_id) {
+            return Ok(room);
+        }
+        let room = Arc::new(self.furnish(chat_id).await?);
+        Ok(locked(&self.rooms).entry(chat_id.into()).or_insert(room).clone())
+    }
+
+    async fn furnish(&self, chat_id: &str) -> Result<Room, HarnessError> {
+        let Settings { folder, agent, asks, compact_above, .. } = &self.settings;
+        let chat =
+            self.store.get(chat_id)?.ok_or_else(|| StoreError::NoSuchChat(chat_id.into()))?;
+        let earlier = chat.metadata.get(PLANS_KEY).map(Vec::deserialize).transpose();
+        let prefix = format!("plan-{}", &chat_id[..chat_id.floor_char_boundary(8)]);
+        let plans =
+            Arc::new(Plans::new(prefix, earlier.map_err(StoreError::from)?.unwrap_or_default()));
+        let outlet = Outlet { chat_id: chat.id, listener: self.listener.clone() };
+        let approvals = Arc::new(Approvals::new(outlet.clone()));
+        let place = Place {
+            workspace: folder.workspace(),
+            knowledge_file: folder.knowledge_file(),
+            memory: Arc::new(MemorySearch::new(self.store.clone(), chat_id)),
+            plans: plans.clone(),
+            approver: asks.then(|| approvals.clone() as _),
+        };
+        let mut equipment = self.toolkit.equip(place).await?;
+        let voice = Arc::new(Voice::new(self.models.clone(), outlet.clone()));
+        if *compact_above > 0 {
+            // Before the plugins: it knows its summaries by the messages that they stand for.
+            equipment.hooks.insert(0, Arc::new(Compaction::new(voice.clone(), *compact_above)));
+        }
+        Ok(Room {
+            equipment,
+            plans,
+            approvals,
+            voice,
+            scribe: Scribe { store: self.store.clone(), outlet, secrets: self.secrets.clone() },
+            instructions: agent.instructions(),
+            max_steps: agent.max_steps.unwrap_or(DEFAULT_MAX_STEPS),
+            cancel: Mutex::default(),
+            floor: Default::default(),
+        })
+    }
+}

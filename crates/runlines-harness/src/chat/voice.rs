@@ -1,0 +1,142 @@
+//! A chat's model.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use runlines_agent::{Aside, Fatal, Model, ToolError};
+use runlines_core::env::Env;
+use runlines_core::suite::ModelSpec;
+use runlines_core::{Message, Spend, Usage, locked};
+use runlines_llm::{
+    CallError, Client, Endpoints, Finish, Patience, Reply, Request, SetupError, Watch,
+};
+
+use super::Happening;
+use super::event::Outlet;
+use crate::{DUMMY, ModelChoice};
+
+const PATIENCE: Patience = Patience { timeout: Duration::from_secs(600), max_retries: 2 };
+
+/// Makes clients for the user's choice of model. Cheap to clone.
+#[derive(Clone)]
+pub(super) struct Models {
+    choice: ModelChoice,
+    pub(super) env: Env,
+    endpoints: Endpoints,
+}
+
+impl Models {
+    pub(super) fn new(choice: ModelChoice, env: &Env) -> Self {
+        let env = choice.with_key(env);
+        Self { choice, endpoints: Endpoints::new(env.clone()), env }
+    }
+
+    /// `None` is the dummy. `name` replaces the chosen model.
+    pub(super) fn live(&self, name: Option<&str>) -> Result<Option<Live>, SetupError> {
+        let name = name.filter(|name| !["", "default"].contains(name));
+        let model = name.map(Into::into).or_else(|| self.choice.model.clone());
+        let spec = ModelChoice { model, ..self.choice.clone() }.spec(&self.env);
+        let live = |spec: ModelSpec| {
+            let client = self.endpoints.client(&ModelSpec { stream: true, ..spec.clone() })?;
+            Ok(Live { spec, client })
+        };
+        spec.map(live).transpose()
+    }
+
+    /// A model may ask for another model, but not for another provider.
+    fn aside(&self, main: &Live, name: Option<&str>) -> Result<Client, SetupError> {
+        let mut spec = main.spec.clone();
+        if let Some(name) = name.or(self.env.get("OPENROUTER_MODEL")).or(self.env.get("LLM_MODEL"))
+        {
+            let prefix = main.spec.model.strip_suffix(main.client.model()).unwrap_or_default();
+            let usual =
+                if main.client.model().starts_with("claude") { "anthropic:" } else { "openai:" };
+            let prefix = if prefix.is_empty() { usual } else { prefix };
+            spec.model = format!("{prefix}{}", name.strip_prefix(prefix).unwrap_or(name));
+        }
+        self.endpoints.client(&spec)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Live {
+    spec: ModelSpec,
+    pub(super) client: Client,
+}
+
+pub(super) struct Voice {
+    models: Models,
+    outlet: Outlet,
+    /// Of the turn under way.
+    model: Mutex<Option<Live>>,
+    spend: Mutex<Spend>,
+}
+
+impl Voice {
+    pub(super) fn new(models: Models, outlet: Outlet) -> Self {
+        Self { models, outlet, model: None.into(), spend: Mutex::default() }
+    }
+
+    pub(super) fn choose(&self, name: Option<&str>) -> Result<(), SetupError> {
+        *locked(&self.model) = self.models.live(name)?;
+        Ok(())
+    }
+
+    pub(super) fn take_spend(&self) -> Spend {
+        std::mem::take(&mut locked(&self.spend))
+    }
+
+    async fn call(
+        &self,
+        client: &Client,
+        request: Request<'_>,
+        watch: &dyn Watch,
+    ) -> Result<Reply, CallError> {
+        let reply = client.call(request, PATIENCE, watch).await?.reply;
+        *locked(&self.spend) += Spend::of_call(reply.usage, reply.cost_usd);
+        Ok(reply)
+    }
+}
+
+#[async_trait]
+impl Model for Voice {
+    async fn reply(&self, request: Request<'_>) -> Result<Reply, Fatal> {
+        let Some(live) = locked(&self.model).clone() else {
+            let reply = dummy_reply(request);
+            self.outlet.text(&reply.message.text());
+            return Ok(reply);
+        };
+        Ok(self.call(&live.client, request, &self.outlet).await?)
+    }
+
+    async fn reply_aside(&self, aside: Aside<'_>, request: Request<'_>) -> Result<Reply, Fatal> {
+        let Some(live) = locked(&self.model).clone() else { return Ok(dummy_reply(request)) };
+        let client = self.models.aside(&live, aside.model).map_err(|e| ToolError(e.to_string()))?;
+        Ok(self.call(&client, request, &()).await.map_err(|error| ToolError(error.message))?)
+    }
+}
+
+impl Watch for Outlet {
+    fn text(&self, piece: &str) {
+        self.tell(Happening::Text { text: piece.to_owned() });
+    }
+
+    fn retry(&self, error: &CallError, wait: Duration) {
+        self.tell(Happening::Retrying {
+            error: error.message.clone(),
+            wait_seconds: wait.as_secs_f64(),
+        });
+    }
+}
+
+fn dummy_reply(request: Request<'_>) -> Reply {
+    let said = request.messages.last().map(Message::text).unwrap_or_default();
+    Reply {
+        message: Message::assistant(format!("[{DUMMY}] You said: {said}")),
+        finish: Finish::Stop,
+        usage: Some(Usage::default()),
+        cost_usd: Some(0.0),
+        model: Some(DUMMY.into()),
+    }
+}

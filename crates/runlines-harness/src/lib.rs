@@ -1,0 +1,17 @@
+//! Puts the agent loop, the built-in tools and the plugins together: a [`Toolkit`] for a suite's
+//! roles, and a [`Harness`] for stored chats.
+
+mod chat;
+mod error;
+mod folder;
+mod model_choice;
+mod toolkit;
+
+pub use chat::{
+    ChatEvent, DEFAULT_COMPACT_ABOVE, Happening, Harness, Listener, Settings, TurnReport,
+    TurnStatus,
+};
+pub use error::HarnessError;
+pub use folder::Folder;
+pub use model_choice::{DUMMY, ModelChoice, Provider};
+pub use toolkit::{Equipment, Toolkit, TrialMemory, TrialPlace};

@@ -1,0 +1,128 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use runlines_agent::delegation::Subagents;
+use runlines_agent::guard::{Approver, Guard};
+use runlines_agent::tools::{MockTools, Only};
+use runlines_agent::workflow::Plans;
+use runlines_agent::{Hook, ToolProvider};
+use runlines_core::env::Env;
+use runlines_core::suite::{AgentSpec, McpServer};
+use runlines_llm::Client;
+use runlines_plugins::{Plugins, Source};
+use runlines_tools::{Echo, Exec, Files, Knowledge, Web};
+
+use super::names;
+use crate::folder::embedder;
+use crate::{Folder, HarnessError};
+
+/// What all the trials or chats of one agent share: its plugins, its MCP connections, and the
+/// choice of tools.
+pub struct Toolkit {
+    pub(crate) folder: Folder,
+    pub(crate) plugins: Plugins,
+    pub(super) builtins: Vec<String>,
+    approved: Vec<String>,
+    per_trial: Vec<McpServer>,
+    mocks: Arc<MockTools>,
+    web: Arc<Web>,
+    embedder: Option<Client>,
+    env: Env,
+}
+
+/// What one trial or chat has for itself.
+pub(crate) struct Place {
+    pub(crate) workspace: PathBuf,
+    pub(crate) knowledge_file: PathBuf,
+    pub(crate) memory: Arc<dyn ToolProvider>,
+    pub(crate) plans: Arc<Plans>,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
+}
+
+/// The tools and hooks of one trial or chat. Dropping it ends the servers that were its own.
+#[derive(Default)]
+pub struct Equipment {
+    pub providers: Vec<Arc<dyn ToolProvider>>,
+    pub hooks: Vec<Arc<dyn Hook>>,
+    own_servers: Option<Plugins>,
+}
+
+impl Toolkit {
+    /// Imports the Python tools and connects to the shared MCP servers.
+    pub async fn start(spec: &AgentSpec, folder: Folder, env: &Env) -> Result<Self, HarnessError> {
+        let (builtins, python) = names::sort_out(&spec.tools)?;
+        names::check_approvals(&spec.approve)?;
+        let (per_trial, shared): (Vec<_>, Vec<_>) =
+            spec.mcp_servers.iter().cloned().partition(|server| server.per_trial);
+        let sources =
+            python.into_iter().map(Source::Python).chain(shared.into_iter().map(unprefixed));
+        Ok(Self {
+            embedder: if builtins.is_empty() { None } else { embedder(env)? },
+            plugins: load_all(sources, &folder, env).await?,
+            folder,
+            builtins,
+            approved: spec.approve.clone(),
+            per_trial,
+            mocks: Arc::new(MockTools(spec.mock_tools.clone())),
+            web: Arc::new(Web::new(env)),
+            env: env.clone(),
+        })
+    }
+
+    /// Lets the plugins and servers end by themselves.
+    pub async fn close(&self) {
+        self.plugins.close().await;
+    }
+
+    pub(crate) async fn equip(&self, place: Place) -> Result<Equipment, HarnessError> {
+        let Place { workspace, knowledge_file, memory, plans, approver } = place;
+        let own_servers = self.per_trial.iter().cloned().map(unprefixed);
+        let own_servers = load_all(own_servers, &self.folder, &self.env).await?;
+        let builtins: [Arc<dyn ToolProvider>; 8] = [
+            Arc::new(Echo),
+            Arc::new(Files::new(workspace.clone())),
+            Arc::new(Exec::new(workspace.clone(), &self.env)),
+            self.web.clone(),
+            memory,
+            Arc::new(Knowledge::new(knowledge_file, workspace, self.embedder.clone())),
+            Arc::new(Subagents),
+            plans,
+        ];
+        // The user's own tools come first, and so replace built-in ones of the same name.
+        let mut providers: Vec<Arc<dyn ToolProvider>> =
+            vec![self.mocks.clone(), Arc::new(self.plugins.clone()), Arc::new(own_servers.clone())];
+        if !self.builtins.is_empty() {
+            providers.extend(Only::named(&builtins, &self.builtins));
+        }
+        // A plugin's veto comes first, so that nobody is asked about a call that will not run.
+        let guard = Guard::new(&self.approved, approver).over(&self.builtins);
+        let hooks: Vec<Arc<dyn Hook>> = vec![Arc::new(self.plugins.clone()), Arc::new(guard)];
+        Ok(Equipment { providers, hooks, own_servers: Some(own_servers) })
+    }
+}
+
+impl Equipment {
+    pub async fn close(&self) {
+        if let Some(servers) = &self.own_servers {
+            servers.close().await;
+        }
+    }
+}
+
+/// A suite's checks name tools as their server does.
+fn unprefixed(server: McpServer) -> Source {
+    Source::Mcp { server, prefix: false }
+}
+
+async fn load_all(
+    sources: impl Iterator<Item = Source>,
+    folder: &Folder,
+    env: &Env,
+) -> Result<Plugins, HarnessError> {
+    let plugins = Plugins::new(folder.0.clone(), env.clone());
+    // One by one, so that tools are offered in the same order in every run.
+    for source in sources.collect::<Vec<_>>() {
+        plugins.load(source).await?;
+    }
+    Ok(plugins)
+}
