@@ -53,19 +53,32 @@ async fn embed(client: &Client, texts: &[String]) -> Result<Vec<Vec<f32>>, Store
     Ok(vectors.into_iter().map(unit).collect())
 }
 
-pub(super) async fn embed_one(client: &Client, text: &str) -> Result<Vec<f32>, StoreError> {
+async fn embed_one(client: &Client, text: &str) -> Result<Vec<f32>, StoreError> {
     let vector = embed(client, &[text.to_owned()]).await?.pop().filter(|v| !v.is_empty());
     vector.ok_or_else(|| StoreError::Embedding("the reply holds no vector".into()))
+}
+
+/// The query's vector, unless the model is not the one that gave `known_probe`.
+pub(super) async fn embed_query(
+    client: &Client,
+    query: &str,
+    known_probe: &[f32],
+) -> Result<Option<Vec<f32>>, StoreError> {
+    let mut vectors = embed(client, &[PROBE.to_owned(), query.to_owned()]).await?.into_iter();
+    let is_same = vectors.next().is_some_and(|probe| is_same_model(known_probe, &probe));
+    Ok(vectors.next().filter(|_| is_same))
+}
+
+fn is_same_model(known: &[f32], probe: &[f32]) -> bool {
+    known == probe || (known.len() == probe.len() && dot(known, probe) > SAME_MODEL_COSINE)
 }
 
 /// Records the model. Says whether another one's vectors were thrown away.
 fn adopt_model(db: &mut Connection, model: &str, probe: &[f32]) -> Result<bool, StoreError> {
     let change = write(db)?;
     let known = State::read(&change)?.probe;
-    let same =
-        known == probe || known.len() == probe.len() && dot(&known, probe) > SAME_MODEL_COSINE;
     let mut thrown_away = 0;
-    if !same {
+    if !is_same_model(&known, probe) {
         thrown_away = change.execute("DELETE FROM vectors", [])?;
         change.execute("UPDATE state SET probe = ?, revision = revision + 1", [to_blob(probe)])?;
     }

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 
 use super::base::State;
-use super::embed::{NO_MODEL, embed_one};
+use super::embed::{NO_MODEL, embed_query};
 use super::vectors::{Scored, Vectors};
 use super::{Knowledge, keywords};
 use crate::catalog::blocking;
@@ -142,11 +142,11 @@ impl Knowledge {
             }
             _ => {}
         }
-        let both = tokio::try_join!(self.vectors(state.revision), embed_one(client, &query.text));
+        let asked = embed_query(client, &query.text, &state.probe);
+        let both = tokio::try_join!(self.vectors(state.revision), asked);
         let (vectors, asked) = both.map_err(|error| error.to_string())?;
-        if asked.len() != vectors.dimension {
-            return Err(format!("the embedding model's dimension changed; {INGEST_AGAIN}"));
-        }
+        let asked = asked.filter(|asked| asked.len() == vectors.dimension);
+        let asked = asked.ok_or_else(|| format!("the embedding model changed; {INGEST_AGAIN}"))?;
         let missing = (state.chunks as usize).saturating_sub(vectors.chunks.len());
         let note = (missing > 0).then(|| {
             format!("{missing} of {} chunks are not embedded; {INGEST_AGAIN}.", state.chunks)
