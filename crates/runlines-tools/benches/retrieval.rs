@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::hint::black_box;
 use std::time::Instant;
 
+use cpu_time::ProcessTime;
 use fastrand::Rng;
 use runlines_core::env::Env;
 use runlines_core::suite::ModelSpec;
@@ -19,7 +20,7 @@ const CHUNKS_IN_A_FILE: usize = 100;
 const WORDS_IN_A_CHUNK: usize = 150;
 const VOCABULARY: f64 = 100_000.0;
 const WORDS_IN_A_QUERY: usize = 8;
-const QUERIES: usize = 100;
+const QUERIES: usize = 51;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -36,50 +37,83 @@ fn vector_of(text: &str, dimension: usize) -> Vec<f32> {
     (0..dimension).map(|_| f32::from(random.i8(..))).collect()
 }
 
-/// One pass over one block of memory, with 32 running sums, keeping only the best score.
+/// One pass over one block of memory, with 16 running sums, keeping only the best score.
+#[inline(never)]
 fn plain_scan(vectors: &[f32], query: &[f32]) -> f32 {
     let dot = |vector: &[f32]| {
-        let mut sums = [0.0_f32; 32];
-        for (a, b) in vector.as_chunks::<32>().0.iter().zip(query.as_chunks::<32>().0) {
-            sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+        let mut sums = [0.0_f32; 16];
+        for (a, b) in vector.as_chunks::<16>().0.iter().zip(query.as_chunks::<16>().0) {
+            for lane in 0..16 {
+                sums[lane] += a[lane] * b[lane];
+            }
         }
-        let folded: [f32; 4] = std::array::from_fn(|i| (0..8).map(|j| sums[4 * j + i]).sum());
-        folded.iter().sum()
+        sums.iter().sum()
     };
     vectors.chunks_exact(query.len()).map(dot).fold(f32::MIN, f32::max)
 }
 
-/// The median and the 90th percentile.
-fn spread(mut times: Vec<f64>) -> (f64, f64) {
-    times.sort_by(f64::total_cmp);
-    (times[times.len() / 2], times[times.len() * 9 / 10])
+/// Reads the same memory and computes next to nothing. A scan as fast as this is a fair one.
+#[inline(never)]
+fn bare_read(vectors: &[f32]) -> u32 {
+    vectors.iter().fold(0, |bits, value| bits ^ value.to_bits())
 }
 
-fn milliseconds(since: Instant) -> f64 {
-    since.elapsed().as_secs_f64() * 1000.0
+/// Milliseconds on the clock, and of CPU in all threads, the embedding server's included.
+#[derive(Default)]
+struct Times {
+    clock: Vec<f64>,
+    cpu: Vec<f64>,
 }
 
-async fn compare(knowledge: &Knowledge, vectors: &[f32], label: &str, rarest: f64) -> Outcome {
-    let mut random = Rng::with_seed(2);
-    let (mut scans, mut searches) = (Vec::new(), Vec::new());
-    for _ in 0..QUERIES {
-        let query = Query::new(text(WORDS_IN_A_QUERY, rarest, &mut random));
-        let asked = vector_of(&query.text, vectors.len() / CHUNKS);
-        let start = Instant::now();
-        black_box(plain_scan(black_box(vectors), &asked));
-        scans.push(milliseconds(start));
-        let start = Instant::now();
-        let found = knowledge.search(&query).await?;
-        searches.push(milliseconds(start));
-        assert_eq!((found.passages.len(), found.note), (query.top_k, None));
+impl Times {
+    async fn add<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let (clock, cpu) = (Instant::now(), ProcessTime::now());
+        let done = black_box(work.await);
+        self.cpu.push(cpu.elapsed().as_secs_f64() * 1000.0);
+        self.clock.push(clock.elapsed().as_secs_f64() * 1000.0);
+        done
     }
-    let ((scan, _), (search, slow)) = (spread(scans), spread(searches));
-    let speed = size_of_val(vectors) as f64 / scan / 1e6;
-    println!(
-        "  {label}: hybrid {search:.1} ms (p90 {slow:.1}), scan {scan:.1} ms ({speed:.0} GB/s), \
-         ratio {:.2}",
-        search / scan
-    );
+
+    fn medians(&self) -> [f64; 2] {
+        [self.clock.clone(), self.cpu.clone()].map(|mut times| {
+            times.sort_by(f64::total_cmp);
+            times[times.len() / 2]
+        })
+    }
+}
+
+async fn compare(knowledge: &Knowledge, vectors: &[f32]) -> Outcome {
+    let mut random = Rng::with_seed(2);
+    let [mut read, mut scan, mut hybrid, mut meaning, mut keyword, mut common] = Default::default();
+    for _ in 0..QUERIES {
+        let mut query = |rarest| Query::new(text(WORDS_IN_A_QUERY, rarest, &mut random));
+        let asked = vector_of(&query(VOCABULARY).text, vectors.len() / CHUNKS);
+        Times::add(&mut read, async { bare_read(black_box(vectors)) }).await;
+        Times::add(&mut scan, async { plain_scan(black_box(vectors), &asked) }).await;
+        for (times, query) in [
+            (&mut hybrid, query(VOCABULARY)),
+            (&mut meaning, Query { fts_weight: 0.0, ..query(VOCABULARY) }),
+            (&mut keyword, Query { vector_weight: 0.0, ..query(VOCABULARY) }),
+            (&mut common, query(100.0)),
+        ] {
+            assert_eq!(Times::add(times, knowledge.search(&query)).await?.note, None);
+        }
+    }
+    let [scan_clock, scan_cpu] = scan.medians();
+    for (label, times) in [
+        ("plain scan", scan),
+        ("bare read of the same memory", read),
+        ("hybrid search", hybrid),
+        ("  by meaning alone", meaning),
+        ("  by keyword alone", keyword),
+        ("hybrid, commonest words only", common),
+    ] {
+        let [clock, cpu] = times.medians();
+        let (clock_ratio, cpu_ratio) = (clock / scan_clock, cpu / scan_cpu);
+        println!(
+            "  {label:30}{clock:6.1} ms {clock_ratio:5.2}x   CPU {cpu:6.1} ms {cpu_ratio:5.2}x"
+        );
+    }
     Ok(())
 }
 
@@ -105,9 +139,8 @@ async fn measure(dimension: usize) -> Outcome {
     println!("dimension {dimension}: ingest {:.1} s", start.elapsed().as_secs_f64());
     let start = Instant::now();
     knowledge.search(&Query::new("w5000")).await?;
-    println!("  first search, which loads the vectors: {:.0} ms", milliseconds(start));
-    compare(&knowledge, &vectors, "words drawn like the text's", VOCABULARY).await?;
-    compare(&knowledge, &vectors, "only the 100 commonest words", 100.0).await
+    println!("  first search, which loads the vectors: {} ms", start.elapsed().as_millis());
+    compare(&knowledge, &vectors).await
 }
 
 #[tokio::main]

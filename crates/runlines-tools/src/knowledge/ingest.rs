@@ -7,6 +7,7 @@ use runlines_core::text::counted;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
+use super::base::State;
 use super::{Knowledge, chunks, walk};
 use crate::folder::Folder;
 use crate::store::{StoreError, words, write};
@@ -121,6 +122,10 @@ fn index(
     // A file that an ingest with other patterns added stays for as long as it exists.
     for name in unseen.keys().filter(|name| source.has_lost(Path::new(name))) {
         report.removed += remove_file(&change, name)?;
+    }
+    if report.chunks_created > State::read(&change)?.chunks as usize / 4 {
+        // One segment is the fastest to search. After so large a change, merging costs little more.
+        change.execute("INSERT INTO chunk_words (chunk_words) VALUES ('optimize')", [])?;
     }
     change.commit()?;
     Ok(report)

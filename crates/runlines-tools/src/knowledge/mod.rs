@@ -6,6 +6,7 @@ mod embed;
 mod ingest;
 mod keywords;
 mod search;
+mod sketch;
 mod tool;
 mod vectors;
 mod walk;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use rusqlite::Connection;
 
 use super::base::State;
+use super::sketch::Sketches;
 use crate::store::StoreError;
 
 /// Independent sums, which the compiler turns into vector instructions.
@@ -19,6 +20,7 @@ pub(super) struct Vectors {
     pub(super) chunks: Vec<i64>,
     /// One vector after another.
     values: Vec<f32>,
+    sketches: Sketches,
 }
 
 impl Vectors {
@@ -37,7 +39,8 @@ impl Vectors {
                 values.extend(from_blob(blob));
             }
         }
-        Ok(Self { revision: state.revision, dimension, chunks, values })
+        let sketches = Sketches::of(&values, dimension);
+        Ok(Self { revision: state.revision, dimension, chunks, values, sketches })
     }
 
     /// The `count` closest chunks, best first. Those that score 0 or less are left out.
@@ -49,8 +52,9 @@ impl Vectors {
     ) -> Vec<Scored> {
         let mut best: Vec<Scored> = Vec::with_capacity(count + 1);
         let mut floor = 0.0;
-        for (&chunk, vector) in self.chunks.iter().zip(self.values.chunks_exact(self.dimension)) {
-            if among.is_some_and(|among| !among.contains(&chunk)) {
+        let vectors = self.chunks.iter().zip(self.values.chunks_exact(self.dimension));
+        for ((&chunk, vector), ceiling) in vectors.zip(self.sketches.ceilings(query)) {
+            if ceiling < floor || among.is_some_and(|among| !among.contains(&chunk)) {
                 continue;
             }
             let score = dot(query, vector);
@@ -88,4 +92,32 @@ pub(super) fn to_blob(vector: &[f32]) -> Vec<u8> {
 
 pub(super) fn from_blob(blob: &[u8]) -> impl Iterator<Item = f32> {
     blob.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_are_those_of_a_full_scan() {
+        let mut random = fastrand::Rng::with_seed(7);
+        // A large shared part makes the scores close, and a large first value the sketches coarse.
+        for (dimension, shared, first) in
+            [(3, 0.0, 0.0), (70, 0.0, 0.0), (64, 3.0, 0.0), (96, 0.0, 30.0)]
+        {
+            let mut vector = || {
+                let value = |at| random.f32() - 0.5 + if at == 0 { first } else { shared };
+                unit((0..dimension).map(value).collect())
+            };
+            let values: Vec<f32> = (0..300).flat_map(|_| vector()).collect();
+            let (chunks, sketches) = ((0..300).collect(), Sketches::of(&values, dimension));
+            let all = Vectors { revision: 0, dimension, chunks, values, sketches };
+            for query in (0..10).map(|_| vector()) {
+                let scores = all.values.chunks(dimension).map(|vector| dot(&query, vector));
+                let mut expected: Vec<Scored> = (0..).zip(scores).collect();
+                expected.sort_by(|a, b| b.1.total_cmp(&a.1));
+                assert_eq!(all.nearest(&query, 10, None), expected[..10]);
+            }
+        }
+    }
 }

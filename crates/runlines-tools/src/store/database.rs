@@ -5,6 +5,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 /// How long a write waits for another process's to end.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const CACHE_KIB: i32 = 32 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -57,6 +58,7 @@ impl Format {
             setup.commit()?;
         }
         db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
+        db.pragma_update(None, "cache_size", -CACHE_KIB)?;
         Ok(db)
     }
 
