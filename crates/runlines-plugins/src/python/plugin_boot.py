@@ -10,9 +10,12 @@ def boot() -> None:
     channel = Channel()
     request = next(iter(channel))
     sys.modules["prelude"] = sys.modules["__main__"]
+    # The user's folders may hold a `queue.py` or the like, which is not the one that we import.
+    own_folders, sys.path[:2] = sys.path[:2], []
     for name, source in request["params"]["modules"]:
         module = sys.modules[name] = types.ModuleType(name)
         exec(compile(source, f"<{name}>", "exec"), vars(module))  # noqa: S102
+    sys.path[:0] = own_folders
     # The user's own files may have these names.
     for name, _ in [*request["params"]["modules"], ("prelude", "")]:
         del sys.modules[name]

@@ -3,6 +3,7 @@
 import copy
 import enum
 import importlib.machinery
+import re
 import sys
 import types
 import uuid
@@ -73,6 +74,7 @@ CHOICES = {
     "Role": "system user assistant tool",
     "ToolResultStatus": "ok error cancelled",
 }
+STAND_IN_MODULES = re.compile(r"pluggy|pyharness(\.(schema|context|specs|core|plugins(\.\w+)?))?")
 STAND_INS: dict[str, Any] = {"HookimplMarker": HookimplMarker}
 for title, fields in RECORDS.items():
     STAND_INS[title] = type(title, (Record,), {"defaults": fields})
@@ -90,7 +92,7 @@ class StandInFinder:
         installed = package in sys.modules and sys.modules[package].__loader__ is not loader
         if package not in ("pyharness", "pluggy") or installed:
             return None
-        if name.rpartition(".")[2][0].isupper():
+        if not STAND_IN_MODULES.fullmatch(name):
             raise ImportError(f"{name} needs the {package} package, which is not installed")
         return importlib.machinery.ModuleSpec(name, loader, is_package=True)
 

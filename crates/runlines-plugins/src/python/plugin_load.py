@@ -104,6 +104,9 @@ class Plugin:
     def add_module(self, module: types.ModuleType) -> None:
         members = vars(module)
         self.hooks = hooks_in(module)
+        # Tracing libraries have a decorator of this name.
+        if "observe" in self.hooks and is_library(inspect.getfile(self.hooks["observe"])):
+            del self.hooks["observe"]
         own = [v for v in members.values() if getattr(v, "__module__", None) == module.__name__]
         offered = members.get("__all__") or [
             name

@@ -145,6 +145,15 @@ async fn an_object_is_named_by_import_path_or_by_file() {
 }
 
 #[tokio::test]
+async fn names_that_only_look_special_do_no_harm() {
+    let stage = Stage::new();
+    stage.write("uuid.py", "raise SystemExit");
+    let code = "from textwrap import dedent as observe\nclass Gauge:\n  def observe(self): pass";
+    let info = stage.python("p.py", &format!("{code}\ndef tool(): pass")).await;
+    assert_eq!((info.tools, info.hooks), (vec!["tool".to_owned()], vec![]));
+}
+
+#[tokio::test]
 async fn what_cannot_load_says_why() {
     let stage = Stage::new();
     stage.write("broken.py", "def f(:");

@@ -1,5 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
+#[cfg(unix)]
+mod ending;
 mod functions;
 mod hooks;
 mod mcp_http;

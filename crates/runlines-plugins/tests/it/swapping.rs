@@ -58,7 +58,7 @@ async fn reload_under_load(reloads: u32) {
     assert!(seen.iter().all(|versions| versions.is_sorted()));
     let versions: BTreeSet<_> = seen.iter().flatten().collect();
     assert!((0..reloads).all(|number| versions.contains(&number)));
-    until(async || !is_running(pids.join(","))).await;
+    until(async || !pids.iter().any(is_running)).await;
 }
 
 #[tokio::test]
