@@ -54,7 +54,7 @@ impl Control {
         self.stop.get()
     }
 
-    pub(crate) async fn aborted(&self) {
+    pub async fn aborted(&self) {
         self.abort.cancelled().await;
     }
 }

@@ -43,7 +43,7 @@ pub struct Stage {
     pub(crate) journal: Arc<dyn Journal>,
     pub(crate) listener: Arc<dyn Listener>,
     pub(crate) control: Control,
-    pub(crate) budget: Budget,
+    pub(crate) budget: Arc<Budget>,
 }
 
 impl Stage {
@@ -55,7 +55,14 @@ impl Stage {
         control: Control,
         spent: Spend,
     ) -> Arc<Self> {
-        let budget = Budget::new(&cast.suite().run, spent);
+        let budget = Budget::new(&cast.suite().run, spent).into();
+        Arc::new(Self { cast, journal, listener, control, budget })
+    }
+
+    /// A stage for another cast that shares all else, the budget too.
+    pub fn recast(&self, cast: Arc<Cast>) -> Arc<Self> {
+        let (journal, listener) = (self.journal.clone(), self.listener.clone());
+        let (control, budget) = (self.control.clone(), self.budget.clone());
         Arc::new(Self { cast, journal, listener, control, budget })
     }
 

@@ -84,7 +84,7 @@ fn answer_in(reply: &Reply, player: &Player) -> Result<Value, String> {
 }
 
 /// An object with exactly these properties, in the form that strict servers accept.
-pub(crate) fn object_schema(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
+pub fn object_schema(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
     let properties: Map<_, _> = properties.into_iter().collect();
     let required: Vec<_> = properties.keys().cloned().collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})

@@ -1,5 +1,6 @@
 //! Model calls within a trial: kept, counted, and never paid for twice.
 
+mod adviser;
 mod ask;
 mod budget;
 mod key;
@@ -8,7 +9,9 @@ mod player;
 mod replay;
 mod turn;
 
-pub(crate) use ask::{MOST_ASKS, Question, choice, object_schema};
+pub use adviser::{Adviser, Inquiry};
+pub use ask::object_schema;
+pub(crate) use ask::{MOST_ASKS, Question, choice};
 pub(crate) use budget::Budget;
 pub(crate) use key::KeyHasher;
 pub(crate) use meter::Meter;

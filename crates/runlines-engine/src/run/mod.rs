@@ -2,6 +2,7 @@
 
 mod agent_convo;
 mod amend;
+mod annex;
 mod error;
 mod header;
 mod lock;
@@ -11,6 +12,7 @@ mod totals;
 mod writable;
 
 pub use amend::changed_cases;
+pub use annex::Annex;
 pub use error::RunError;
 pub use header::{Header, Origin};
 pub use plan::Plan;

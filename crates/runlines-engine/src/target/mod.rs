@@ -9,6 +9,7 @@ mod mock;
 mod model;
 mod runner;
 mod said;
+mod stand_in;
 
 pub(crate) use live::{LiveTarget, Session, Variables, live_target};
 pub(crate) use said::{milliseconds, plain_messages};

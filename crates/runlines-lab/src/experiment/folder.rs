@@ -1,0 +1,78 @@
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::LabError;
+
+const VERSION: u64 = 1;
+const RESULT_FILE: &str = "result.json";
+
+/// `experiments/NAME`, which holds an experiment's journal and its latest result.
+#[derive(Clone, Debug)]
+pub struct Folder(PathBuf);
+
+#[derive(Serialize)]
+struct Versioned<'a, T> {
+    schema_version: u64,
+    #[serde(flatten)]
+    content: &'a T,
+}
+
+impl Folder {
+    /// `parent` is a run's folder, or the suite's `output_dir` for an experiment on no run.
+    pub fn below(parent: &Path, name: &str) -> Self {
+        Self(parent.join("experiments").join(name))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// `result` as it is stored and printed: with `schema_version` before its own fields.
+    pub fn document<T: Serialize>(result: &T) -> impl Serialize {
+        Versioned { schema_version: VERSION, content: result }
+    }
+
+    pub fn store(&self, result: &impl Serialize) -> io::Result<()> {
+        fs_err::create_dir_all(&self.0)?;
+        write_versioned(&self.0.join(RESULT_FILE), result)
+    }
+
+    pub fn load<T: DeserializeOwned>(&self) -> Result<Option<T>, LabError> {
+        let file = self.0.join(RESULT_FILE);
+        if !file.is_file() {
+            return Ok(None);
+        }
+        let parsed = serde_json::from_slice(&fs_err::read(&file)?);
+        read_versioned(&file, parsed.map_err(|error| damaged(&file, &error))?).map(Some)
+    }
+}
+
+/// Replaces `file` in one step.
+pub(crate) fn write_versioned(file: &Path, content: &impl Serialize) -> io::Result<()> {
+    let mut part = tempfile::Builder::new()
+        .make_in(file.parent().unwrap_or(file), |path| std::fs::File::create_new(path))?;
+    writeln!(part, "{}", serde_json::to_string_pretty(&Folder::document(content))?)?;
+    part.persist(file)?;
+    Ok(())
+}
+
+pub(crate) fn read_versioned<T: DeserializeOwned>(
+    file: &Path,
+    document: Value,
+) -> Result<T, LabError> {
+    match document["schema_version"].as_u64() {
+        Some(newer) if newer > VERSION => Err(LabError::Invalid(format!(
+            "{} has format {newer}, and this runlines reads up to {VERSION}; upgrade runlines",
+            file.display()
+        ))),
+        _ => serde_json::from_value(document).map_err(|error| damaged(file, &error)),
+    }
+}
+
+fn damaged(file: &Path, error: &serde_json::Error) -> LabError {
+    LabError::Invalid(format!("cannot use {}: {error}", file.display()))
+}

@@ -1,0 +1,11 @@
+//! What all experiments are built on.
+
+mod folder;
+mod probe;
+mod question;
+mod running;
+
+pub use folder::Folder;
+pub use probe::Probe;
+pub use question::{Question, object_of};
+pub use running::Experiment;

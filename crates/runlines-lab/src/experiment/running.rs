@@ -1,0 +1,177 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use futures_util::{StreamExt, stream};
+use runlines_core::{Outcome, Spend, locked};
+use runlines_engine::event::{Entry, Event};
+use runlines_engine::run::Annex;
+use runlines_engine::trial::{Trial, TrialId, TrialRecord};
+use runlines_engine::{Adviser, Cast, Control, Listener, Stage, Stop};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{OwnedMutexGuard, Semaphore};
+
+use super::{Folder, Probe, Question};
+use crate::LabError;
+
+/// Plays probes and asks questions, and keeps every reply in its folder. Done again, killed or
+/// not, it pays only for what is new. The budget and the parallelism are those of the first
+/// cast's suite, and the budget counts new calls only.
+#[derive(Clone)]
+pub struct Experiment {
+    // Dropped before the journal, which it writes to.
+    stage: Arc<Stage>,
+    cast: Arc<Cast>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    annex: Annex,
+    control: Control,
+    parallelism: usize,
+    seats: Semaphore,
+    /// So that equal probes at the same time are played once.
+    turns: Mutex<HashMap<TrialId, Arc<tokio::sync::Mutex<()>>>>,
+    till: Arc<Till>,
+}
+
+#[derive(Default)]
+struct Till(Mutex<Spend>);
+
+impl Listener for Till {
+    fn noted(&self, _: &Trial, entry: &Entry, _: &TrialRecord) {
+        let spend = match &entry.event {
+            Event::Called(call) => call.spend(),
+            Event::TargetSaid { reported, .. } => *reported,
+            _ => None,
+        };
+        *locked(&self.0) += spend.unwrap_or_default();
+    }
+}
+
+impl Experiment {
+    pub fn open(folder: &Folder, cast: Arc<Cast>) -> Result<Self, LabError> {
+        let (annex, control) = (Annex::open(folder.path())?, Control::default());
+        let (till, parallelism) = (Arc::<Till>::default(), cast.suite().run.parallelism.max(1));
+        let stage = Stage::new(
+            cast.clone(),
+            annex.journal(),
+            till.clone(),
+            control.clone(),
+            Spend::default(),
+        );
+        let seats = Semaphore::new(parallelism.min(Semaphore::MAX_PERMITS));
+        let shared = Shared { annex, control, parallelism, seats, turns: Mutex::default(), till };
+        Ok(Self { stage, cast, shared: shared.into() })
+    }
+
+    /// The same experiment, journal and budget with another cast, such as a changed target.
+    pub fn recast(&self, cast: Arc<Cast>) -> Self {
+        Self { stage: self.stage.recast(cast.clone()), cast, shared: self.shared.clone() }
+    }
+
+    pub fn cast(&self) -> &Arc<Cast> {
+        &self.cast
+    }
+
+    /// Stops it, and says why it stopped.
+    pub fn control(&self) -> &Control {
+        &self.shared.control
+    }
+
+    /// What was paid since it was opened.
+    pub fn spent(&self) -> Spend {
+        *locked(&self.shared.till.0)
+    }
+
+    /// Gives a record with a verdict. A probe that ended in an error is tried again when it is
+    /// next played.
+    pub async fn play(&self, probe: Probe) -> Result<Arc<TrialRecord>, LabError> {
+        let suite = self.cast.suite();
+        let roles = (&suite.target, &suite.tester, &suite.observer, &suite.grader, &suite.ensemble);
+        let (id, _turn) = self.take_turn(&(&probe, roles, suite.run.fail_on_warn)).await?;
+        let mut history = self.shared.annex.history(id)?;
+        let known = TrialRecord::of(&history);
+        if has_verdict(&known) {
+            return Ok(known.into());
+        }
+        let trial = Trial { id, case: probe.case.clone(), repetition: probe.sample };
+        let playing = async {
+            if self.control().stop().is_some() {
+                return Err(self.stopped());
+            }
+            if history.is_empty() {
+                let prefix = probe.into_prefix().into_iter().map(Entry::from).collect();
+                history = self.shared.annex.begin(id, prefix, &self.cast)?;
+            }
+            Ok(self.stage.clone().play(trial, history).await)
+        };
+        let record = self.seated(playing).await??;
+        let is_own_error = record.verdict.is_some() && self.control().stop().is_none();
+        if has_verdict(&record) || is_own_error { Ok(record) } else { Err(self.stopped()) }
+    }
+
+    /// Asks again, twice at most, when the reply is not a `T`. No secret of the cast is sent.
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        adviser: &Adviser,
+        question: &Question,
+    ) -> Result<T, LabError> {
+        let Question { inquiry, sample } = question;
+        let asked = (&inquiry.system, &inquiry.text, &inquiry.schema.schema, sample);
+        let (id, _turn) = self.take_turn(&(adviser.identity(), asked)).await?;
+        let trial =
+            (Trial { id, case: Arc::default(), repetition: 1 }, self.shared.annex.history(id)?);
+        let read =
+            |answer: &serde_json::Value| T::deserialize(answer).map_err(|error| error.to_string());
+        match self.seated(adviser.ask(self.stage.clone(), trial, inquiry, read)).await? {
+            Some(Ok(answer)) => Ok(answer),
+            Some(Err(error)) if self.control().stop().is_none() => Err(LabError::Unanswered(error)),
+            _ => Err(self.stopped()),
+        }
+    }
+
+    /// Does `work` for all items at the experiment's pace, and keeps their order. Calls in flight
+    /// finish before an error is given.
+    pub async fn each<I, T, F>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> F,
+    ) -> Result<Vec<T>, LabError>
+    where
+        F: Future<Output = Result<T, LabError>>,
+    {
+        let numbered = stream::iter(items.into_iter().zip(0_usize..)).map(|(item, place)| {
+            let working = work(item);
+            async move { (place, working.await) }
+        });
+        let mut done: Vec<_> = numbered.buffer_unordered(self.shared.parallelism).collect().await;
+        done.sort_by_key(|(place, _)| *place);
+        done.into_iter().map(|(_, result)| result).collect()
+    }
+
+    async fn take_turn(
+        &self,
+        identity: &impl Serialize,
+    ) -> Result<(TrialId, OwnedMutexGuard<()>), LabError> {
+        let id = self.shared.annex.id_of(identity)?;
+        let turn = locked(&self.shared.turns).entry(id).or_default().clone();
+        Ok((id, turn.lock_owned().await))
+    }
+
+    async fn seated<T>(&self, work: impl Future<Output = T>) -> Result<T, LabError> {
+        let _seat = self.shared.seats.acquire().await;
+        tokio::select! {
+            done = Box::pin(work) => Ok(done),
+            () = self.control().aborted() => Err(self.stopped()),
+        }
+    }
+
+    fn stopped(&self) -> LabError {
+        LabError::Stopped(self.control().stop().cloned().unwrap_or(Stop::Interrupted))
+    }
+}
+
+fn has_verdict(record: &TrialRecord) -> bool {
+    record.verdict.as_ref().is_some_and(|verdict| verdict.outcome != Outcome::Error)
+}
