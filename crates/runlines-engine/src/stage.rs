@@ -11,6 +11,9 @@ use crate::{Cast, Control, Stop};
 
 /// Hears of each trial as it goes. Called on the engine's threads, so it must be quick.
 pub trait Listener: Send + Sync {
+    /// An adaptive run has grown to this many trials.
+    fn planned(&self, _trials: u64) {}
+
     /// The trial is taken up, with what it had reached before.
     fn entered(&self, _trial: &Trial, _record: &TrialRecord) {}
 
@@ -24,6 +27,10 @@ pub trait Listener: Send + Sync {
 impl Listener for () {}
 
 impl Listener for Vec<Arc<dyn Listener>> {
+    fn planned(&self, trials: u64) {
+        self.iter().for_each(|listener| listener.planned(trials));
+    }
+
     fn entered(&self, trial: &Trial, record: &TrialRecord) {
         self.iter().for_each(|listener| listener.entered(trial, record));
     }

@@ -8,6 +8,8 @@ use crate::tools::{Results, tool_span, with_handoffs};
 pub struct Conversation {
     /// What the export calls the task. Conversations that share it are trials of one case.
     pub case: Option<String>,
+    /// Which of its case's trials the export says that it is.
+    pub trial: Option<u64>,
     /// The simulated user's brief.
     pub goal: Option<String>,
     pub system_prompt: Option<String>,

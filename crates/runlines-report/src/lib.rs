@@ -5,10 +5,12 @@ pub mod escape;
 pub mod files;
 mod findings;
 pub mod formats;
+mod gate;
 mod report;
 mod since_last;
 pub mod words;
 
 pub use findings::{ErrorGroup, Finding, error_groups};
+pub use gate::{Gate, write_baseline};
 pub use report::{CaseReport, Exit, Report};
 pub use since_last::SinceLast;

@@ -1,8 +1,9 @@
+use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 
 use runlines_core::Outcome;
-use runlines_core::stats::Stability;
+use runlines_core::stats::{Stability, Tally};
 use runlines_core::suite::{Case, Target};
 use runlines_engine::event::Verdict;
 use runlines_engine::journal::Progress;
@@ -10,7 +11,7 @@ use runlines_engine::run::{CaseStatus, CaseTotals, Origin, StoredRun, Totals};
 use runlines_engine::trial::{Trial, TrialRecord};
 use runlines_engine::{Stop, models_of};
 
-use crate::SinceLast;
+use crate::{Gate, SinceLast};
 
 /// A run with its trials folded into counts: what every format starts from.
 pub struct Report {
@@ -19,6 +20,8 @@ pub struct Report {
     /// `None` when no trial has a verdict.
     pub stability: Option<Stability>,
     pub since_last: Option<SinceLast>,
+    /// For a run made with `--against`.
+    pub gate: Option<Gate>,
 }
 
 /// The exit codes of the commands that gate on a run.
@@ -41,9 +44,16 @@ pub struct CaseReport<'a> {
 
 impl Report {
     pub fn of(run: StoredRun) -> io::Result<Self> {
-        let totals = Totals::of(&run)?;
-        let stability = Stability::of(&totals.tallies());
-        Ok(Self { run, totals, stability, since_last: None })
+        let (mut totals, gate) = (Totals::of(&run)?, Gate::of(&run)?);
+        let broken: HashSet<_> = gate.iter().flat_map(Gate::broken_cases).collect();
+        for (case, totals) in run.suite.cases.iter().zip(&mut totals.cases) {
+            if broken.contains(&case.id) {
+                (totals.status, totals.gate) = (CaseStatus::Failed, CaseStatus::Failed);
+            }
+        }
+        let flaky = totals.cases.iter().filter(|case| case.tally.is_flaky()).count();
+        let stability = Stability::of(&totals.tallies()).map(|rates| Stability { flaky, ..rates });
+        Ok(Self { run, totals, stability, since_last: None, gate })
     }
 
     pub fn cases(&self) -> impl Iterator<Item = CaseReport<'_>> + Clone {
@@ -53,15 +63,29 @@ impl Report {
 
     pub fn exit(&self) -> Exit {
         let is_cut_short = self.totals.trials(|case| case.unfinished + case.not_started) > 0;
+        let compared = self.gate.as_ref().map_or(Exit::Holds, Gate::exit);
+        let has = |status, exit| self.totals.count_in_gate(status) > 0 || compared == exit;
         if is_cut_short && self.run.stop == Some(Stop::Interrupted) {
             Exit::Interrupted
-        } else if self.totals.count(CaseStatus::Failed) > 0 || self.cost_over_limit().is_some() {
+        } else if has(CaseStatus::Failed, Exit::AgentFailed) || self.cost_over_limit().is_some() {
             Exit::AgentFailed
-        } else if self.totals.count(CaseStatus::Incomplete) > 0 || self.totals.cases.is_empty() {
+        } else if has(CaseStatus::Incomplete, Exit::Incomplete) || self.totals.cases.is_empty() {
             Exit::Incomplete
         } else {
             Exit::Holds
         }
+    }
+
+    /// The pass rate of each repeat of the suite. `None` for one without a verdict.
+    pub(crate) fn per_run_scores(&self) -> io::Result<Vec<Option<f64>>> {
+        let runs = self.run.plan.most_repeats().min(self.run.rated_repeats());
+        let mut tallies = vec![Tally::default(); runs as usize];
+        for trial in self.run.trials().take_while(|trial| trial.repetition <= runs) {
+            if let Progress::Finished(verdict) = self.run.progress(trial.id)? {
+                tallies[trial.repetition as usize - 1].record(verdict.outcome);
+            }
+        }
+        Ok(tallies.into_iter().map(Tally::rate).collect())
     }
 
     /// What the target cost and what `--fail-on-cost` allows, if that is less.
@@ -103,6 +127,10 @@ impl Report {
         }
         if let Origin::Replay(source) = &self.run.header.origin {
             caveats.push(format!("Model replies were replayed from {}.", source.display()));
+        }
+        if let Origin::Regrade(source) = &self.run.header.origin {
+            let source = crate::words::near(source).display();
+            caveats.push(format!("The conversations are those of {source}, judged again."));
         }
         if let Some((cost, limit)) = self.cost_over_limit() {
             caveats.push(format!(
@@ -162,6 +190,9 @@ impl<'a> CaseReport<'a> {
         let parts = [
             (tally.trials() > 0).then(|| format!("{} of {} passed", tally.passes, tally.trials())),
             missed.map(|least| format!("below its min_pass_rate of {least}")),
+            self.run.flips.get(&self.case.id).map(|flip| flip.source.to_string()),
+            (tally.is_flaky() && self.totals.gate == CaseStatus::Incomplete && errors == 0)
+                .then(|| "not settled".into()),
             (errors > 0).then(|| runlines_core::text::counted(errors, "error")),
             (unfinished + not_started > 0)
                 .then(|| format!("{} unfinished", unfinished + not_started)),

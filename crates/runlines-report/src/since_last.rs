@@ -23,6 +23,10 @@ pub struct SinceLast {
 impl SinceLast {
     /// `None` for the suite's first run. Mock runs and real ones are not compared.
     pub fn of(report: &Report) -> Option<Self> {
+        // A baseline has answered the question, and with a test of significance.
+        if report.gate.is_some() {
+            return None;
+        }
         let identity =
             |suite: &Suite| (suite.name.clone(), suite.file.clone(), suite.target == Target::Mock);
         let older =
@@ -37,7 +41,7 @@ impl SinceLast {
     }
 
     fn between(last: &StoredRun, report: &Report) -> Option<Self> {
-        let tallies = Totals::of(last).ok()?.tallies();
+        let tallies = Vec::from_iter(Totals::of(last).ok()?.cases.iter().map(|case| case.tally));
         tallies.iter().find(|tally| tally.trials() > 0)?;
         let before: HashMap<_, _> =
             last.suite.cases.iter().map(|case| &case.id).zip(tallies).collect();

@@ -95,6 +95,24 @@ pub fn headline(report: &Report) -> Vec<String> {
     lines
 }
 
+/// STABLE or FLAKY, with the score of each repeat. `None` unless some case has two verdicts.
+pub(crate) fn steadiness(report: &Report) -> std::io::Result<Option<String>> {
+    const SHOWN_SCORES: usize = 10;
+    let is_repeated = report.totals.cases.iter().any(|case| case.tally.trials() > 1);
+    let Some(stability) = report.stability.as_ref().filter(|_| is_repeated) else {
+        return Ok(None);
+    };
+    let scores = report.per_run_scores()?;
+    let shown = scores.iter().take(SHOWN_SCORES).map(|score| score.map_or("none".into(), percent));
+    let shown: Vec<_> = shown.chain((scores.len() > SHOWN_SCORES).then(|| "…".into())).collect();
+    let (verdict, flipped) = match stability.flaky {
+        0 => ("STABLE", "no case".into()),
+        flaky => ("FLAKY", counted(flaky, "case")),
+    };
+    let (runs, shown) = (counted(scores.len(), "run"), shown.join(", "));
+    Ok(Some(format!("{verdict} over {runs} ({shown}): {flipped} flipped")))
+}
+
 fn rates(report: &Report) -> Option<String> {
     let stability = report.stability.as_ref()?;
     let [low, high] = stability.interval.map(percent);

@@ -14,6 +14,7 @@ mod yaml;
 pub use environment::environment;
 pub use error::LoadError;
 pub use files::{find_default, read_text};
-pub use load::{LoadOptions, Loaded, load, load_text, load_with, read_yaml};
+pub use load::{DEFAULTS_CASE, LoadOptions, Loaded, load, load_text, load_with, read_yaml};
+pub use native::slug;
 pub use schema::schema;
 pub use yaml::to_yaml;

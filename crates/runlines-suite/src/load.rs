@@ -14,6 +14,7 @@ use crate::native::{self, Cases};
 use crate::yaml::{self, Node};
 use crate::{environment, foreign, read_text, schema};
 
+pub const DEFAULTS_CASE: &str = "(defaults)";
 const MAX_EMBEDDED_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Debug)]
@@ -30,6 +31,8 @@ pub struct LoadOptions {
     pub mock: bool,
     pub target_model: Option<String>,
     pub grader_model: Option<String>,
+    /// `defaults` also make a case, with the id [`DEFAULTS_CASE`], so the file needs no other.
+    pub defaults_as_case: bool,
 }
 
 pub fn load(path: &Path) -> Result<Loaded, LoadError> {

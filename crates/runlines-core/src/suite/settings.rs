@@ -16,6 +16,9 @@ pub struct RunSettings {
     pub max_calls: Option<u64>,
     pub fail_on_warn: bool,
     pub fail_on_flaky: bool,
+    /// A flaky case fails if its flips come from one of these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flaky_sources: Vec<crate::stats::FlipSource>,
     /// The run fails if the target costs more.
     pub fail_on_cost_usd: Option<f64>,
     /// For each case that sets none: the least share of its trials with a verdict that must pass.
@@ -34,6 +37,7 @@ impl Default for RunSettings {
             max_calls: None,
             fail_on_warn: false,
             fail_on_flaky: false,
+            flaky_sources: Vec::new(),
             fail_on_cost_usd: None,
             min_pass_rate: None,
         }

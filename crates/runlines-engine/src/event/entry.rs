@@ -48,6 +48,7 @@ pub enum Event {
     ToolStarted {
         call_id: String,
     },
+    Prefaced(Preface),
     UserSaid {
         message: Message,
         /// The tester will say no more.
@@ -74,6 +75,13 @@ pub enum Event {
     /// One rubric, or all criteria.
     Judged(Vec<CheckResult>),
     Finished(Verdict),
+}
+
+/// What came before the user's first message in an imported conversation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preface {
+    pub system_prompt: Option<String>,
+    pub greeting: Option<String>,
 }
 
 /// Names a request within a trial, so that its reply is found again.
@@ -178,4 +186,11 @@ pub struct Verdict {
     /// Over all attempts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spend: PartySpend,
+}
+
+impl Verdict {
+    pub(crate) fn error(from: runlines_core::ErrorSource, message: impl Into<String>) -> Self {
+        let error = Some(TrialError::new(from, message));
+        Self { outcome: Outcome::Error, error, warned: false, spend: PartySpend::default() }
+    }
 }

@@ -5,7 +5,7 @@ mod party;
 mod request;
 
 pub use entry::{
-    CallKey, Decision, Ending, Entry, Event, ModelCall, Observation, RawReply, Verdict,
+    CallKey, Decision, Ending, Entry, Event, ModelCall, Observation, Preface, RawReply, Verdict,
 };
 pub use party::{Party, PartySpend};
 pub(crate) use request::RecentRequests;

@@ -26,6 +26,7 @@ pub(crate) enum Note {
     Suite,
     Plan,
     Stop,
+    Flips,
 }
 
 impl Note {
@@ -35,6 +36,7 @@ impl Note {
             Self::Suite => "suite",
             Self::Plan => "plan",
             Self::Stop => "stop",
+            Self::Flips => "flips",
         }
     }
 }

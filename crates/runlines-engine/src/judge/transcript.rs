@@ -13,6 +13,9 @@ const RESULT_CHARS: usize = 4000;
 pub(crate) fn transcript(exchanges: &[Exchange]) -> String {
     let mut lines = String::new();
     for exchange in exchanges {
+        for greeting in exchange.preface.iter().flat_map(|preface| &preface.greeting) {
+            add_line(&mut lines, "AGENT", greeting);
+        }
         add_line(&mut lines, "USER", &spoken(&exchange.user));
         if let Some(answer) = &exchange.answer {
             answer

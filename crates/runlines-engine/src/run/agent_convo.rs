@@ -119,7 +119,8 @@ impl Folder {
         write: impl FnOnce(Beginning<'_>, super::Prefixes<'_>) -> Result<bool, JournalError>,
     ) -> Result<bool, JournalError> {
         let Manifest { run_id, created_at, count, total_conversations, .. } = &self.manifest;
-        let header = Header { id: run_id.clone(), created_at: *created_at, origin: Origin::Live };
+        let header =
+            Header { id: run_id.clone(), created_at: *created_at, ..Header::new(Origin::Live) };
         let suite =
             Suite { run: RunSettings { count: count.get(), ..suite.run.clone() }, ..suite.clone() };
         let plan = Plan::Even(count.get());

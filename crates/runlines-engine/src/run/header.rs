@@ -8,6 +8,8 @@ pub struct Header {
     pub id: String,
     pub created_at: Timestamp,
     pub origin: Origin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against: Option<super::Against>,
 }
 
 /// Where a run's conversations come from.
@@ -18,12 +20,16 @@ pub enum Origin {
     Live,
     /// Model replies are served from the run in this folder.
     Replay(std::path::PathBuf),
+    /// Other tools recorded them in these files.
+    Import(Vec<std::path::PathBuf>),
+    /// They are those of the run in this folder, judged again.
+    Regrade(std::path::PathBuf),
 }
 
 impl Header {
     pub fn new(origin: Origin) -> Self {
         let created_at = Timestamp::now();
         let stamp = created_at.strftime("%Y-%m-%dT%H%M%S%6fZ");
-        Self { id: format!("{stamp}-{:08x}", fastrand::u32(..)), created_at, origin }
+        Self { id: format!("{stamp}-{:08x}", fastrand::u32(..)), created_at, origin, against: None }
     }
 }

@@ -1,21 +1,29 @@
 //! A run's folder: making it, reading it, and adding to it.
 
+mod against;
 mod agent_convo;
 mod amend;
 mod annex;
+mod baseline;
 mod error;
 mod header;
+mod imported;
 mod lock;
 mod plan;
+mod regraded;
 mod stored;
 mod totals;
 mod writable;
 
+pub use against::Against;
 pub use amend::changed_cases;
 pub use annex::Annex;
+pub use baseline::{Baseline, BaselineError, Scores};
 pub use error::RunError;
 pub use header::{Header, Origin};
+pub use imported::imported_history;
 pub use plan::Plan;
+pub use regraded::regraded_history;
 pub use stored::{StoredRun, runs_in};
 pub use totals::{CaseStatus, CaseTotals, Totals};
 pub use writable::{Prefixes, Run};

@@ -1,7 +1,9 @@
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use runlines_core::suite::Suite;
+use runlines_core::stats::Flip;
+use runlines_core::suite::{CaseId, Suite};
 
 use super::lock::WriteLock;
 use super::{Header, JOURNAL_FILE, Plan, RunError, agent_convo};
@@ -18,6 +20,8 @@ pub struct StoredRun {
     pub plan: Plan,
     /// Why its last session stopped early, if it did and could say so.
     pub stop: Option<Stop>,
+    /// Why its flaky cases flip, where that was found out.
+    pub flips: BTreeMap<CaseId, Flip>,
     /// Whether a process was writing to it.
     pub is_live: bool,
     reader: SqliteReader,
@@ -60,6 +64,7 @@ impl StoredRun {
             suite,
             plan: reader.note(Note::Plan)?,
             stop: reader.note(Note::Stop)?,
+            flips: reader.note::<Option<_>>(Note::Flips)?.unwrap_or_default(),
             is_live: false,
             reader,
         })

@@ -20,12 +20,16 @@ pub struct Totals {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct CaseTotals {
     pub tally: Tally,
+    /// The trials that a rate may count: of an adaptive run, those of the first stage.
+    pub rated: Tally,
     pub errors: u32,
     /// Begun, and without a verdict or an error.
     pub unfinished: u32,
     pub not_started: u32,
     pub warned: bool,
     pub status: CaseStatus,
+    /// What it does to the exit code. Against a baseline, failing is not enough to fail the run.
+    pub gate: CaseStatus,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -52,8 +56,16 @@ impl Totals {
                     Progress::Finished(verdict) => totals.spend.add_all(&verdict.spend),
                 }
                 counts.add(&progress);
+                if trial.repetition <= run.rated_repeats() {
+                    counts.rated = counts.tally;
+                }
             }
-            counts.status = counts.judge(case, &run.suite.run);
+            counts.gate = counts.judge(case, run);
+            let always_fails = counts.tally.fails > 0 && counts.tally.passes == 0;
+            counts.status = if always_fails { CaseStatus::Failed } else { counts.gate };
+            if run.header.against.is_none() {
+                counts.gate = counts.status;
+            }
             totals.cases.push(counts);
         }
         Ok(totals)
@@ -63,13 +75,17 @@ impl Totals {
         self.cases.iter().filter(|case| case.status == status).count()
     }
 
+    pub fn count_in_gate(&self, status: CaseStatus) -> usize {
+        self.cases.iter().filter(|case| case.gate == status).count()
+    }
+
     /// The sum over all cases of one of their counts.
     pub fn trials(&self, count: impl Fn(&CaseTotals) -> u32) -> u64 {
         self.cases.iter().map(|case| u64::from(count(case))).sum()
     }
 
     pub fn tallies(&self) -> Vec<Tally> {
-        self.cases.iter().map(|case| case.tally).collect()
+        self.cases.iter().map(|case| case.rated).collect()
     }
 }
 
@@ -106,13 +122,16 @@ impl CaseTotals {
         *count += 1;
     }
 
-    fn judge(&self, case: &Case, settings: &RunSettings) -> CaseStatus {
-        let Tally { passes, fails } = self.tally;
-        if (fails > 0 && (passes == 0 || settings.fail_on_flaky))
+    /// By the rules that hold whatever a baseline says.
+    fn judge(&self, case: &Case, run: &StoredRun) -> CaseStatus {
+        let (settings, is_flaky) = (&run.suite.run, self.tally.is_flaky());
+        let is_named = run.flips.get(&case.id).map(|f| settings.flaky_sources.contains(&f.source));
+        let awaits_blame = is_flaky && is_named.is_none() && !settings.flaky_sources.is_empty();
+        if (is_flaky && (settings.fail_on_flaky || is_named == Some(true)))
             || self.missed_rate(case, settings).is_some()
         {
             CaseStatus::Failed
-        } else if self.without_verdict() > 0 || passes == 0 {
+        } else if self.without_verdict() > 0 || self.tally.trials() == 0 || awaits_blame {
             CaseStatus::Incomplete
         } else {
             CaseStatus::Passed

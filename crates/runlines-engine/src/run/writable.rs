@@ -1,19 +1,21 @@
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use runlines_core::env::Secrets;
-use runlines_core::suite::Suite;
+use runlines_core::stats::Flip;
+use runlines_core::suite::{CaseId, Suite};
 use runlines_core::{Outcome, Spend};
 use rusqlite::Connection;
 
 use super::lock::WriteLock;
-use super::{Header, JOURNAL_FILE, Plan, RunError, StoredRun, Totals, agent_convo};
+use super::{Header, JOURNAL_FILE, Origin, Plan, RunError, StoredRun, Totals, agent_convo};
 use crate::event::Entry;
 use crate::journal::{
     Journal, JournalError, Note, Progress, Row, SqliteJournal, SqliteReader, insert_cases,
     insert_note, insert_rows, new_database,
 };
-use crate::trial::{Trial, TrialId};
+use crate::trial::{Trial, TrialId, TrialRecord};
 use crate::{Cast, Control, Listener, Stage, Stop};
 
 /// A run that this process alone may add to.
@@ -180,6 +182,9 @@ impl Run {
                 stage
                     .play_all(self.stored.trials().filter_map(|trial| self.work(trial).transpose()))
                     .await;
+                if let Err(error) = self.play_further_stages(&stage).await {
+                    control.drain(Stop::Journal(error.to_string()));
+                }
             }
             Err(error) => control.drain(Stop::Journal(error.0)),
         }
@@ -191,6 +196,33 @@ impl Run {
             control.drain(Stop::Journal(error.0));
         }
         self.stored.stop = control.stop().cloned();
+    }
+
+    /// An adaptive run grows while its verdict is in doubt.
+    async fn play_further_stages(&mut self, stage: &Arc<Stage>) -> Result<(), RunError> {
+        while self.stored.header.against.is_some() && stage.control.stop().is_none() {
+            let next =
+                self.journal.commit(Vec::new()).await.and_then(|()| self.stored.next_stage());
+            let Some(plan) = next.map_err(RunError::journal(&self.stored.dir))? else { break };
+            let played = self.stored.plan.clone();
+            self.extend(plan)?;
+            let cases = &self.stored.suite.cases;
+            stage.listener.planned(self.stored.plan.trial_count(cases));
+            let added = self.stored.trials().filter(|trial| played.find(cases, trial.id).is_none());
+            stage.play_all(added.map(|trial| Ok((trial, Vec::new())))).await;
+        }
+        Ok(())
+    }
+
+    /// Keeps why flaky cases flip, for `--flaky-sources` and the reports.
+    pub fn note_flips(
+        &mut self,
+        cast: &Cast,
+        flips: BTreeMap<CaseId, Flip>,
+    ) -> Result<(), RunError> {
+        let noted = self.journal.note(Note::Flips, &flips, &cast.secrets);
+        self.stored.flips = flips;
+        noted.map_err(RunError::journal(&self.stored.dir))
     }
 
     /// Stores changed settings, and gives what the run has spent.
@@ -211,7 +243,17 @@ impl Run {
         Ok(match progress {
             Progress::NotStarted => Some((trial, Vec::new())),
             Progress::Finished(verdict) if verdict.outcome != Outcome::Error => None,
-            _ => Some((trial.clone(), self.stored.history(trial.id)?)),
+            _ => Some((trial.clone(), self.stored.history(trial.id)?))
+                .filter(|(_, history)| self.may_go_on(history)),
         })
+    }
+
+    /// A conversation from elsewhere is never continued, and an imported one has no checks.
+    fn may_go_on(&self, history: &[Entry]) -> bool {
+        match self.stored.header.origin {
+            Origin::Import(_) => false,
+            Origin::Regrade(_) => TrialRecord::of(history).ending.is_some(),
+            _ => true,
+        }
     }
 }

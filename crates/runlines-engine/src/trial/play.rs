@@ -104,7 +104,9 @@ fn take_up(recorder: &Recorder) -> Result<(), Halt> {
         recorder.note(Event::Reopened)?;
     }
     let record = recorder.record();
+    // With no target, the stored conversation is all that there can be.
     let lost_state = !before.exchanges.is_empty()
+        && recorder.stage.cast.suite().target != runlines_core::suite::Target::Absent
         && ((recorder.stage.cast.suite().target.keeps_state() && record.ending.is_none())
             || (World::is_needed(&recorder.trial.case)
                 && (!record.checked || last_error.is_some_and(|e| e.from == ErrorSource::Check))));

@@ -6,7 +6,9 @@ use runlines_core::Message;
 use runlines_core::checks::{CheckResult, Status};
 use runlines_core::trace::Trace;
 
-use crate::event::{CallKey, Ending, Entry, Event, Observation, Party, PartySpend, Verdict};
+use crate::event::{
+    CallKey, Ending, Entry, Event, Observation, Party, PartySpend, Preface, Verdict,
+};
 
 /// A trial's events folded into its present state. All but `attempts` and `spend` are of the
 /// latest attempt.
@@ -22,6 +24,8 @@ pub struct TrialRecord {
     pub verdict: Option<Verdict>,
     pub spend: PartySpend,
     pub setbacks: Vec<Setback>,
+    /// Waits for the first exchange.
+    pub(crate) preface: Option<Preface>,
     pub(crate) checked: bool,
     pub(crate) judged: usize,
     /// The tool calls and results of the turn under way.
@@ -35,6 +39,7 @@ pub struct TrialRecord {
 /// A user's message and what came of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exchange {
+    pub preface: Option<Preface>,
     pub user: Message,
     pub said_at: Timestamp,
     /// The tester's own tool calls and results on the way to `user`.
@@ -117,6 +122,7 @@ impl TrialRecord {
             }
             Event::Reopened => self.reopen(),
             Event::Recalled(_) => {}
+            Event::Prefaced(preface) => self.preface = Some(preface.clone()),
             Event::Called(call) => {
                 call.spend().into_iter().for_each(|s| self.spend.add(call.party, s))
             }
@@ -143,6 +149,7 @@ impl TrialRecord {
     fn complete_step(&mut self, step: &Event, at: Timestamp) {
         match (step, self.exchanges.last_mut()) {
             (Event::UserSaid { message, last, key }, _) => self.exchanges.push(Exchange {
+                preface: self.preface.take(),
                 user: message.clone(),
                 said_at: at,
                 user_steps: std::mem::take(&mut self.steps),

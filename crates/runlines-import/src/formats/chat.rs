@@ -5,7 +5,7 @@ use runlines_core::{Message, Role};
 use serde_json::Value;
 
 use crate::Conversation;
-use crate::json::{first, items, some_text};
+use crate::json::{count, first, items, some_text};
 use crate::messages::{message, messages, parts};
 
 const LISTS: &[&str] = &["messages", "traj", "contents"];
@@ -39,6 +39,7 @@ pub(crate) fn read(record: &Value) -> Result<Conversation, String> {
         .or_else(|| conversation.exchanges.is_empty().then(|| "the agent never replied".into()));
     Ok(Conversation {
         case: some_text(first(record, &["case", "task_id"])),
+        trial: count(&record["trial"]),
         goal: some_text(&record["info"]["task"]["instruction"]),
         verdict: verdict(&record["reward"])?.filter(|_| error.is_none()),
         error,

@@ -2,6 +2,7 @@ use std::io::{self, Write};
 
 use runlines_core::checks::Status;
 use runlines_core::text::{counted, excerpt, printable};
+use runlines_engine::run::Origin;
 
 use super::{BOLD, DIM, YELLOW, style_of};
 use crate::words::{cost, headline, near, some_of, tokens};
@@ -18,7 +19,7 @@ pub fn write_summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write_cases(report, out)?;
     write_errors(report, out)?;
     writeln!(out)?;
-    for line in headline(report) {
+    for line in headline(report).into_iter().chain(crate::words::steadiness(report)?) {
         writeln!(out, "{BOLD}{line}{BOLD:#}")?;
     }
     if let Some(since) = &report.since_last {
@@ -28,14 +29,17 @@ pub fn write_summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for caveat in report.caveats() {
         writeln!(out, "{YELLOW}{}{YELLOW:#}", printable(&caveat))?;
     }
-    if report.totals.trials(|case| case.without_verdict()) > 0 && !report.run.is_live {
-        writeln!(
-            out,
-            "To try the rest again: runlines resume {}",
-            near(&report.run.dir).display()
-        )?;
+    report.gate.iter().try_for_each(|gate| gate.write_console(out))?;
+    let dir = near(&report.run.dir).display();
+    match report.run.header.origin {
+        _ if report.totals.trials(|case| case.without_verdict()) == 0 || report.run.is_live => {
+            Ok(())
+        }
+        Origin::Import(_) => {
+            writeln!(out, "To judge by your checks: runlines regrade {dir} --config FILE")
+        }
+        _ => writeln!(out, "To try the rest again: runlines resume {dir}"),
     }
-    Ok(())
 }
 
 fn write_cases(report: &Report, out: &mut dyn Write) -> io::Result<()> {

@@ -40,7 +40,7 @@ impl Folder {
     pub(super) fn begin(&self, trial: &Trial, record: &TrialRecord) -> io::Result<()> {
         fs_err::create_dir_all(&self.0)?;
         let brief = trial.case.brief.as_deref();
-        let metadata = json!({
+        let mut metadata = json!({
             "conversation_id": trial.id,
             "case": trial.case.id,
             "repetition": trial.repetition,
@@ -50,6 +50,9 @@ impl Folder {
             "scenario_goal": brief.map(|brief| &brief.goal),
             "max_turns": max_turns(trial),
         });
+        if let Some(preface) = record.exchanges.first().and_then(|first| first.preface.as_ref()) {
+            metadata["preface"] = json!(preface);
+        }
         self.write_json("metadata.json", &metadata)?;
         self.write_json("state.json", &state(trial, record, None))
     }

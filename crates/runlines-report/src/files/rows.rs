@@ -46,6 +46,15 @@ pub(crate) fn write_markdown_turns(
     record: &TrialRecord,
     level: &str,
 ) -> io::Result<()> {
+    for preface in record.exchanges.iter().flat_map(|exchange| &exchange.preface) {
+        for (title, text) in
+            [("System prompt", &preface.system_prompt), ("Greeting", &preface.greeting)]
+        {
+            text.iter().try_for_each(|text| {
+                writeln!(out, "\n{level} {title}\n\n{}", escape::markdown(text))
+            })?;
+        }
+    }
     let mut answers = record.answers();
     for row in message_rows(record) {
         writeln!(out, "\n{level} Turn {} - {}\n", row.turn, row.agent)?;

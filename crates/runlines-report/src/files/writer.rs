@@ -33,6 +33,8 @@ pub async fn play_with_files(
     let listeners: Vec<Arc<dyn Listener>> = vec![files, listener];
     run.play(cast, Arc::new(listeners), control).await;
     let _ = jobs.send(Job::Stop);
+    // An adaptive run has grown meanwhile.
+    let restored = restored.and_then(|()| write_manifest(run.stored()));
     restored.and(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 

@@ -1,14 +1,13 @@
 //! The keys of the JSON report that AgentCI's users read.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 
 use runlines_core::Outcome;
 use runlines_core::checks::{CheckResult, Layer, Status};
-use runlines_core::stats::Tally;
+use runlines_core::stats::FlipSource;
 use runlines_core::suite::{Case, CaseId};
 use runlines_engine::event::Verdict;
-use runlines_engine::journal::Progress;
 use runlines_engine::trial::TrialRecord;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -137,6 +136,8 @@ struct Stability<'a, Queries> {
     runs: u32,
     verdict: &'static str,
     per_run_scores: Vec<Option<f64>>,
+    flip_sources: BTreeMap<String, usize>,
+    gated_by: &'a [FlipSource],
     flipped: usize,
     consistent_failures: usize,
     duplicate_queries: BTreeSet<String>,
@@ -162,7 +163,9 @@ pub(super) fn stability(report: &Report) -> io::Result<impl Serialize> {
             Some(_) if flipped > 0 => "FLAKY",
             Some(_) => "STABLE",
         },
-        per_run_scores: per_run_scores(report)?,
+        per_run_scores: report.per_run_scores()?,
+        flip_sources: flip_sources(report),
+        gated_by: &report.run.suite.run.flaky_sources,
         flipped,
         consistent_failures: report
             .cases()
@@ -177,14 +180,13 @@ pub(super) fn stability(report: &Report) -> io::Result<impl Serialize> {
     })
 }
 
-fn per_run_scores(report: &Report) -> io::Result<Vec<Option<f64>>> {
-    let mut tallies = vec![Tally::default(); report.run.plan.most_repeats() as usize];
-    for trial in report.run.trials() {
-        if let Progress::Finished(verdict) = report.run.progress(trial.id)? {
-            tallies[trial.repetition as usize - 1].record(verdict.outcome);
-        }
+fn flip_sources(report: &Report) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for case in report.cases().filter(|case| case.totals.tally.is_flaky()) {
+        let source = report.run.flips.get(&case.case.id).map(|flip| flip.source.to_string());
+        *counts.entry(source.unwrap_or("unknown".into())).or_default() += 1;
     }
-    Ok(tallies.into_iter().map(Tally::rate).collect())
+    counts
 }
 
 #[derive(Serialize)]
@@ -199,7 +201,7 @@ struct QueryStability<'a> {
     pass_at_k_estimate: Option<f64>,
     pass_pow_k_estimate: Option<f64>,
     flipped: bool,
-    flip_source: Option<String>,
+    flip_source: Option<FlipSource>,
     flip_reason: Option<String>,
     answer_similarity: f32,
     cost_usd: Vec<Option<f64>>,
@@ -224,7 +226,8 @@ impl<'a> QueryStability<'a> {
                 ));
             }
         }
-        let tally = case.totals.tally;
+        let (tally, rated) = (case.totals.tally, case.totals.rated);
+        let flip = report.run.flips.get(&case.case.id);
         Ok(Self {
             case: &case.case.id,
             query: case.case.query().into(),
@@ -232,12 +235,12 @@ impl<'a> QueryStability<'a> {
             runs: tally.trials(),
             expected_runs: case.totals.trials(),
             partial: case.totals.without_verdict() > 0,
-            pass_rate: tally.rate(),
-            pass_at_k_estimate: tally.pass_at_k(tally.trials()),
-            pass_pow_k_estimate: tally.pass_hat_k(tally.trials()),
+            pass_rate: rated.rate(),
+            pass_at_k_estimate: rated.pass_at_k(rated.trials()),
+            pass_pow_k_estimate: rated.pass_hat_k(rated.trials()),
             flipped: tally.is_flaky(),
-            flip_source: None,
-            flip_reason: None,
+            flip_source: flip.map(|flip| flip.source),
+            flip_reason: flip.map(|flip| flip.reason.clone()),
             answer_similarity: lowest_similarity(&Vec::from_iter(answers)),
             cost_usd,
             latency_ms,

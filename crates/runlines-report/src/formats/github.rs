@@ -16,11 +16,12 @@ const SUMMARY_BYTES: usize = 1 << 20;
 
 /// Files are named relative to `workspace`, the root of the checkout.
 pub fn write_annotations(report: &Report, workspace: &Path, out: &mut dyn Write) -> io::Result<()> {
-    let (mut errors, mut warnings) = (0, 0);
+    report.gate.iter().try_for_each(|gate| gate.write_annotation(out))?;
+    let (mut errors, mut warnings) = (usize::from(report.gate.is_some()), 0);
     let failed_first = [CaseStatus::Failed, CaseStatus::Incomplete, CaseStatus::Passed];
     let cases = failed_first
         .into_iter()
-        .flat_map(|status| report.cases().filter(move |c| c.totals.status == status));
+        .flat_map(|status| report.cases().filter(move |c| c.totals.gate == status));
     for case in cases.filter(|case| case.label() != "PASS") {
         if errors >= SHOWN_PER_LEVEL && warnings >= SHOWN_PER_LEVEL {
             break;
@@ -50,14 +51,14 @@ pub fn write_annotations(report: &Report, workspace: &Path, out: &mut dyn Write)
 /// Whether each note is an error, its kind, and its text.
 fn notes(case: &CaseReport<'_>) -> io::Result<Vec<(bool, String, String)>> {
     let record = case.telling_trial()?.map(|(_, record)| record).unwrap_or_default();
-    let is_failed = case.totals.status == CaseStatus::Failed;
+    let is_failed = case.totals.gate == CaseStatus::Failed;
     let findings = Finding::all_in(&record);
     let only_warnings = findings.iter().all(|finding| finding.status != Status::Fail);
     let mut notes = Vec::new();
     if case.totals.tally.is_flaky() {
         notes.push((is_failed, "STABILITY".into(), case.score()));
     }
-    if case.totals.status == CaseStatus::Incomplete {
+    if case.totals.gate == CaseStatus::Incomplete {
         let error = record
             .verdict
             .iter()
@@ -81,7 +82,7 @@ fn notes(case: &CaseReport<'_>) -> io::Result<Vec<(bool, String, String)>> {
     Ok(notes)
 }
 
-fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     printable(text).replace('%', "%25").replace('\n', "%0A")
 }
 

@@ -17,7 +17,7 @@ use super::lazy::LazyList;
 use crate::escape::write_json;
 use crate::{CaseReport, Report, SinceLast};
 
-const SCHEMA_VERSION: u32 = 1;
+pub(crate) const SCHEMA_VERSION: u32 = 1;
 
 #[derive(Serialize)]
 struct Document<'a, Results, Stability> {
@@ -26,6 +26,8 @@ struct Document<'a, Results, Stability> {
     run_id: &'a str,
     suite: &'a str,
     exit_code: u8,
+    #[serde(flatten)]
+    gate: Option<&'a crate::Gate>,
     /// Why the run stopped early.
     stopped: Option<String>,
     fake_roles: Vec<&'static str>,
@@ -71,6 +73,7 @@ pub fn write_json_report(report: &Report, out: &mut dyn Write) -> io::Result<()>
         run_id: &run.header.id,
         suite: &run.suite.name,
         exit_code: report.exit() as u8,
+        gate: report.gate.as_ref(),
         stopped: run.stop.as_ref().map(ToString::to_string),
         fake_roles: report.fake_roles(),
         caveats: report.caveats(),

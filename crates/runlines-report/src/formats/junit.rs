@@ -5,14 +5,15 @@ use std::io::{self, Write};
 use runlines_engine::run::CaseStatus;
 
 use crate::escape::xml;
-use crate::{CaseReport, Finding, Report};
+use crate::{CaseReport, Finding, Gate, Report};
 
 pub fn write_junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (totals, name) = (&report.totals, xml(&report.run.suite.name));
-    let (failures, errors) =
-        (totals.count(CaseStatus::Failed), totals.count(CaseStatus::Incomplete));
-    let counts =
-        format!(r#"tests="{}" failures="{failures}" errors="{errors}""#, totals.cases.len());
+    let [failures, errors] = report.gate.as_ref().map(Gate::junit_counts).unwrap_or_default();
+    let failures = failures + totals.count_in_gate(CaseStatus::Failed);
+    let errors = errors + totals.count_in_gate(CaseStatus::Incomplete);
+    let tests = totals.cases.len() + usize::from(report.gate.is_some());
+    let counts = format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#);
     let began = report.run.header.created_at;
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, r#"<testsuites name="runlines" {counts}>"#)?;
@@ -20,6 +21,7 @@ pub fn write_junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for case in report.cases() {
         write_case(&case, &name, out)?;
     }
+    report.gate.iter().try_for_each(|gate| gate.write_junit_case(out))?;
     let caveats = report.caveats();
     if !caveats.is_empty() {
         writeln!(out, "    <system-out>{}</system-out>", xml(&caveats.join("\n")))?;
@@ -53,7 +55,7 @@ fn write_case(case: &CaseReport<'_>, suite: &str, out: &mut dyn Write) -> io::Re
     let talk = record.messages().map(|(party, message, _)| format!("{party}: {}", message.text()));
     let score = Some(case.score()).filter(|score| !score.is_empty());
     let body = xml(&score.into_iter().chain(lines).chain(talk).collect::<Vec<_>>().join("\n"));
-    match case.totals.status {
+    match case.totals.gate {
         CaseStatus::Failed => {
             writeln!(out, ">\n      <failure message=\"{message}\">{body}</failure>")?
         }

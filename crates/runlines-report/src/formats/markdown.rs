@@ -26,8 +26,13 @@ pub(super) fn write_within(report: &Report, most: usize, out: &mut dyn Write) ->
         report.since_last.iter().map(|since| format!("Since the last run: {}", since.describe()));
     headline(report)
         .into_iter()
+        .chain(crate::words::steadiness(report)?)
         .chain(since)
         .try_for_each(|line| writeln!(out, "- {}", markdown_line(&line)))?;
+    if let Some(gate) = &report.gate {
+        writeln!(out)?;
+        gate.write_markdown(out)?;
+    }
 
     for (label, title) in [("FAIL", "Failures"), ("FLAKY", "Flaky cases"), ("WARN", "Warnings")] {
         for (place, case) in

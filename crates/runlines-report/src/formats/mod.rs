@@ -10,7 +10,9 @@ mod markdown;
 mod prometheus;
 
 pub use export::{ExportFormat, write_export};
+pub(crate) use github::escaped;
 pub use github::{write_annotations, write_step_summary};
+pub(crate) use json::SCHEMA_VERSION;
 pub use json::write_json_report;
 pub use junit::write_junit;
 pub use markdown::write_markdown;

@@ -112,7 +112,7 @@ impl Cases {
     }
 }
 
-fn checks_nothing(case: &Case) -> bool {
+pub(super) fn checks_nothing(case: &Case) -> bool {
     case.checks.is_empty()
         && case.per_turn.is_empty()
         && case.criteria.is_empty()
@@ -120,7 +120,7 @@ fn checks_nothing(case: &Case) -> bool {
 }
 
 /// The first words. If any are left out, a hash of the whole text stands for them.
-fn slug(text: &str) -> String {
+pub fn slug(text: &str) -> String {
     let lowered = text.to_lowercase().replace(['\'', '’'], "");
     let words: Vec<_> =
         lowered.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();

@@ -112,6 +112,14 @@ pub(super) fn read(loader: &mut Loader<'_>, mut node: Node) -> Result<()> {
     loader.cases.add(case, node.at)
 }
 
+/// Adds `defaults` as a case of its own, if they check anything.
+pub(super) fn read_defaults(loader: &mut Loader<'_>, mut node: Node) -> Result<()> {
+    let vars = vars::fill(&mut node)?;
+    let case = Loader::query_case(Some(crate::DEFAULTS_CASE.into()), String::new());
+    let case = with_shared_keys(loader, &node, vars, case)?;
+    if super::cases::checks_nothing(&case) { Ok(()) } else { loader.cases.add(case, node.at) }
+}
+
 /// "Todos los días" and "Todoist" are real queries.
 fn is_todo(query: &str) -> bool {
     let first_word = query.trim_start().split(|c: char| !c.is_alphabetic()).next();

@@ -111,6 +111,9 @@ pub(crate) fn suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> {
     let defaults = queries::defaults(loader, root)?;
     scenarios::read_all(loader, root, &defaults)?;
     queries::read_all(loader, root, &defaults)?;
+    if loader.options.defaults_as_case {
+        queries::read_defaults(loader, defaults)?;
+    }
     Ok(suite)
 }
 
@@ -140,8 +143,8 @@ fn settings(loader: &Loader<'_>, root: &Node, min_pass_rate: Option<f64>) -> Res
         max_calls: keys.max_calls,
         fail_on_warn: keys.fail_on_warn,
         fail_on_flaky: keys.fail_on_flaky,
-        fail_on_cost_usd: None,
         min_pass_rate: keys.min_pass_rate.or(min_pass_rate),
+        ..RunSettings::default()
     })
 }
 

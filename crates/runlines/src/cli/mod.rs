@@ -5,6 +5,7 @@ mod root;
 mod running;
 mod shared;
 mod start;
+mod verdicts;
 
 pub(crate) use root::parse;
 pub(crate) use shared::Failure;

@@ -4,7 +4,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use runlines_report::console::BOLD;
 
 use super::shared::Done;
-use super::{results, running, start};
+use super::{results, running, start, verdicts};
 
 /// Simulated users talk to your AI agent, code and judges check it, and the result gates a release.
 #[derive(Parser)]
@@ -22,6 +22,8 @@ pub(crate) enum Command {
     Running(running::Command),
     #[command(flatten)]
     Results(results::Command),
+    #[command(flatten)]
+    Verdicts(verdicts::Command),
 }
 
 type AddCommands = fn(clap::Command) -> clap::Command;
@@ -30,6 +32,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Get started", start::Command::augment_subcommands),
     ("Run", running::Command::augment_subcommands),
     ("Read results", results::Command::augment_subcommands),
+    ("Judge and compare", verdicts::Command::augment_subcommands),
 ];
 
 impl Command {
@@ -38,6 +41,7 @@ impl Command {
             Self::Start(command) => command.run().await,
             Self::Running(command) => command.run().await,
             Self::Results(command) => command.run().await,
+            Self::Verdicts(command) => command.run().await,
         }
     }
 }

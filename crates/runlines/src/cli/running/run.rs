@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use runlines_core::env::Env;
 use runlines_core::suite::{Suite, Target};
 use runlines_core::text::{counted, printable};
-use runlines_engine::run::{Header, Origin, Plan, Run};
+use runlines_engine::run::{Header, Origin, Run};
 use runlines_engine::{Cast, Replay, models_of};
 use runlines_report::Exit;
 use runlines_report::words::near;
@@ -16,6 +16,7 @@ use crate::cli::shared::{
     Done, Failure, Output, Pace, confirm, find_suite, load_suite, open_run, perform, positive,
     share, tell,
 };
+use crate::cli::verdicts::AgainstFlags;
 
 /// At a terminal, a run without a budget asks before it could make this many calls.
 const CALLS_WORTH_ASKING: u64 = 1000;
@@ -60,6 +61,8 @@ pub(crate) struct Args {
     yes: bool,
     #[command(flatten)]
     gate: Gate,
+    #[command(flatten)]
+    against: AgainstFlags,
     #[command(flatten)]
     pace: Pace,
     #[command(flatten)]
@@ -110,10 +113,11 @@ impl Args {
         self.output.check()?;
         let replayed = self.replay.as_deref().map(open_run).transpose()?;
         let origin = replayed.as_ref().map_or(Origin::Live, |run| Origin::Replay(run.dir.clone()));
-        let plan = Plan::Even(suite.run.count);
+        let (against, plan) = self.against.resolve(&suite)?;
         let cast = Cast::new(suite.into(), env, replayed.map(Replay::new)).await?;
         self.confirm_size(cast.suite())?;
-        let run = Run::create(&cast, &Header::new(origin), &plan, &mut std::iter::empty())?;
+        let header = Header { against, ..Header::new(origin) };
+        let run = Run::create(&cast, &header, &plan, &mut std::iter::empty())?;
         let (name, trials) = (printable(&cast.suite().name), plan.trial_count(&cast.suite().cases));
         tell(format_args!(
             "Running {name}: {} in {}",
@@ -129,6 +133,7 @@ impl Args {
             mock: self.mock,
             target_model: self.model.clone(),
             grader_model: self.judge.clone(),
+            ..LoadOptions::default()
         };
         let by_name =
             self.suite.as_ref().map(|name| match name.exists() || name.extension().is_some() {
@@ -143,6 +148,7 @@ impl Args {
         let run = &mut suite.run;
         self.pace.apply(run);
         run.count = self.count.map_or(run.count, Into::into);
+        self.against.apply(run, self.count);
         run.output_dir = std::path::absolute(self.output_dir.as_ref().unwrap_or(&run.output_dir))?;
         run.fail_on_warn |= self.gate.fail_on_warn;
         run.fail_on_flaky |= self.gate.fail_on_flaky;

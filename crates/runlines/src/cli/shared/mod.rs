@@ -10,7 +10,7 @@ mod terminal;
 
 pub(crate) use failure::{Done, Failure};
 pub(crate) use finding::{find_run, find_suite, load_suite, open_run, remember_run};
-pub(crate) use output::{Format, Output, write_to};
+pub(crate) use output::{Format, Output, step_summary, write_to};
 pub(crate) use pace::{Pace, positive, share};
-pub(crate) use perform::perform;
+pub(crate) use perform::{perform, play};
 pub(crate) use terminal::{confirm, say, tell, warn};

@@ -15,6 +15,8 @@ pub(crate) enum Format {
     #[value(alias = "md")]
     Markdown,
     Prometheus,
+    // For `--against` and `compare`.
+    Baseline,
 }
 
 /// How a command that plays a run shows it.
@@ -55,6 +57,7 @@ impl Format {
             Self::Github => write_for_github(report, out),
             Self::Markdown => formats::write_markdown(report, out),
             Self::Prometheus => formats::write_prometheus(report, out),
+            Self::Baseline => runlines_report::write_baseline(&report.run, out),
         })
     }
 }
@@ -103,13 +106,13 @@ fn write_for_github(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let workspace = std::env::var_os("GITHUB_WORKSPACE")
         .map_or_else(std::env::current_dir, |dir| Ok(dir.into()))?;
     formats::write_annotations(report, &workspace, out)?;
-    let Some(file) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|file| !file.is_empty()) else {
-        return Ok(());
-    };
-    formats::write_step_summary(
-        report,
-        &mut fs_err::OpenOptions::new().create(true).append(true).open(file)?,
-    )
+    step_summary()?.map_or(Ok(()), |mut summary| formats::write_step_summary(report, &mut summary))
+}
+
+/// The page of a GitHub Actions step, if this is one.
+pub(crate) fn step_summary() -> io::Result<Option<fs_err::File>> {
+    let file = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|file| !file.is_empty());
+    file.map(|file| fs_err::OpenOptions::new().create(true).append(true).open(file)).transpose()
 }
 
 /// Writes to `file`, or to stdout if that is `None` or `-`. A reader that leaves early is no error.

@@ -21,7 +21,6 @@ const LOG_EVERY: Duration = Duration::from_secs(30);
 pub(super) struct Progress {
     bar: ProgressBar,
     verbose: bool,
-    total: u64,
     /// Trials that had their verdict before this process began.
     done_before: u64,
     started: Instant,
@@ -30,6 +29,7 @@ pub(super) struct Progress {
 
 #[derive(Default)]
 struct Counts {
+    total: u64,
     passes: u64,
     fails: u64,
     errors: u64,
@@ -46,11 +46,16 @@ impl Progress {
         Self {
             bar: ProgressBar::new(total).with_style(style),
             verbose,
-            total,
             done_before: passes + fails,
             started: Instant::now(),
-            counts: Counts { passes, fails, spend: before.spend.total(), ..Counts::default() }
-                .into(),
+            counts: Counts {
+                total,
+                passes,
+                fails,
+                spend: before.spend.total(),
+                ..Counts::default()
+            }
+            .into(),
         }
     }
 
@@ -81,9 +86,9 @@ impl Progress {
         let counts = locked(&self.counts);
         let done = counts.passes + counts.fails + counts.errors;
         let pace = self.started.elapsed().as_secs_f64() / (done - self.done_before) as f64;
-        let left = Duration::try_from_secs_f64(pace * self.total.saturating_sub(done) as f64);
+        let left = Duration::try_from_secs_f64(pace * counts.total.saturating_sub(done) as f64);
         let parts = [
-            Some(format!("{done}/{} done", self.total)),
+            Some(format!("{done}/{} done", counts.total)),
             Some(format!("{} passing", counts.passes)),
             (counts.fails > 0).then(|| format!("{} failing", counts.fails)),
             (counts.errors > 0).then(|| counted(counts.errors, "error")),
@@ -98,6 +103,11 @@ impl Progress {
 }
 
 impl Listener for Progress {
+    fn planned(&self, trials: u64) {
+        locked(&self.counts).total = trials;
+        self.bar.set_length(trials);
+    }
+
     fn noted(&self, trial: &Trial, entry: &Entry, _: &TrialRecord) {
         let mut counts = locked(&self.counts);
         match &entry.event {

@@ -1,0 +1,43 @@
+//! A stored conversation as the start of a trial that only checks and judges it.
+
+use runlines_core::ErrorSource;
+use runlines_core::suite::Case;
+
+use crate::event::{Entry, Event, Verdict};
+use crate::trial::{Answer, Exchange, TrialRecord};
+
+/// The talk of `record`, without its calls, its spend or its verdict. Where `case` cannot be judged
+/// on it, the trial is finished with an error, so that nothing would ever call the target.
+pub fn regraded_history(record: TrialRecord, case: &Case) -> Vec<Entry> {
+    let mut history = vec![Entry { at: record.started_at, event: Event::Started }];
+    record.exchanges.into_iter().for_each(|exchange| add_exchange(&mut history, exchange));
+    let stored_error = record.verdict.and_then(|verdict| verdict.error);
+    let last = match (record.ending, stored_error) {
+        (Some(_), _) if case.commands.setup.is_some() => Event::Finished(Verdict::error(
+            ErrorSource::Check,
+            "what `setup` made is gone, so it cannot be checked; run the case again",
+        )),
+        (Some(ending), _) => Event::Ended(ending),
+        (None, Some(error)) => Event::Finished(Verdict::error(error.from, error.message)),
+        (None, None) => Event::Finished(Verdict::error(
+            ErrorSource::Target,
+            "the stored conversation had not ended",
+        )),
+    };
+    history.push(Entry { at: record.updated_at, event: last });
+    history
+}
+
+fn add_exchange(history: &mut Vec<Entry>, exchange: Exchange) {
+    let mut add = |at, event| history.push(Entry { at, event });
+    let Exchange { preface, user, said_at, user_steps, is_last, answer, observation, .. } =
+        exchange;
+    preface.into_iter().for_each(|preface| add(said_at, Event::Prefaced(preface)));
+    user_steps.into_iter().for_each(|step| add(said_at, Event::Stepped(step)));
+    add(said_at, Event::UserSaid { message: user, last: is_last, key: None });
+    if let Some(Answer { message, said_at, trace, steps, out_of_steps }) = answer {
+        steps.into_iter().for_each(|step| add(said_at, Event::Stepped(step)));
+        add(said_at, Event::TargetSaid { message, trace, reported: None, out_of_steps });
+    }
+    observation.into_iter().for_each(|(seen, at)| add(at, Event::Observed(seen)));
+}

@@ -1,0 +1,67 @@
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use runlines_engine::run::Baseline;
+use runlines_report::Gate;
+
+use crate::cli::shared::{Done, Failure, Format, open_run, step_summary, write_to};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The earlier run's folder, or a baseline file
+    baseline: PathBuf,
+    /// The new run's folder, a baseline file, or `latest`
+    #[arg(default_value = "latest")]
+    candidate: PathBuf,
+    /// console, json, markdown, junit or github [default: what --output ends in, else console]
+    #[arg(short, long, value_enum, ignore_case = true, hide_possible_values = true)]
+    format: Option<Format>,
+    /// The report's file [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Done {
+        let file = self.output.as_deref();
+        let write: fn(&Gate, &mut dyn Write) -> io::Result<()> =
+            match self.format.or(file.and_then(Format::of_file)).unwrap_or_default() {
+                Format::Console if file.is_none() => {
+                    |gate, _| gate.write_console(&mut anstream::stdout())
+                }
+                Format::Console => write_plain,
+                Format::Json => Gate::write_json,
+                Format::Markdown => Gate::write_markdown,
+                Format::Junit => Gate::write_junit,
+                Format::Github => write_for_github,
+                _ => {
+                    return Err(Failure::new(
+                        "compare writes console, json, markdown, junit or github",
+                    ));
+                }
+            };
+        let gate = Gate::between(&open_baseline(&self.baseline)?, &open_baseline(&self.candidate)?);
+        write_to(file, |out| write(&gate, out))?;
+        Ok(gate.exit())
+    }
+}
+
+fn write_plain(gate: &Gate, out: &mut dyn Write) -> io::Result<()> {
+    let mut styled = Vec::new();
+    gate.write_console(&mut styled)?;
+    out.write_all(&anstream::adapter::strip_bytes(&styled).into_vec())
+}
+
+fn write_for_github(gate: &Gate, out: &mut dyn Write) -> io::Result<()> {
+    gate.write_annotation(out)?;
+    step_summary()?.map_or(Ok(()), |mut summary| gate.write_markdown(&mut summary))
+}
+
+/// A baseline file, or any run.
+pub(crate) fn open_baseline(named: &Path) -> Result<Baseline, Failure> {
+    if !named.is_file() || named.ends_with("run.db") {
+        return Ok(Baseline::of(&open_run(named)?)?);
+    }
+    Baseline::read(&runlines_suite::read_text(named)?)
+        .map_err(|error| Failure::new(format!("cannot use {}: {error}", named.display())))
+}
