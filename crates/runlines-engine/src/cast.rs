@@ -10,6 +10,7 @@ use runlines_llm::{Endpoints, Patience};
 use crate::Replay;
 use crate::calls::{Player, Voice};
 use crate::event::Party;
+use crate::otlp::Receiver;
 use crate::target::{LiveTarget, live_target};
 use crate::trial::{Halt, is_observed};
 
@@ -34,6 +35,7 @@ pub struct Cast {
     pub(crate) patience: Patience,
     pub(crate) replay: Option<Replay>,
     pub(crate) target: Box<dyn LiveTarget>,
+    pub(crate) otlp: Option<Receiver>,
     players: Vec<Player>,
     ensemble: Vec<Player>,
 }
@@ -53,6 +55,8 @@ impl Cast {
         env: Env,
         replay: Option<Replay>,
     ) -> Result<Self, CastError> {
+        let otlp = Receiver::start(&suite).await?;
+        let env = otlp.as_ref().map(|otlp| otlp.announced_in(&env)).unwrap_or(env);
         let endpoints = Endpoints::new(env.clone());
         let casting = Casting { suite: &suite, env: &env, endpoints, replays: replay.is_some() };
         let supporting = supporting_roles(&suite).map(|(party, spec)| casting.player(party, spec));
@@ -71,7 +75,7 @@ impl Cast {
             timeout: timeout.unwrap_or(Duration::from_secs(u32::MAX.into())),
             max_retries: suite.run.max_retries_per_turn,
         };
-        Ok(Self { suite, env, secrets, patience, replay, target, players, ensemble })
+        Ok(Self { suite, env, secrets, patience, replay, target, otlp, players, ensemble })
     }
 
     pub fn suite(&self) -> &Arc<Suite> {

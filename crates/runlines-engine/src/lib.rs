@@ -7,6 +7,7 @@ mod control;
 pub mod event;
 pub mod journal;
 mod judge;
+mod otlp;
 mod prompts;
 pub mod run;
 mod stage;

@@ -12,4 +12,4 @@ mod tools;
 pub use conversation::{Conversation, Exchange};
 pub use error::ImportError;
 pub use read::{MAX_FILE_BYTES, read};
-pub use spans::{MAX_OTLP_BYTES, RawSpan, otlp_spans, trace_of};
+pub use spans::{MAX_OTLP_BYTES, RawSpan, hang_from, otlp_spans, trace_of};

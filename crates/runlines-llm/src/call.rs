@@ -73,6 +73,11 @@ pub trait Watch: Send + Sync {
 
     fn retry(&self, _error: &CallError, _wait: Duration) {}
 
+    /// The `traceparent` header to send, if the server's spans are wanted.
+    fn traceparent(&self) -> Option<String> {
+        None
+    }
+
     /// Asked while waiting and before each attempt, never during one.
     fn cancelled(&self) -> bool {
         false

@@ -115,7 +115,7 @@ impl Client {
             let body =
                 Bytes::from(serde_json::json!({"model": self.model(), "input": batch}).to_string());
             let attempt = || async {
-                let response = self.post(&url, body.clone()).await?;
+                let response = self.post(&url, body.clone(), &()).await?;
                 wire::read_embeddings(
                     &read_up_to(response, wire::MOST_REPLY_BYTES).await?,
                     batch.len(),
@@ -191,9 +191,12 @@ impl Client {
         Err((CallError { kind: ErrorKind::Cancelled, message }, None))
     }
 
-    async fn post(&self, url: &Url, body: Bytes) -> Result<Response, Failure> {
-        let request =
+    async fn post(&self, url: &Url, body: Bytes, watch: &dyn Watch) -> Result<Response, Failure> {
+        let mut request =
             self.0.http.post(url.clone()).headers(self.0.route.headers.clone()).body(body);
+        if let Some(traceparent) = watch.traceparent() {
+            request = request.header("traceparent", traceparent);
+        }
         let response = request.send().await.map_err(Failure::of_transport)?;
         if response.status().is_success() {
             return Ok(response);
@@ -211,7 +214,8 @@ impl Client {
         watch: &dyn Watch,
     ) -> Result<Reply, Failure> {
         let other_url = (api != self.0.route.api).then(|| self.0.route.url(wire::path_of(api)));
-        let mut response = self.post(other_url.as_ref().unwrap_or(&self.0.url), body).await?;
+        let mut response =
+            self.post(other_url.as_ref().unwrap_or(&self.0.url), body, watch).await?;
         let is_llama_cpp =
             || response.headers().get("server").is_some_and(|name| name == "llama.cpp");
         if request.output.is_some() && api != Api::Chat && is_llama_cpp() {

@@ -12,6 +12,6 @@ mod whole;
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
 pub use case::{Brief, Case, CaseId, Commands, Criterion, Expectation, Persona, Place};
 pub use model::{Api, ModelSpec, Price, Sampling};
-pub use settings::{RunSettings, TesterEvolution};
+pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
 pub use target::{CommandLine, CommandTarget, HttpTarget, RunnerTarget, Target};
 pub use whole::Suite;

@@ -23,6 +23,16 @@ pub struct RunSettings {
     pub fail_on_cost_usd: Option<f64>,
     /// For each case that sets none: the least share of its trials with a verdict that must pass.
     pub min_pass_rate: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub otlp: Option<OtlpSettings>,
+}
+
+/// How a run takes the target's OpenTelemetry spans.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OtlpSettings {
+    pub port: Option<u16>,
+    /// The longest wait for a turn's spans after its reply.
+    pub wait_seconds: f64,
 }
 
 impl Default for RunSettings {
@@ -40,6 +50,7 @@ impl Default for RunSettings {
             flaky_sources: Vec::new(),
             fail_on_cost_usd: None,
             min_pass_rate: None,
+            otlp: None,
         }
     }
 }

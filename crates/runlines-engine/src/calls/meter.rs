@@ -1,4 +1,4 @@
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use runlines_core::{ErrorSource, Message, Usage};
@@ -8,11 +8,14 @@ use super::{KeyHasher, Player, Recorded, Voice, describe_messages};
 use crate::Stop;
 use crate::event::{CallKey, Event, ModelCall, Party};
 use crate::journal::JournalError;
+use crate::otlp::{Inbox, Receiver};
 use crate::trial::{Halt, Recorder};
 
 /// The one way to a paid call. It serves what the journal already has, and holds to the budget.
 pub(crate) struct Meter {
     pub(crate) recorder: Recorder,
+    /// Where the target's spans arrive, if the run takes any.
+    pub(crate) spans: Option<Arc<Inbox>>,
     recorded: OnceLock<Result<Option<Recorded>, JournalError>>,
 }
 
@@ -24,7 +27,12 @@ pub(crate) struct Called {
 
 impl Meter {
     pub(crate) fn new(recorder: Recorder) -> Self {
-        Self { recorder, recorded: OnceLock::new() }
+        let spans = recorder.stage.cast.otlp.as_ref().map(Receiver::open);
+        Self { recorder, spans, recorded: OnceLock::new() }
+    }
+
+    pub(crate) fn traceparent(&self) -> Option<String> {
+        self.spans.as_ref().map(|spans| spans.traceparent())
     }
 
     /// This trial's counterpart in the run that is replayed, if one is.
@@ -177,6 +185,10 @@ impl Watch for Watcher<'_> {
         let retried = Event::Retried { party: self.party, error: error.message.clone() };
         // A journal that cannot take this fails the trial's next commit as well.
         let _ = self.meter.recorder.note(retried);
+    }
+
+    fn traceparent(&self) -> Option<String> {
+        self.meter.traceparent().filter(|_| self.party == Party::Target)
     }
 
     fn cancelled(&self) -> bool {

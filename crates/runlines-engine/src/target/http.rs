@@ -99,7 +99,10 @@ impl Session for HttpSession {
 impl HttpSession {
     async fn try_turn(&mut self, meter: &Meter, values: &Value) -> Result<Event, Failure> {
         let failed = |message: String| Halt::error(Party::Target, message);
-        let request = self.api.template.request(&self.api.client, values).map_err(failed)?;
+        let mut request = self.api.template.request(&self.api.client, values).map_err(failed)?;
+        if let Some(traceparent) = meter.traceparent() {
+            request = request.header("traceparent", traceparent);
+        }
         let started = Instant::now();
         let response = request.send().await.map_err(|error| match error.is_connect() {
             true => Failure::Passing(with_causes(&error.without_url()), None),

@@ -12,4 +12,4 @@ mod said;
 mod stand_in;
 
 pub(crate) use live::{LiveTarget, Session, Variables, live_target};
-pub(crate) use said::{milliseconds, plain_messages};
+pub(crate) use said::{milliseconds, plain_messages, reported_spend};

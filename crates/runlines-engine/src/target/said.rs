@@ -74,7 +74,7 @@ impl Account {
     }
 }
 
-fn reported_spend(trace: &Trace) -> Option<Spend> {
+pub(crate) fn reported_spend(trace: &Trace) -> Option<Spend> {
     let calls = trace
         .total_llm_calls
         .filter(|calls| *calls > 0)

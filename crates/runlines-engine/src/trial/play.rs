@@ -68,10 +68,15 @@ impl Scene<'_> {
                     variables = world.variables.clone();
                     self.world.insert(world).set_up(recorder).await?;
                 }
+                variables.extend(self.meter.traceparent().map(|value| ("TRACEPARENT", value)));
                 none.insert(recorder.stage.cast.target.open(self.meter, variables).await?)
             }
         };
-        let event = session.answer(self.meter).await?;
+        let mut event = session.answer(self.meter).await?;
+        if let Some(spans) = &self.meter.spans {
+            recorder.commit().await?;
+            spans.complete(&mut event).await;
+        }
         if let Event::TargetSaid { reported: Some(spend), .. } = &event {
             recorder.stage.budget.add_reported(*spend);
         }

@@ -11,6 +11,6 @@ mod turns;
 
 pub(crate) use exports::exported;
 pub use otlp::{MAX_OTLP_BYTES, otlp_spans};
-pub use raw::RawSpan;
+pub use raw::{RawSpan, hang_from};
 pub use trace::trace_of;
 pub(crate) use turns::conversations;

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::json::{count, first, some_text, text, unquoted};
@@ -68,6 +70,12 @@ impl RawSpan {
             messages.push(message);
         }
     }
+}
+
+/// Whether there are spans, and each has its parent among them or else is a child of `root`.
+pub fn hang_from(spans: &[RawSpan], root: &str) -> bool {
+    let ids: HashSet<&str> = spans.iter().map(|span| span.id.as_str()).chain([root]).collect();
+    !spans.is_empty() && spans.iter().all(|span| ids.contains(span.parent_id.as_str()))
 }
 
 /// From nanoseconds or RFC 3339 times. A time with no zone is in UTC.

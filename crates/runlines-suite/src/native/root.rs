@@ -1,6 +1,6 @@
 //! The top level of the file.
 
-use runlines_core::suite::{RunSettings, Suite, TesterEvolution, bounded};
+use runlines_core::suite::{OtlpSettings, RunSettings, Suite, TesterEvolution, bounded};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -56,6 +56,13 @@ pub(super) struct RunKeys {
     /// The least share of each case's trials that must pass.
     #[serde(deserialize_with = "bounded::share")]
     min_pass_rate: Option<f64>,
+    /// Take the target's OpenTelemetry spans as its trace.
+    otlp: bool,
+    /// The loopback port for spans: any for a runner or a command, otherwise 4318.
+    otlp_port: Option<u16>,
+    /// The longest wait for a turn's spans. 6 by default.
+    #[serde(deserialize_with = "bounded::seconds")]
+    otlp_wait_seconds: Option<f64>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -144,6 +151,11 @@ fn settings(loader: &Loader<'_>, root: &Node, min_pass_rate: Option<f64>) -> Res
         fail_on_warn: keys.fail_on_warn,
         fail_on_flaky: keys.fail_on_flaky,
         min_pass_rate: keys.min_pass_rate.or(min_pass_rate),
+        otlp: (keys.otlp || keys.otlp_port.is_some()).then(|| OtlpSettings {
+            port: keys.otlp_port,
+            // An SDK sends a batch every five seconds unless it is told otherwise.
+            wait_seconds: keys.otlp_wait_seconds.unwrap_or(6.0),
+        }),
         ..RunSettings::default()
     })
 }

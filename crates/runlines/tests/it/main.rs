@@ -4,5 +4,6 @@
 mod gate;
 mod getting_started;
 mod import;
+mod otlp;
 mod regrade;
 mod support;
