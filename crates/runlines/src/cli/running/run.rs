@@ -2,6 +2,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use runlines_core::env::Env;
+use runlines_core::stats::FlipSource;
 use runlines_core::suite::{Suite, Target};
 use runlines_core::text::{counted, printable};
 use runlines_engine::run::{Header, Origin, Run};
@@ -80,6 +81,9 @@ struct Gate {
     /// Fail a case that both passes and fails
     #[arg(long)]
     fail_on_flaky: bool,
+    /// Find out why cases flip, and fail only for these: agent, judge, user, infra, mixed
+    #[arg(long, value_name = "SOURCES", value_delimiter = ',')]
+    flaky_sources: Vec<FlipSource>,
     /// Fail the run if the target costs more than this
     #[arg(long, value_name = "DOLLARS", value_parser = positive)]
     fail_on_cost: Option<f64>,
@@ -152,6 +156,7 @@ impl Args {
         run.output_dir = std::path::absolute(self.output_dir.as_ref().unwrap_or(&run.output_dir))?;
         run.fail_on_warn |= self.gate.fail_on_warn;
         run.fail_on_flaky |= self.gate.fail_on_flaky;
+        run.flaky_sources.clone_from(&self.gate.flaky_sources);
         run.fail_on_cost_usd = self.gate.fail_on_cost;
         let env = runlines_suite::environment(&suite.dir)?;
         let flaky = is_sample.then_some(("AGENTCI_MOCK_FLAKY", "1"));

@@ -71,13 +71,14 @@ impl Args {
                 "the suite's checks need a judge\nAdd `grader: {model: …}`, or give --judge MODEL.",
             ));
         }
-        // A made-up agent stays on record, so that reports go on saying so.
+        // Made-up speakers stay on record, so that reports go on saying so.
         suite.target = match &source.suite.target {
             Target::Model { agent, .. } if agent.model.is_fake() => source.suite.target.clone(),
             Target::Mock => Target::Mock,
             _ => Target::Absent,
         };
-        (suite.tester, suite.observer) = (None, None);
+        suite.tester = source.suite.tester.clone().filter(|tester| tester.model.is_fake());
+        suite.observer = None;
         self.pace.apply(&mut suite.run);
         let output_dir = self.output_dir.as_ref().unwrap_or(&suite.run.output_dir);
         suite.run.output_dir = std::path::absolute(output_dir)?;
