@@ -2,6 +2,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use jiff::Timestamp;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use runlines_core::locked;
 use runlines_core::suite::Case;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
@@ -26,7 +27,14 @@ impl SqliteReader {
     pub(crate) fn open(file: &Path) -> Result<Self, JournalError> {
         // Write access, where the file allows it, lets SQLite recover from a kill.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        Self::of(Connection::open_with_flags(file, flags)?)
+        let opened = Self::of(Connection::open_with_flags(file, flags)?);
+        if opened.is_ok() || file.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0) {
+            return opened;
+        }
+        // In a folder that cannot be written there is no room for SQLite's locks, and no need.
+        let path = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let uri = format!("file:{path}?immutable=1");
+        Self::of(Connection::open_with_flags(uri, flags | OpenFlags::SQLITE_OPEN_URI)?)
     }
 
     pub(crate) fn of(database: Connection) -> Result<Self, JournalError> {
@@ -39,7 +47,7 @@ impl SqliteReader {
         }
     }
 
-    /// Until it is dropped, every read sees the journal as it is now.
+    /// Until it is dropped, every read sees the journal as the next one does.
     pub(crate) fn freeze(&self) -> Result<(), JournalError> {
         Ok(self.database().execute_batch("BEGIN")?)
     }

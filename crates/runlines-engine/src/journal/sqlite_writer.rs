@@ -91,11 +91,6 @@ impl Drop for SqliteJournal {
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
-        // One plain file can be copied, and read where it cannot be written. This fails, and need
-        // not succeed, while another process is reading.
-        let database = locked(&self.shared.database);
-        let _ = database.busy_timeout(Duration::ZERO);
-        let _ = database.execute_batch("PRAGMA journal_mode = DELETE");
     }
 }
 

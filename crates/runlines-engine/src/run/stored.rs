@@ -70,6 +70,12 @@ impl StoredRun {
         })
     }
 
+    /// From now on, reads do not see what a later writer adds.
+    pub(super) fn freeze(self) -> Result<Self, RunError> {
+        self.reader.freeze().map_err(RunError::journal(&self.dir))?;
+        Ok(self)
+    }
+
     /// The run whose model replies this one is served.
     pub fn replay(&self) -> Result<Option<crate::Replay>, RunError> {
         match &self.header.origin {

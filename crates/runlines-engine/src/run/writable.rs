@@ -20,7 +20,6 @@ use crate::{Cast, Control, Listener, Stage, Stop};
 
 /// A run that this process alone may add to.
 pub struct Run {
-    // Dropped in this order: the writer tidies the file only when no reader has it open.
     stored: StoredRun,
     journal: Arc<SqliteJournal>,
     /// Whether no trial has any event yet.
@@ -144,21 +143,9 @@ impl Run {
         self.is_blank
     }
 
-    /// Lets go of the run, and opens it for reading.
+    /// Lets go of the run, and keeps it open for reading.
     pub fn close(self) -> Result<StoredRun, RunError> {
-        let (dir, suite, stop) =
-            (self.stored.dir.clone(), Arc::clone(&self.stored.suite), self.stored.stop.clone());
-        // A journal that cannot be written may not open again either, so its reader is kept.
-        if matches!(stop, Some(Stop::Journal(_))) {
-            return Ok(self.stored);
-        }
-        drop(self);
-        let reopen = || {
-            let reader = SqliteReader::open(&dir.join(JOURNAL_FILE))?;
-            reader.freeze()?;
-            StoredRun::with_suite(&dir, reader, suite)
-        };
-        reopen().map_err(RunError::journal(&dir))
+        self.stored.freeze()
     }
 
     /// Adds trials. Those that the run has must stay.

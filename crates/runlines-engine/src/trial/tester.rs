@@ -37,7 +37,7 @@ pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
             Some((before, after)) => (format!("{before}{after}"), true),
             None => (written.into_owned(), false),
         };
-        let reason = match (without_label(&said), reply.finish) {
+        let reason = match (bare(&said), reply.finish) {
             (_, Finish::Refusal) => "the model refused to play the user",
             ("", Finish::Length) => {
                 "its message was empty at the output cap; raise `tester.max_tokens`"
@@ -58,8 +58,8 @@ fn view(tester: &Player, case: &Case, record: &TrialRecord, may_end: bool) -> Ve
     let brief =
         json!({"instructions": tester.instructions, "brief": case.brief, "end_mark": end_mark});
     let mut messages = vec![
-        Message::system(prompts::TESTER.render(brief)),
-        Message::user(prompts::TESTER_START.render(())),
+        Message::system(prompts::TESTER.render(&brief)),
+        Message::user(prompts::TESTER_START.render(&brief)),
     ];
     for (exchange, number) in record.exchanges.iter().zip(1..) {
         messages.extend(exchange.user_steps.iter().cloned());
@@ -79,10 +79,12 @@ fn view(tester: &Player, case: &Case, record: &TrialRecord, may_end: bool) -> Ve
     messages
 }
 
-/// The message without the `User:` that a model may write before it.
-fn without_label(message: &str) -> &str {
+/// The message without the `User:` or the quotation marks that a model may write around it.
+fn bare(message: &str) -> &str {
     let labelled = message.split_once(':').filter(|(label, _)| {
         ["user", "customer"].iter().any(|known| label.trim().eq_ignore_ascii_case(known))
     });
-    labelled.map_or(message, |(_, rest)| rest).trim()
+    let message = labelled.map_or(message, |(_, rest)| rest).trim();
+    let quoted = message.strip_prefix('"').map(|rest| rest.strip_suffix('"').unwrap_or(rest));
+    quoted.filter(|inner| !inner.contains('"')).unwrap_or(message)
 }

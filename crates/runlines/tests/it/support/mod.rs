@@ -1,3 +1,5 @@
+pub(crate) mod models;
 mod project;
+pub(crate) mod waiting;
 
 pub(crate) use project::{Project, Ran};

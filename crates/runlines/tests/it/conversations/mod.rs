@@ -1,0 +1,8 @@
+mod agent_convo;
+mod calls;
+mod durability;
+mod judging;
+mod library;
+mod real_model;
+mod resuming;
+mod talking;

@@ -1,0 +1,5 @@
+mod command;
+mod http;
+mod mock_tools;
+mod runner;
+mod world;
