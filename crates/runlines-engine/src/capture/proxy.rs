@@ -17,6 +17,8 @@ use super::relay::{Outgoing, refusal, relay};
 use super::tap::{Slot, Tap};
 
 pub(crate) const MAX_BODY_BYTES: usize = 32 << 20;
+const OUTSIDE_A_TURN: &str = "--replay has no recording of a model call that is made outside a \
+    turn, as at import; make the call within the agent's function";
 
 pub(super) struct Provider {
     name: &'static str,
@@ -56,11 +58,17 @@ pub(super) struct Proxy {
 struct Routes {
     upstreams: [String; 2],
     endpoints: Endpoints,
+    /// Whether a run is replayed, so that nothing may be forwarded.
+    replays: bool,
     taps: Mutex<HashMap<String, Weak<Slot>>>,
 }
 
 impl Proxy {
-    pub(super) async fn start(env: &Env, endpoints: Endpoints) -> Result<Self, String> {
+    pub(super) async fn start(
+        env: &Env,
+        endpoints: Endpoints,
+        replays: bool,
+    ) -> Result<Self, String> {
         let failed = |error| format!("cannot start the capture proxy: {error}");
         let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
         let address = format!("http://{}", listener.local_addr().map_err(failed)?);
@@ -68,7 +76,7 @@ impl Proxy {
             let chosen = provider.url_variables.iter().find_map(|name| env.get(name));
             chosen.unwrap_or(provider.default_url).trim_end_matches('/').to_owned()
         });
-        let routes = Arc::new(Routes { upstreams, endpoints, taps: Mutex::default() });
+        let routes = Arc::new(Routes { upstreams, endpoints, replays, taps: Mutex::default() });
         let app = Router::new().fallback(handle).with_state(Arc::clone(&routes));
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let server = tokio::spawn(axum::serve(listener, app).into_future());
@@ -116,10 +124,11 @@ async fn handle(State(routes): State<Arc<Routes>>, request: Request) -> Response
     let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
         return refusal(StatusCode::PAYLOAD_TOO_LARGE, "the request is over the size limit");
     };
+    let turn = slot.turn();
+    if turn.is_none() && routes.replays {
+        return refusal(StatusCode::BAD_REQUEST, OUTSIDE_A_TURN);
+    }
     let client = routes.endpoints.http();
-    relay(
-        slot.turn(),
-        Outgoing { client, method: parts.method, path, url, headers: parts.headers, body },
-    )
-    .await
+    relay(turn, Outgoing { client, method: parts.method, path, url, headers: parts.headers, body })
+        .await
 }

@@ -1,6 +1,6 @@
 //! One captured request: served from a journal, or forwarded and recorded.
 
-use std::convert::Infallible;
+use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -67,6 +67,9 @@ pub(super) async fn relay(turn: Option<Arc<Turn>>, outgoing: Outgoing) -> Respon
     };
     let seen = outgoing.api().and_then(|api| read_request(api, &outgoing.body).ok());
     seen.iter().for_each(|seen| turn.saw_request(&seen.messages));
+    if outgoing.api().is_some() && seen.is_none() {
+        turn.saw_gap();
+    }
     let name = turn.name(&outgoing.path, &outgoing.body);
     let (key, model) = (turn.take_key(name), seen.map(|seen| seen.model));
     let exchange = Exchange { turn: Arc::clone(&turn), outgoing, name, key, model };
@@ -125,8 +128,11 @@ impl Exchange {
             return Ok(self.serve(&known));
         }
         if let Some(recorded) = meter.recorded()? {
-            let miss =
-                || recorded.miss(Party::Target, &Recorded::describe_body(&self.outgoing.body));
+            let miss = || {
+                // Before lines are cut, which could leave half a secret.
+                let request = Recorded::describe_body(&self.outgoing.body);
+                recorded.miss(Party::Target, &meter.recorder.stage.cast.secrets.hide(&request))
+            };
             let (call, _) =
                 recorded.find(self.key).ok_or_else(|| Halt::error(Party::Target, miss()))?;
             self.keep(ModelCall { replayed: true, ..call.clone() }).await?;
@@ -138,7 +144,7 @@ impl Exchange {
             Ok(upstream) if upstream.status().is_success() => Ok(self.pass_on(upstream, started)),
             Ok(upstream) => self.pass_on_failure(upstream).await,
             Err(unreached) => {
-                self.turn.return_key(self.name);
+                self.turn.return_key(self.name, self.key);
                 Ok(unreached)
             }
         }
@@ -159,7 +165,7 @@ impl Exchange {
 
     /// The agent's SDK does its own retrying. A refused key stops the run.
     async fn pass_on_failure(&self, mut upstream: reqwest::Response) -> Result<Response, Halt> {
-        self.turn.return_key(self.name);
+        self.turn.return_key(self.name, self.key);
         let (status, headers) = (upstream.status(), passed(upstream.headers()));
         if status != StatusCode::UNAUTHORIZED {
             return Ok(
@@ -182,9 +188,7 @@ impl Exchange {
                 self.turn.halt(halt);
             }
         });
-        let pieces = futures_util::stream::poll_fn(move |context| {
-            receiver.poll_recv(context).map(|piece| piece.map(Ok::<Bytes, Infallible>))
-        });
+        let pieces = futures_util::stream::poll_fn(move |context| receiver.poll_recv(context));
         (status, headers, Body::from_stream(pieces)).into_response()
     }
 
@@ -194,14 +198,18 @@ impl Exchange {
         &self,
         mut upstream: reqwest::Response,
         started: Instant,
-        agent: &mpsc::UnboundedSender<Bytes>,
+        agent: &mpsc::UnboundedSender<io::Result<Bytes>>,
     ) -> Result<(), Halt> {
         let content_type =
             upstream.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let content_type = content_type.unwrap_or("application/json").to_owned();
         let mut holding = !content_type.starts_with("text/event-stream");
         let (mut body, mut sent) = (Vec::new(), 0_usize);
-        while let Ok(Some(piece)) = upstream.chunk().await {
+        let is_cut = loop {
+            let piece = match upstream.chunk().await {
+                Ok(Some(piece)) => piece,
+                end => break end.is_err(),
+            };
             body.extend(&piece);
             if body.len() > MAX_BODY_BYTES {
                 return Err(Halt::error(Party::Target, "a model's reply is over the size limit"));
@@ -212,23 +220,38 @@ impl Exchange {
             };
             if !holding {
                 sent = body.len();
-                let _ = agent.send(piece);
+                let _ = agent.send(Ok(piece));
             }
-        }
+        };
         let rest = Bytes::copy_from_slice(&body[sent..]);
-        if let Some(call) = self.call_of(content_type, body, started) {
-            self.turn.saw_call(&call);
-            self.keep(call).await?;
-        }
-        let _ = agent.send(rest);
+        let Some(call) = self.call_of(content_type, body, started, is_cut) else {
+            // The agent must see a broken connection as one, or its SDK will not try again.
+            let _ = agent.send(if is_cut {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            } else {
+                Ok(rest)
+            });
+            return Ok(());
+        };
+        self.turn.saw_call(&call);
+        self.keep(call).await?;
+        let _ = agent.send(Ok(rest));
         Ok(())
     }
 
     /// `None` for a reply that must not be served again: one that is broken, or not text.
-    fn call_of(&self, content_type: String, body: Vec<u8>, started: Instant) -> Option<ModelCall> {
+    fn call_of(
+        &self,
+        content_type: String,
+        body: Vec<u8>,
+        started: Instant,
+        is_cut: bool,
+    ) -> Option<ModelCall> {
         let chat = self.outgoing.api().zip(self.model.as_deref());
-        let Ok(reply) = chat.map(|(api, model)| read_reply(api, &body, model)).transpose() else {
-            self.turn.return_key(self.name);
+        let reply = chat.map(|(api, model)| read_reply(api, &body, model)).transpose();
+        // Only a chat reply shows by itself that it is whole.
+        let Some(reply) = reply.ok().filter(|reply| reply.is_some() || !is_cut) else {
+            self.turn.return_key(self.name, self.key);
             self.turn.saw_gap();
             return None;
         };

@@ -35,15 +35,17 @@ impl Surroundings {
                     "--replay needs the proxy, which `capture: false` turns off".into(),
                 ));
             }
-            // The SDKs refuse to start without a key, though none is sent anywhere.
-            let keys = PROVIDERS.iter().map(|provider| provider.key_variable);
-            added.extend(
-                keys.filter(|key| casting.env.get(key).is_none()).map(|key| (key, "replay".into())),
-            );
+            // The SDKs refuse to start without a key. A real one is withheld, so that a call that
+            // goes around the proxy cannot be paid for.
+            added.extend(PROVIDERS.iter().map(|provider| (provider.key_variable, "replay".into())));
         }
         let env = with(casting.env, added);
         let proxy = match capture {
-            true => Some(Proxy::start(&env, casting.endpoints.clone()).await.map_err(failed)?),
+            true => Some(
+                Proxy::start(&env, casting.endpoints.clone(), casting.replays)
+                    .await
+                    .map_err(failed)?,
+            ),
             false => None,
         };
         Ok(Self { env, proxy })

@@ -29,6 +29,8 @@ pub(super) struct Turn {
 struct Seen {
     /// How often each request was answered, so that a repeated one gets a reply of its own.
     repeats: HashMap<CallKey, u32>,
+    /// The keys of requests that failed, for their next tries.
+    returned: HashMap<CallKey, Vec<CallKey>>,
     span: Span,
     /// Replies, and the tool results that later requests carried.
     messages: Vec<Message>,
@@ -108,17 +110,17 @@ impl Turn {
 
     pub(super) fn take_key(&self, name: CallKey) -> CallKey {
         let mut seen = locked(&self.seen);
+        if let Some(key) = seen.returned.get_mut(&name).and_then(Vec::pop) {
+            return key;
+        }
         let repeats = seen.repeats.entry(name).or_default();
         *repeats += 1;
         KeyHasher::of(&(name, *repeats))
     }
 
     /// The request failed, so the SDK's next try takes its place.
-    pub(super) fn return_key(&self, name: CallKey) {
-        locked(&self.seen)
-            .repeats
-            .entry(name)
-            .and_modify(|repeats| *repeats = repeats.saturating_sub(1));
+    pub(super) fn return_key(&self, name: CallKey, key: CallKey) {
+        locked(&self.seen).returned.entry(name).or_default().push(key);
     }
 
     /// Takes the results that a request gives for this turn's tool calls.
