@@ -1,0 +1,60 @@
+//! Giving a suite's cases their baselines before a run.
+
+use std::sync::Arc;
+
+use runlines_core::suite::{Case, Suite, Target};
+use runlines_core::text::{counted, excerpt};
+
+use super::{Baseline, BaselineError, Shelf};
+
+/// Fills in each case's `baseline`: its `golden_trace`, else that of `version`, else its newest.
+pub fn attach(suite: &mut Suite, version: Option<&str>) -> Result<(), BaselineError> {
+    // Any `path` block is compared with a baseline, by the default match mode.
+    let has_use = |case: &Case| case.checks.path.is_some() || rule_in_need(case).is_some();
+    let is_wanted = version.is_some() || suite.cases.iter().any(|case| has_use(case));
+    if suite.target == Target::Mock || !is_wanted {
+        return Ok(());
+    }
+    let shelf = Shelf::open(&suite.baseline_dir, &suite.name)?;
+    version.map(|version| shelf.version(version)).transpose()?;
+    for case in suite.cases.iter_mut().filter(|case| has_use(case)) {
+        let trace = match &case.golden_trace {
+            Some(file) if file.exists() => Some(Baseline::read(file)?.recording.trace),
+            Some(_) => None,
+            None => shelf.find(case, version).map(|baseline| baseline.recording.trace.clone()),
+        };
+        if let Some(trace) = trace {
+            Arc::make_mut(case).baseline = Some(trace.into());
+        }
+    }
+    Ok(())
+}
+
+/// Says which written rules have no baseline to go by, if any.
+pub fn skipped_rules(suite: &Suite) -> Option<String> {
+    let lacking = suite.cases.iter().filter(|case| case.baseline.is_none());
+    let mut lacking = lacking.filter_map(|case| Some((&case.id.0, rule_in_need(case)?)));
+    let (id, rule) = lacking.next().filter(|_| suite.target != Target::Mock)?;
+    let others = match lacking.count() {
+        0 => String::new(),
+        more => format!(", and such rules of {}", counted(more, "other case")),
+    };
+    let id = excerpt(id, 100);
+    Some(format!(
+        "Skipped for want of a baseline: `{rule}` of {id}{others}. `runlines record` makes baselines."
+    ))
+}
+
+fn rule_in_need(case: &Case) -> Option<&'static str> {
+    let (path, cost) = (case.checks.path.as_deref(), case.checks.cost.as_deref());
+    let rules = [
+        ("match_mode", path.is_some_and(|path| path.match_mode.is_some())),
+        (
+            "min_sequence_similarity",
+            path.is_some_and(|path| path.min_sequence_similarity.is_some()),
+        ),
+        ("max_cost_multiplier", cost.is_some_and(|cost| cost.max_cost_multiplier.is_some())),
+        ("golden_trace", case.golden_trace.is_some()),
+    ];
+    rules.into_iter().find(|(_, is_written)| *is_written).map(|(rule, _)| rule)
+}

@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+
+use runlines_core::text::{excerpt, printable};
+use runlines_report::Exit;
+
+use super::choice::Whose;
+use crate::cli::shared::{Done, say, tell};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    whose: Whose,
+    /// The suite [default: runlines.yaml, or AgentCI's file]
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Done {
+        let (agent, shelf) = self.whose.open(self.config.as_deref())?;
+        let Some(width) = shelf.baselines().iter().map(|b| b.version.chars().count()).max() else {
+            tell(printable(&format!("{agent} has no baselines. `runlines record` makes them.")));
+            return Ok(Exit::Holds);
+        };
+        let width = width.clamp("VERSION".len(), 120);
+        let row = |version: &str, date: &str, checks: &str, name: &str| {
+            say(printable(&format!("{version:<width$}  {date:<16}  {checks:<9}  {name}")));
+        };
+        row("VERSION", "RECORDED (UTC)", "CHECKS", "CASE");
+        for baseline in shelf.baselines() {
+            let date = baseline.captured_at.map(|at| at.strftime("%F %R").to_string());
+            let checks = match baseline.passed {
+                Some(true) => "passed",
+                Some(false) => "failed",
+                None => "unchecked",
+            };
+            row(
+                &baseline.version,
+                &date.unwrap_or_default(),
+                checks,
+                &excerpt(baseline.name(), 80),
+            );
+        }
+        Ok(Exit::Holds)
+    }
+}
