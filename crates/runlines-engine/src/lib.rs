@@ -1,5 +1,6 @@
 //! Runs trials and keeps what happens in them.
 
+pub mod baseline;
 mod calls;
 mod capture;
 mod cast;

@@ -132,6 +132,7 @@ impl Report {
             let source = crate::words::near(source).display();
             caveats.push(format!("The conversations are those of {source}, judged again."));
         }
+        caveats.extend(runlines_engine::baseline::skipped_rules(&self.run.suite));
         if let Some((cost, limit)) = self.cost_over_limit() {
             caveats.push(format!(
                 "The target cost {}, over the ${limit} of --fail-on-cost.",

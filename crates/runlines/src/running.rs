@@ -15,7 +15,8 @@ pub async fn run(
     suite: &Suite,
     on_event: impl Fn(Event) + Send + Sync + 'static,
 ) -> Result<Summary, Error> {
-    let suite = suite.resolved.clone();
+    let mut suite = suite.resolved.clone();
+    runlines_engine::baseline::attach(&mut suite, None).map_err(Error::of)?;
     let env = runlines_suite::environment(&suite.dir).map_err(Error::of)?;
     let plan = Plan::Even(suite.run.count);
     let cast = Cast::new(suite.into(), env, None).await.map_err(Error::of)?;

@@ -1,5 +1,6 @@
 //! The commands, in a folder for each group of `--help` and a file for each command.
 
+mod baselines;
 mod results;
 mod root;
 mod running;

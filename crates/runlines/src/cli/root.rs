@@ -4,7 +4,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use runlines_report::console::BOLD;
 
 use super::shared::Done;
-use super::{results, running, start, verdicts};
+use super::{baselines, results, running, start, verdicts};
 
 /// Simulated users talk to your AI agent, code and judges check it, and the result gates a release.
 #[derive(Parser)]
@@ -23,6 +23,8 @@ pub(crate) enum Command {
     #[command(flatten)]
     Results(results::Command),
     #[command(flatten)]
+    Baselines(baselines::Command),
+    #[command(flatten)]
     Verdicts(verdicts::Command),
 }
 
@@ -32,6 +34,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Get started", start::Command::augment_subcommands),
     ("Run", running::Command::augment_subcommands),
     ("Read results", results::Command::augment_subcommands),
+    ("Baselines", baselines::Command::augment_subcommands),
     ("Judge and compare", verdicts::Command::augment_subcommands),
 ];
 
@@ -41,6 +44,7 @@ impl Command {
             Self::Start(command) => command.run().await,
             Self::Running(command) => command.run().await,
             Self::Results(command) => command.run().await,
+            Self::Baselines(command) => command.run().await,
             Self::Verdicts(command) => command.run().await,
         }
     }

@@ -2,11 +2,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod conversations;
+mod baselines;
+mod capture;
 mod gate;
 mod getting_started;
 mod import;
 mod otlp;
 mod outputs;
 mod regrade;
+mod sdk_agents;
 mod support;
 mod targets;

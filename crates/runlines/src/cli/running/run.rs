@@ -13,6 +13,7 @@ use runlines_suite::LoadOptions;
 
 use super::dry_run;
 use super::selection::Selection;
+use crate::cli::baselines::Choice;
 use crate::cli::shared::{
     Done, Failure, Output, Pace, confirm, find_suite, load_suite, open_run, perform, positive,
     share, tell,
@@ -62,6 +63,8 @@ pub(crate) struct Args {
     yes: bool,
     #[command(flatten)]
     gate: Gate,
+    #[command(flatten)]
+    baselines: Choice,
     #[command(flatten)]
     against: AgainstFlags,
     #[command(flatten)]
@@ -148,6 +151,7 @@ impl Args {
         let is_sample = self.mock && find_suite(named).is_err();
         let mut suite = if is_sample { sample_suite()? } else { load_suite(named, &options)? };
         self.selection.apply(&mut suite)?;
+        self.baselines.apply(&mut suite)?;
 
         let run = &mut suite.run;
         self.pace.apply(run);
