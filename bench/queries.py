@@ -43,9 +43,11 @@ def main() -> None:
         agentci = peer(options.peers, "agentci", "ciagent==0.8.0")
         results["AgentCI"] = run(agentci, count, f"{count}/{count} passed")
     for name, result in results.items():
+        ratio = result.cpu_seconds / results["runlines"].cpu_seconds
         print(
-            f"{name:9} wall {result.wall_seconds:.2f} s, CPU {result.cpu_seconds / count * 1000:.3f} ms a query "
-            f"({result.cpu_seconds / results['runlines'].cpu_seconds:.1f} x), peak {result.peak_megabytes:.0f} MB"
+            f"{name:9} wall {result.wall_seconds:.2f} s, "
+            f"CPU {result.cpu_seconds / count * 1000:.3f} ms a query ({ratio:.1f} x), "
+            f"peak {result.peak_megabytes:.0f} MB"
         )
 
 
