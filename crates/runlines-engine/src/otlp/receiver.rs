@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -28,11 +28,37 @@ const JSON: &str = "application/json";
 type Inboxes = Arc<Mutex<HashMap<String, Weak<Inbox>>>>;
 type Refusal = (StatusCode, String);
 
+/// A run and its experiments listen on one fixed port at once, so they share its server.
+static SERVERS: Mutex<BTreeMap<u16, Weak<Server>>> = Mutex::new(BTreeMap::new());
+
 pub(crate) struct Receiver {
-    address: String,
+    server: Arc<Server>,
     wait: Duration,
+}
+
+struct Server {
+    address: String,
     inboxes: Inboxes,
-    _server: AbortOnDropHandle<std::io::Result<()>>,
+    _task: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+impl Server {
+    async fn on(port: u16) -> std::io::Result<Arc<Self>> {
+        if let Some(server) = locked(&SERVERS).get(&port).and_then(Weak::upgrade) {
+            return Ok(server);
+        }
+        let listener = TcpListener::bind(("127.0.0.1", port)).await?;
+        let (bound, inboxes) = (listener.local_addr()?, Inboxes::default());
+        let app = Router::new()
+            .route("/v1/traces", post(receive))
+            .route("/v1/{signal}", post(async |headers: HeaderMap, _: Bytes| accepted(&headers)))
+            .layer(DefaultBodyLimit::max(MAX_OTLP_BYTES))
+            .with_state(Arc::clone(&inboxes));
+        let task = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, app).into_future()));
+        let server = Arc::new(Self { address: format!("http://{bound}"), inboxes, _task: task });
+        locked(&SERVERS).insert(bound.port(), Arc::downgrade(&server));
+        Ok(server)
+    }
 }
 
 impl Receiver {
@@ -45,28 +71,19 @@ impl Receiver {
             (Some(settings), _) => (settings, USUAL_PORT),
         };
         let port = settings.port.unwrap_or(usual_port);
-        let failed = |error| {
+        let server = Server::on(port).await.map_err(|error| {
             let message = format!("cannot take spans on port {port}: {error}; set `run.otlp_port`");
             CastError::new(Party::Target, message)
-        };
-        let listener = TcpListener::bind(("127.0.0.1", port)).await.map_err(failed)?;
-        let address = format!("http://{}", listener.local_addr().map_err(failed)?);
-        let inboxes = Inboxes::default();
-        let app = Router::new()
-            .route("/v1/traces", post(receive))
-            .route("/v1/{signal}", post(async |headers: HeaderMap, _: Bytes| accepted(&headers)))
-            .layer(DefaultBodyLimit::max(MAX_OTLP_BYTES))
-            .with_state(Arc::clone(&inboxes));
-        let server = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, app).into_future()));
+        })?;
         let wait = Duration::try_from_secs_f64(settings.wait_seconds).unwrap_or_default();
-        Ok(Some(Self { address, wait, inboxes, _server: server }))
+        Ok(Some(Self { server, wait }))
     }
 
     /// `env`, with the variables that lead an OpenTelemetry SDK here.
     pub(crate) fn announced_in(&self, env: &Env) -> Env {
-        let traces = format!("{}/v1/traces", self.address);
+        let traces = format!("{}/v1/traces", self.server.address);
         let added = [
-            ("OTEL_EXPORTER_OTLP_ENDPOINT", self.address.as_str()),
+            ("OTEL_EXPORTER_OTLP_ENDPOINT", self.server.address.as_str()),
             ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &traces),
             ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
             ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "http/protobuf"),
@@ -78,7 +95,7 @@ impl Receiver {
     /// A trace of its own. Its spans are kept for as long as the inbox is.
     pub(crate) fn open(&self) -> Arc<Inbox> {
         let inbox = Arc::new(Inbox::new(self.wait));
-        let mut inboxes = locked(&self.inboxes);
+        let mut inboxes = locked(&self.server.inboxes);
         if inboxes.len() == inboxes.capacity() {
             inboxes.retain(|_, inbox| inbox.strong_count() > 0);
         }

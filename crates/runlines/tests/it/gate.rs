@@ -128,6 +128,21 @@ fn an_adaptive_run_resumes_and_its_further_trials_bias_no_rate() {
 }
 
 #[test]
+fn only_the_named_sources_of_flips_fail_a_run() {
+    let (project, agent) = (Project::new(), agent(3, |case| if case == 0 { 0.5 } else { 1.0 }));
+    point_at(&project, &agent);
+    let run =
+        |sources| project.run(&format!("run --case q0 -n 12 --json --flaky-sources {sources}"));
+    let stability = &run("judge,sim").exits(0).json()["stability"];
+    assert_eq!(stability["gated_by"], json!(["judge-flake", "user-variance"]));
+    assert_eq!(stability["flip_sources"], json!({"agent-variance": 1}));
+    assert_eq!(stability["queries"][0]["flip_source"], "agent-variance");
+    run("agent").exits(1);
+    assert_eq!(project.run("report --format json").json()["exit_code"], 1);
+    run("weather").exits(2).tells("unknown flip source");
+}
+
+#[test]
 fn errors_and_nothing_to_compare_are_never_green() {
     let project = Project::with_suite("queries: [{query: Hi, correctness: {exact_match: Hi}}]")
         .with_file("v1.json", format!("\u{feff}{}", BASELINE.replace('\n', "\r\n")))

@@ -7,6 +7,10 @@ use serde_json::{Value, json};
 use crate::import::outcomes;
 use crate::support::Project;
 
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 /// The status line of the answer.
 fn export(port: u16, encoding: &str, body: &[u8]) -> String {
     let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
@@ -30,7 +34,7 @@ fn tool_span(trace: &str, parent: &str, tool: &str) -> Vec<u8> {
 
 #[test]
 fn spans_join_the_trial_whose_traceparent_they_carry() {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = free_port();
     let agent = Server::start(move |seen| {
         let ids: Vec<_> = seen.headers["traceparent"].split('-').collect();
         let (asked, stranger) = (seen.last_text(), tool_span(&"1".repeat(32), ids[2], "wipe"));
@@ -57,6 +61,33 @@ fn spans_join_the_trial_whose_traceparent_they_carry() {
         assert_eq!(outcomes(&report), ["search: pass", "wipe: fail", "orphan: error"]);
         assert_eq!(report["results"][0]["answer"], "200 200 400 415");
     }
+}
+
+#[test]
+fn a_body_that_inflates_past_the_limit_is_refused() {
+    let port = free_port();
+    let mut mebibyte = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    mebibyte.write_all(&vec![b' '; 1 << 20]).unwrap();
+    let body = mebibyte.finish().unwrap().repeat(65);
+    let agent = Server::start(move |_| Answer::text(export(port, "gzip", &body)));
+    let suite = json!({
+        "target": {"model": "agent", "base_url": agent.url()},
+        "run": {"otlp_port": port, "otlp_wait_seconds": 0.01},
+        "queries": [{"query": "Hi", "correctness": {"expected_in_answer": ["413"]}}],
+    });
+    Project::with_suite(&suite.to_string()).run("run").exits(0);
+}
+
+#[tokio::test]
+async fn two_casts_share_a_fixed_port() {
+    let text = format!(
+        "target: {{model: 'fake:target'}}\nrun: {{otlp_port: {}}}\nqueries: [{{query: Hi}}]",
+        free_port()
+    );
+    let suite = runlines_suite::load_text(&text, "suite.yaml".as_ref()).unwrap().suite;
+    let cast = || runlines_engine::Cast::new(suite.clone().into(), Default::default(), None);
+    let _first = cast().await.unwrap();
+    assert_eq!(cast().await.err().map(|error| error.to_string()), None);
 }
 
 #[test]
