@@ -28,7 +28,8 @@ impl SqliteReader {
         // Write access, where the file allows it, lets SQLite recover from a kill.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let opened = Self::of(Connection::open_with_flags(file, flags)?);
-        if opened.is_ok() || file.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0) {
+        if opened.is_ok() || file.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0)
+        {
             return opened;
         }
         // In a folder that cannot be written there is no room for SQLite's locks, and no need.

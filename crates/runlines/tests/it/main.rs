@@ -1,9 +1,9 @@
 //! Tests of the real binary, as its users run it.
 #![allow(clippy::unwrap_used)]
 
-mod conversations;
 mod baselines;
 mod capture;
+mod conversations;
 mod gate;
 mod getting_started;
 mod import;

@@ -9,6 +9,7 @@ use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun, regraded_histor
 use runlines_report::words::{near, some_of};
 use runlines_suite::{DEFAULTS_CASE, LoadOptions};
 
+use crate::cli::baselines::Choice;
 use crate::cli::shared::{Done, Failure, Output, Pace, load_suite, open_run, perform, tell, warn};
 
 #[derive(clap::Args)]
@@ -25,6 +26,8 @@ pub(crate) struct Args {
     /// Where the new run's folder is made
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
+    #[command(flatten)]
+    baselines: Choice,
     #[command(flatten)]
     pace: Pace,
     #[command(flatten)]
@@ -79,6 +82,7 @@ impl Args {
         };
         suite.tester = source.suite.tester.clone().filter(|tester| tester.model.is_fake());
         suite.observer = None;
+        self.baselines.apply(&mut suite)?;
         self.pace.apply(&mut suite.run);
         let output_dir = self.output_dir.as_ref().unwrap_or(&suite.run.output_dir);
         suite.run.output_dir = std::path::absolute(output_dir)?;

@@ -127,10 +127,7 @@ fn a_journal_of_format_1_opens_whole_and_a_newer_one_is_refused() {
         report["summary"]["trials"],
         serde_json::json!({"total": 3, "pass": 1, "fail": 1, "error": 1})
     );
-    assert_eq!(
-        project.messages()[..2],
-        ["1 tester: When?", "1 target: It has shipped."]
-    );
+    assert_eq!(project.messages()[..2], ["1 tester: When?", "1 target: It has shipped."]);
 
     journal.pragma_update(None, "user_version", 2).unwrap();
     project.run("status runs/old").exits(2).tells("upgrade runlines");
