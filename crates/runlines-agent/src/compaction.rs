@@ -46,9 +46,8 @@ impl Compaction {
     /// `None` if the model gives no summary.
     async fn extend(&self, known: &Arc<Summary>, old: &[Message]) -> Option<Arc<Summary>> {
         let lines: Vec<_> = old[known.of.len()..].iter().flat_map(lines_of).collect();
-        let prompt =
-            prompts::render(prompts::SUMMARISE, json!({"earlier": known.text, "lines": lines}));
-        let messages = [Message::user(prompt.ok()?)];
+        let prompt = prompts::SUMMARISE.render(json!({"earlier": known.text, "lines": lines}));
+        let messages = [Message::user(prompt)];
         let aside = Aside { asker: "summary", model: None };
         let reply = self.model.reply_aside(aside, Request::new(&messages)).await.ok()?;
         let text = Some(reply.message.text().trim().to_owned()).filter(|text| !text.is_empty())?;
@@ -84,7 +83,7 @@ impl Hook for Compaction {
         }
         let instructions = system.iter().map(Message::text).collect::<Vec<_>>().join("\n\n");
         let values = json!({"instructions": instructions, "summary": summary.text, "lost": summary.of.len() < from});
-        let head = Message::system(prompts::render(prompts::SUMMARY, values)?.trim());
+        let head = Message::system(prompts::SUMMARY.render(values).trim());
         // Where the cut falls inside a turn, the message that began the turn stays as it was.
         let opener = talk.iter().take(from + 1).rposition(|message| message.role == Role::User);
         let opener = opener.filter(|&index| index < from).map(|index| &talk[index]);

@@ -8,7 +8,7 @@ use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
 use runlines_llm::{Endpoints, Patience};
 
 use crate::Replay;
-use crate::calls::{Player, Voice};
+use crate::calls::{Player, Voice, mcp_settings};
 use crate::event::Party;
 use crate::otlp::Receiver;
 use crate::target::{LiveTarget, live_target};
@@ -59,8 +59,10 @@ impl Cast {
         let env = otlp.as_ref().map(|otlp| otlp.announced_in(&env)).unwrap_or(env);
         let endpoints = Endpoints::new(env.clone());
         let casting = Casting { suite: &suite, env: &env, endpoints, replays: replay.is_some() };
-        let supporting = supporting_roles(&suite).map(|(party, spec)| casting.player(party, spec));
-        let players = supporting.collect::<Result<_, _>>()?;
+        let mut players = Vec::new();
+        for (party, spec) in supporting_roles(&suite).collect::<Vec<_>>() {
+            players.push(casting.player(party, spec)?.with_tools(&casting, spec).await?);
+        }
         let ensemble = ensemble_of(&suite).iter().map(|model| {
             let grader = suite.grader.clone().unwrap_or_default();
             casting.player(Party::Grader, &AgentSpec { model: model.clone(), ..grader })
@@ -85,6 +87,16 @@ impl Cast {
     /// Lets the target's processes end by themselves. Dropping the cast kills them.
     pub async fn dismiss(&self) {
         self.target.dismiss().await;
+        for toolkit in
+            self.speakers().filter_map(|player| player.toolkit.as_ref()).collect::<Vec<_>>()
+        {
+            toolkit.close().await;
+        }
+    }
+
+    /// The players that take turns, and so may use tools.
+    pub(crate) fn speakers(&self) -> impl Iterator<Item = &Player> {
+        self.player(Party::Tester).into_iter().chain(self.target.player())
     }
 
     pub(crate) fn player(&self, party: Party) -> Result<&Player, Halt> {
@@ -102,10 +114,6 @@ impl Cast {
 
 impl Casting<'_> {
     pub(crate) fn player(&self, party: Party, spec: &AgentSpec) -> Result<Player, CastError> {
-        if !spec.tools.is_empty() || !spec.mcp_servers.is_empty() {
-            let message = "`tools` and `mcp_servers` cannot run yet; `mock_tools` can";
-            return Err(CastError::new(party, message));
-        }
         let voice = match &spec.model {
             model if model.is_fake() => Voice::Fake,
             _ if self.replays => Voice::Replayed,
@@ -170,7 +178,10 @@ fn secrets_of(suite: &Suite, env: &Env) -> Secrets {
         Target::Command(command) => Some(&command.env),
         _ => None,
     };
-    let settings = models.iter().map(|(_, model)| &model.headers).chain(own).flatten();
+    let agent = if let Target::Model { agent, .. } = &suite.target { Some(&**agent) } else { None };
+    let servers = suite.tester.iter().chain(agent).flat_map(mcp_settings);
+    let settings =
+        models.iter().map(|(_, model)| &model.headers).chain(own).chain(servers).flatten();
     let credentials = settings.filter(|(name, _)| names_a_secret(name));
     let keys = models.iter().filter_map(|(_, model)| model.api_key_env.as_deref());
     env.secrets(credentials.flat_map(|(_, value)| referenced_variables(value)).chain(keys))

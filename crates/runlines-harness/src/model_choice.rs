@@ -2,7 +2,7 @@
 
 use runlines_core::env::Env;
 use runlines_core::suite::ModelSpec;
-use runlines_llm::Endpoints;
+use runlines_llm::names_provider;
 
 /// The model that needs no server: it repeats what it was told.
 pub const DUMMY: &str = "dummy";
@@ -69,13 +69,6 @@ impl ModelChoice {
         (spec.sampling.temperature, spec.sampling.max_tokens) = (self.temperature, self.max_tokens);
         Some(spec)
     }
-}
-
-/// Whether `name` begins with a provider's prefix, as `ollama:x` does and `llama3:8b` does not.
-fn names_provider(name: &str) -> bool {
-    let spec = ModelSpec { base_url: Some("http://localhost".into()), ..ModelSpec::named(name) };
-    let client = || Endpoints::new(Env::default()).client(&spec);
-    name.contains(':') && client().is_ok_and(|client| client.model() != name)
 }
 
 #[cfg(test)]

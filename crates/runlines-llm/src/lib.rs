@@ -20,5 +20,6 @@ pub use client::Client;
 pub use endpoints::Endpoints;
 pub use json_in::json_in;
 pub use price::price_of;
+pub use provider::names_provider;
 pub use retry::{backoff, retry_after};
 pub use route::SetupError;

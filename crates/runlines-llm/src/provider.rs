@@ -95,3 +95,8 @@ impl Provider {
         ALL.map(|provider| provider.prefixes[0]).join(", ")
     }
 }
+
+/// Whether `model` begins with a provider's prefix, as `ollama:x` does and `llama3:8b` does not.
+pub fn names_provider(model: &str) -> bool {
+    Provider::split(model).is_some()
+}

@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use encoding_rs::{Encoding, UTF_8};
+use runlines_core::{Media, Part};
 
 use crate::LoadError;
 
@@ -20,6 +22,22 @@ pub fn find_default(dir: &Path) -> Option<PathBuf> {
 /// Reads UTF-8, or UTF-16 with a byte order mark.
 pub fn read_text(path: &Path) -> Result<String, LoadError> {
     decode(&read_bytes(path)?, path)
+}
+
+/// An image or audio file as a part of a message.
+pub fn attachment(path: &Path) -> Result<Part, LoadError> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (part, media_type): (fn(Media) -> Part, _) = match extension.as_str() {
+        "png" | "gif" | "webp" | "jpeg" => (Part::Image, format!("image/{extension}")),
+        "jpg" => (Part::Image, "image/jpeg".into()),
+        "wav" => (Part::Audio, "audio/wav".into()),
+        "mp3" => (Part::Audio, "audio/mpeg".into()),
+        _ => {
+            let message = "only png, jpg, gif, webp, wav and mp3 files can be attached";
+            return Err(LoadError::new(path, None, message));
+        }
+    };
+    Ok(part(Media { media_type, base64: BASE64_STANDARD.encode(read_bytes(path)?) }))
 }
 
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, LoadError> {

@@ -33,6 +33,8 @@ pub struct LoadOptions {
     pub grader_model: Option<String>,
     /// `defaults` also make a case, with the id [`DEFAULTS_CASE`], so the file needs no other.
     pub defaults_as_case: bool,
+    /// A `tasks:` suite is decided by its checks alone.
+    pub no_judge: bool,
 }
 
 pub fn load(path: &Path) -> Result<Loaded, LoadError> {
@@ -45,9 +47,13 @@ pub fn load_with(path: &Path, options: &LoadOptions) -> Result<Loaded, LoadError
 
 /// Loads `text` as if it were saved at `path`.
 pub fn load_text(text: &str, path: &Path) -> Result<Loaded, LoadError> {
+    load_text_with(text, path, &LoadOptions::default())
+}
+
+pub fn load_text_with(text: &str, path: &Path, options: &LoadOptions) -> Result<Loaded, LoadError> {
     check_size(text.len() as u64, path)?;
     let text = text.trim_start_matches('\u{feff}').to_owned();
-    load_placed(text, path, &LoadOptions::default()).map(|(loaded, _)| loaded)
+    load_placed(text, path, options).map(|(loaded, _)| loaded)
 }
 
 /// Reads any other YAML or JSON file of a user's.

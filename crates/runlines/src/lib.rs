@@ -10,6 +10,7 @@
 //! ```
 #![warn(missing_docs)]
 
+pub mod agent;
 mod error;
 mod event;
 mod running;

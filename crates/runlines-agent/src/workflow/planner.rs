@@ -37,7 +37,7 @@ pub(super) async fn plan(
     for ask in 1..=MOST_ASKS {
         let prompt =
             json!({"task": task, "tools": tools, "problem": problem, "most_steps": MOST_STEPS});
-        let messages = [Message::user(prompts::render(prompts::PLANNER, prompt)?)];
+        let messages = [Message::user(prompts::PLANNER.render(prompt))];
         let asker = parent.id_of(&format!("planner-{ask}"));
         let reply = parent.model_for(&asker, model).reply(Request::new(&messages)).await?;
         match steps_in(&reply.message.text()) {

@@ -46,7 +46,7 @@ impl Run<'_> {
 
     async fn step(&self, mut step: Step) -> Result<(), Fatal> {
         let plan = self.live.snapshot();
-        let (subagent, plan_id) = (self.subagent_for(&step, &plan)?, || plan.plan_id.clone());
+        let (subagent, plan_id) = (self.subagent_for(&step, &plan), || plan.plan_id.clone());
         self.parent
             .tell(Delegated::PlanStepStart { plan_id: plan_id(), step: step.clone() })
             .await?;
@@ -73,20 +73,20 @@ impl Run<'_> {
         }
     }
 
-    fn subagent_for(&self, step: &Step, plan: &Plan) -> Result<Subagent, Fatal> {
+    fn subagent_for(&self, step: &Step, plan: &Plan) -> Subagent {
         let results: Vec<_> =
             plan.dependencies(step).filter(|other| other.result.is_some()).collect();
         let values = json!({
             "plan_id": plan.plan_id, "task": plan.task, "id": step.id,
             "description": step.description, "results": results,
         });
-        Ok(Subagent {
+        Subagent {
             name: step.id.clone(),
-            task: prompts::render(prompts::PLAN_STEP, values)?,
+            task: prompts::PLAN_STEP.render(values),
             model: self.model.clone(),
             timeout: Some(STEP_SECONDS),
             ..Subagent::default()
-        })
+        }
     }
 
     fn keep(&self, step: &Step) {

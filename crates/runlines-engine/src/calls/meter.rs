@@ -4,7 +4,7 @@ use std::time::Duration;
 use runlines_core::{ErrorSource, Message, Usage};
 use runlines_llm::{CallError, Client, ErrorKind, Finish, Patience, Reply, Request, Watch};
 
-use super::{KeyHasher, Player, Recorded, Voice, describe_messages};
+use super::{KeyHasher, Player, Props, Recorded, Voice, describe_messages};
 use crate::Stop;
 use crate::event::{CallKey, Event, ModelCall, Party};
 use crate::journal::JournalError;
@@ -16,6 +16,7 @@ pub(crate) struct Meter {
     pub(crate) recorder: Recorder,
     /// Where the target's spans arrive, if the run takes any.
     pub(crate) spans: Option<Arc<Inbox>>,
+    pub(crate) props: Props,
     recorded: OnceLock<Result<Option<Recorded>, JournalError>>,
 }
 
@@ -28,7 +29,7 @@ pub(crate) struct Called {
 impl Meter {
     pub(crate) fn new(recorder: Recorder) -> Self {
         let spans = recorder.stage.cast.otlp.as_ref().map(Receiver::open);
-        Self { recorder, spans, recorded: OnceLock::new() }
+        Self { recorder, spans, props: Props::default(), recorded: OnceLock::new() }
     }
 
     pub(crate) fn traceparent(&self) -> Option<String> {

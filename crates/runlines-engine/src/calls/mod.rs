@@ -6,6 +6,7 @@ mod budget;
 mod key;
 mod meter;
 mod player;
+mod props;
 mod replay;
 mod turn;
 
@@ -15,6 +16,7 @@ pub(crate) use ask::{MOST_ASKS, Question, choice};
 pub(crate) use budget::Budget;
 pub(crate) use key::KeyHasher;
 pub(crate) use meter::Meter;
-pub(crate) use player::{Player, Voice, most_steps};
+pub(crate) use player::{Player, Voice, mcp_settings, most_steps};
+pub(crate) use props::{Props, has_lost_tool_state};
 pub use replay::Replay;
 pub(crate) use replay::{Recorded, describe_messages};

@@ -1,11 +1,13 @@
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use runlines_agent::tools::MockTools;
-use runlines_agent::{DEFAULT_MAX_STEPS, ToolProvider};
-use runlines_core::suite::AgentSpec;
+use runlines_agent::DEFAULT_MAX_STEPS;
+use runlines_core::suite::{AgentSpec, McpTransport};
+use runlines_harness::{Folder, Toolkit};
 use runlines_llm::Client;
 
 use super::KeyHasher;
+use crate::CastError;
+use crate::cast::Casting;
 use crate::event::{CallKey, Party};
 
 /// A model in one of the roles, ready to be called.
@@ -14,7 +16,9 @@ pub(crate) struct Player {
     pub(crate) model: String,
     pub(crate) instructions: String,
     pub(crate) voice: Voice,
-    pub(crate) providers: Vec<Arc<dyn ToolProvider>>,
+    pub(crate) has_tools: bool,
+    /// `None` if it has no tools, or is a fake model, which would call none.
+    pub(crate) toolkit: Option<Toolkit>,
     pub(crate) max_steps: u32,
     /// Whether a reply from an earlier attempt may stand in for a call. It may not if the other
     /// side remembers the conversation.
@@ -32,28 +36,51 @@ pub(crate) enum Voice {
 
 impl Player {
     pub(crate) fn new(party: Party, spec: &AgentSpec, voice: Voice) -> Self {
-        let mut providers: Vec<Arc<dyn ToolProvider>> = Vec::new();
-        if !spec.mock_tools.is_empty() {
-            providers.push(Arc::new(MockTools(spec.mock_tools.clone())));
-        }
         let model = &spec.model;
         Self {
             party,
             model: model.model.clone(),
             instructions: spec.instructions(),
             voice,
-            providers,
+            has_tools: has_tools(spec),
+            toolkit: None,
             max_steps: most_steps(spec),
             recalls: true,
             settings: KeyHasher::of(&(party, &model.model, &model.sampling, &model.extra_body)),
         }
     }
+
+    /// Starts its plugins and shared MCP servers.
+    pub(crate) async fn with_tools(
+        mut self,
+        casting: &Casting<'_>,
+        spec: &AgentSpec,
+    ) -> Result<Self, CastError> {
+        if self.has_tools && !matches!(self.voice, Voice::Fake) {
+            let started =
+                Toolkit::start(spec, Folder(casting.suite.dir.clone()), casting.env).await;
+            self.toolkit = Some(started.map_err(|error| CastError::new(self.party, error))?);
+        }
+        Ok(self)
+    }
 }
 
 /// The most model calls in one turn.
 pub(crate) fn most_steps(spec: &AgentSpec) -> u32 {
-    if spec.tools.is_empty() && spec.mcp_servers.is_empty() && spec.mock_tools.is_empty() {
+    if !has_tools(spec) {
         return 1;
     }
     spec.max_steps.unwrap_or(DEFAULT_MAX_STEPS)
+}
+
+fn has_tools(spec: &AgentSpec) -> bool {
+    !(spec.tools.is_empty() && spec.mcp_servers.is_empty() && spec.mock_tools.is_empty())
+}
+
+/// The variables and headers of its MCP servers, where a credential may be.
+pub(crate) fn mcp_settings(spec: &AgentSpec) -> impl Iterator<Item = &BTreeMap<String, String>> {
+    spec.mcp_servers.iter().map(|server| match &server.transport {
+        McpTransport::Stdio { env, .. } => env,
+        McpTransport::StreamableHttp { headers, .. } | McpTransport::Sse { headers, .. } => headers,
+    })
 }

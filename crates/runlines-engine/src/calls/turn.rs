@@ -4,11 +4,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use runlines_agent::{Agent, Fatal, Model, TurnEnd};
+use runlines_agent::{Agent, Aside, Fatal, Model, TurnEnd};
 use runlines_core::{Message, locked};
 use runlines_llm::{Reply, Request};
 
-use super::{Meter, Player};
+use super::{KeyHasher, Meter, Player};
 use crate::event::{CallKey, Party};
 use crate::trial::Halt;
 
@@ -25,6 +25,8 @@ pub(crate) struct Turn {
     pub(crate) last_key: Option<CallKey>,
     /// Waits and retries included.
     pub(crate) in_model_calls: Duration,
+    /// The latencies of subagents' calls, which overlap and pass inside a tool's time.
+    pub(crate) aside_ms: f64,
 }
 
 impl Meter {
@@ -33,12 +35,17 @@ impl Meter {
         player: &Player,
         messages: &mut Vec<Message>,
     ) -> Result<Turn, Halt> {
-        let model = Metered { meter: self, player, so_far: Mutex::default() };
-        let agent = Agent::new(&model, &player.providers, player.max_steps);
+        let kit = self.props.of(player, &self.recorder, None).await?;
+        if player.has_tools {
+            kit.memory.set(messages);
+        }
+        let model = Metered { meter: self, player, so_far: Mutex::default(), aside_ms: 0.0.into() };
+        let agent = Agent::new(&model, &kit.equipment.providers, player.max_steps)
+            .with_hooks(&kit.equipment.hooks);
         let end = agent.run(messages, &self.recorder).await;
         let end = end.map_err(|fatal| Halt::from_loop(player.party, fatal))?;
         let (last_key, in_model_calls) = *locked(&model.so_far);
-        Ok(Turn { end, last_key, in_model_calls })
+        Ok(Turn { end, last_key, in_model_calls, aside_ms: *locked(&model.aside_ms) })
     }
 }
 
@@ -47,6 +54,7 @@ struct Metered<'a> {
     player: &'a Player,
     /// The last call, and the time spent on all.
     so_far: Mutex<(Option<CallKey>, Duration)>,
+    aside_ms: Mutex<f64>,
 }
 
 #[async_trait]
@@ -60,6 +68,15 @@ impl Model for Metered<'_> {
         let called = self.meter.call(self.player, request, 0, &fake).await?;
         let mut so_far = locked(&self.so_far);
         *so_far = (Some(called.key), so_far.1 + started.elapsed());
+        Ok(called.reply)
+    }
+
+    /// The suite names the model, so a subagent's wish for another is not granted.
+    async fn reply_aside(&self, aside: Aside<'_>, request: Request<'_>) -> Result<Reply, Fatal> {
+        let asker = KeyHasher::of(&aside.asker).0 as u32;
+        let called = self.meter.call(self.player, request, asker, &String::new).await?;
+        let latency = self.meter.recorder.recall(called.key).map_or(0.0, |call| call.latency_ms);
+        *locked(&self.aside_ms) += latency;
         Ok(called.reply)
     }
 }

@@ -44,6 +44,11 @@ pub enum Event {
     },
     /// Within a turn, the model called tools or a tool gave its result.
     Stepped(Message),
+    /// The same, in the turn of a subagent.
+    SubagentStepped {
+        subagent: String,
+        step: Message,
+    },
     /// A tool that may change something begins.
     ToolStarted {
         call_id: String,

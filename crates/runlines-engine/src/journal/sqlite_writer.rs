@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -19,6 +19,7 @@ const QUEUE_DELAY: Duration = Duration::from_millis(100);
 pub(crate) struct SqliteJournal {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
+    file: PathBuf,
 }
 
 struct Shared {
@@ -48,7 +49,8 @@ impl SqliteJournal {
         let writer = Arc::clone(&shared);
         let thread =
             std::thread::Builder::new().name("journal".into()).spawn(move || writer.serve());
-        Ok(Self { shared, thread: Some(thread.map_err(|error| JournalError(error.to_string()))?) })
+        let thread = Some(thread.map_err(|error| JournalError(error.to_string()))?);
+        Ok(Self { shared, thread, file: file.into() })
     }
 
     pub(crate) fn note(
@@ -63,6 +65,10 @@ impl SqliteJournal {
 
 #[async_trait]
 impl Journal for SqliteJournal {
+    fn folder(&self) -> Option<&Path> {
+        self.file.parent()
+    }
+
     fn queue(&self, rows: Vec<Row>) {
         locked(&self.shared.group).rows.extend(rows);
     }

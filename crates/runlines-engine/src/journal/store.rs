@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use runlines_core::env::Secrets;
@@ -78,4 +80,9 @@ pub trait Journal: Send + Sync {
 
     /// Returns when these rows, and all queued before them, would survive the end of the process.
     async fn commit(&self, rows: Vec<Row>) -> Result<(), JournalError>;
+
+    /// Where trials may keep files that a resume will find again.
+    fn folder(&self) -> Option<&Path> {
+        None
+    }
 }

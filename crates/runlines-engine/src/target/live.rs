@@ -9,7 +9,7 @@ use super::mock::Mock;
 use super::model::ModelTarget;
 use super::runner::Runner;
 use crate::CastError;
-use crate::calls::Meter;
+use crate::calls::{Meter, Player};
 use crate::cast::Casting;
 use crate::event::{Event, Party};
 use crate::trial::Halt;
@@ -24,6 +24,11 @@ pub(crate) trait LiveTarget: Send + Sync {
         meter: &Arc<Meter>,
         variables: Variables,
     ) -> Result<Box<dyn Session>, Halt>;
+
+    /// The model that plays it, if runlines runs its loop.
+    fn player(&self) -> Option<&Player> {
+        None
+    }
 
     async fn dismiss(&self) {}
 }
@@ -40,7 +45,9 @@ pub(crate) trait Session: Send {
 pub(crate) async fn live_target(casting: &Casting<'_>) -> Result<Box<dyn LiveTarget>, CastError> {
     Ok(match &casting.suite.target {
         Target::Absent => Box::new(Absent),
-        Target::Model { agent, stateful } => Box::new(ModelTarget::new(casting, agent, *stateful)?),
+        Target::Model { agent, stateful } => {
+            Box::new(ModelTarget::new(casting, agent, *stateful).await?)
+        }
         Target::Runner(runner) => Box::new(Runner::start(casting, runner).await?),
         Target::Command(command) => Box::new(Program::new(casting, command).await?),
         Target::Http(http) => Box::new(Http::new(casting, http)?),

@@ -21,12 +21,13 @@ use crate::trial::{Halt, TrialRecord};
 pub(super) struct ModelTarget(Arc<Player>);
 
 impl ModelTarget {
-    pub(super) fn new(
+    pub(super) async fn new(
         casting: &Casting<'_>,
         agent: &AgentSpec,
         stateful: bool,
     ) -> Result<Self, CastError> {
-        Ok(Self(Arc::new(Player { recalls: !stateful, ..casting.player(Party::Target, agent)? })))
+        let player = casting.player(Party::Target, agent)?.with_tools(casting, agent).await?;
+        Ok(Self(Arc::new(Player { recalls: !stateful, ..player })))
     }
 
     fn view(&self, record: &TrialRecord) -> Vec<Message> {
@@ -46,8 +47,19 @@ impl ModelTarget {
 
 #[async_trait]
 impl LiveTarget for ModelTarget {
-    async fn open(&self, _: &Arc<Meter>, _: Variables) -> Result<Box<dyn Session>, Halt> {
+    async fn open(
+        &self,
+        meter: &Arc<Meter>,
+        variables: Variables,
+    ) -> Result<Box<dyn Session>, Halt> {
+        // What `setup` puts there the target can read, and what it writes `verify` can check.
+        let scratch = variables.into_iter().find(|(name, _)| *name == "RUNLINES_SCRATCH");
+        meter.props.of(&self.0, &meter.recorder, scratch.map(|(_, path)| path.into())).await?;
         Ok(Box::new(self.clone()))
+    }
+
+    fn player(&self) -> Option<&Player> {
+        Some(&self.0)
     }
 }
 
@@ -76,16 +88,21 @@ impl Session for ModelTarget {
             llm_calls: meter.recorder.turn_calls(),
             ..Span::default()
         };
+        let subagents = record.subagent_steps.iter().map(|(id, steps)| Span {
+            name: format!("subagent {id}"),
+            tool_calls: ToolUse::all_in(steps),
+            ..Span::default()
+        });
         let model_time: f64 = span.llm_calls.iter().filter_map(|call| call.duration_ms).sum();
-        let has_tools = !self.0.providers.is_empty();
+        let has_tools = self.0.has_tools;
         let trace = Trace {
             // An endpoint that was offered no tools may have run its own, out of sight.
             tools_observed: has_tools,
             // Waits for a rate limit or a retry are not the agent's slowness.
             total_duration_ms: Some(
-                model_time + if has_tools { milliseconds(tool_time) } else { 0.0 },
+                model_time - turn.aside_ms + if has_tools { milliseconds(tool_time) } else { 0.0 },
             ),
-            ..Trace::observed(vec![span])
+            ..Trace::observed([span].into_iter().chain(subagents).collect())
         };
         // Calls that nobody answered stay in the trace, but would break the next request.
         if message.tool_calls().next().is_some() {

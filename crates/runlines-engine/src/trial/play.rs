@@ -5,7 +5,7 @@ use runlines_core::{ErrorSource, Outcome, TrialError};
 use super::commands::World;
 use super::step::{Step, next_step};
 use super::{Halt, Recorder, Trial, TrialRecord, check, observer, tester};
-use crate::calls::Meter;
+use crate::calls::{Meter, has_lost_tool_state};
 use crate::event::{Entry, Event, Verdict};
 use crate::target::Session;
 use crate::{Stage, Stop, judge};
@@ -89,6 +89,7 @@ impl Scene<'_> {
             recorder.commit().await?;
             session.close().await;
         }
+        self.meter.props.put_away().await;
         let Some(world) = self.world else { return result };
         match (result, world.tear_down(recorder).await) {
             // A world that was not cleaned up may spoil other trials, but it excuses no failure.
@@ -115,7 +116,8 @@ fn take_up(recorder: &Recorder) -> Result<(), Halt> {
         && ((recorder.stage.cast.suite().target.keeps_state() && record.ending.is_none())
             || (World::is_needed(&recorder.trial.case)
                 && (!record.checked || last_error.is_some_and(|e| e.from == ErrorSource::Check))));
-    if record.attempts == 0 || lost_state || !record.running_tools.is_empty() {
+    let lost_tools = !record.running_tools.is_empty() || has_lost_tool_state(recorder);
+    if record.attempts == 0 || lost_state || lost_tools {
         recorder.note(Event::Started)?;
     }
     Ok(())

@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use runlines_agent::add_step;
@@ -30,6 +31,8 @@ pub struct TrialRecord {
     pub(crate) judged: usize,
     /// The tool calls and results of the turn under way.
     pub(crate) steps: Vec<Message>,
+    /// Those of its subagents, by their ids.
+    pub(crate) subagent_steps: BTreeMap<String, Vec<Message>>,
     /// Tools that may change something, begun and without a result.
     pub(crate) running_tools: Vec<String>,
     /// Why replies in the step under way could not be used, by asker.
@@ -106,6 +109,18 @@ impl TrialRecord {
         }
     }
 
+    /// The tool calls and results of the tester or the target, those of the turn under way too.
+    pub(crate) fn steps_of(&self, party: Party) -> impl Iterator<Item = &Message> {
+        let is_target = party == Party::Target;
+        let earlier = self.exchanges.iter().flat_map(move |exchange| match &exchange.answer {
+            _ if !is_target => &exchange.user_steps[..],
+            Some(answer) => &answer.steps,
+            None => &[],
+        });
+        let has_the_turn = is_target == (self.message_count() % 2 == 1);
+        earlier.chain(self.steps.iter().filter(move |_| has_the_turn))
+    }
+
     /// The last exchange, if the observer found the tester out of its role in it.
     pub(crate) fn strayed(&self) -> Option<&Exchange> {
         let strayed = |exchange: &&Exchange| {
@@ -138,8 +153,12 @@ impl TrialRecord {
                 self.running_tools.retain(|id| step.tool_results().all(|done| done.call_id != *id));
                 add_step(&mut self.steps, step.clone());
             }
+            Event::SubagentStepped { subagent, step } => {
+                add_step(self.subagent_steps.entry(subagent.clone()).or_default(), step.clone());
+            }
             step => {
                 self.complaints.clear();
+                self.subagent_steps.clear();
                 self.complete_step(step, entry.at);
             }
         }

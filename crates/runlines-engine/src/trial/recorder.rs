@@ -143,6 +143,9 @@ impl Sink for Recorder {
             AgentEvent::ToolStarting { call, .. } => {
                 self.note(Event::ToolStarted { call_id: call.id.clone() })
             }
+            AgentEvent::Nested { subagent, event: &AgentEvent::Stepped(step) } => {
+                self.note(Event::SubagentStepped { subagent: subagent.into(), step: step.clone() })
+            }
             _ => return Ok(()),
         };
         noted.map_err(super::Halt::from)?;

@@ -23,7 +23,7 @@ pub struct Toolkit {
     pub(crate) plugins: Plugins,
     pub(super) builtins: Vec<String>,
     approved: Vec<String>,
-    per_trial: Vec<McpServer>,
+    pub(super) per_trial: Vec<McpServer>,
     mocks: Arc<MockTools>,
     web: Arc<Web>,
     embedder: Option<Client>,

@@ -17,6 +17,7 @@ use crate::{Folder, HarnessError};
 
 const WRITERS: [&str; 5] =
     ["fs_write", "fs_delete", "python_exec", "shell_exec", "ingest_directory"];
+const DELEGATES: [&str; 2] = ["spawn_subagents", "workflow_execute"];
 const READERS: [&str; 2] = ["fs_read", "fs_list"];
 
 pub struct TrialPlace {
@@ -30,7 +31,13 @@ pub struct TrialPlace {
 impl Toolkit {
     /// Whether a call of `tool` may leave something in the trial's folder.
     pub fn writes_files(&self, tool: &str) -> bool {
-        WRITERS.contains(&tool) && self.has(tool)
+        let may_write = WRITERS.contains(&tool) || DELEGATES.contains(&tool);
+        may_write && self.has(tool) && WRITERS.iter().any(|writer| self.has(writer))
+    }
+
+    /// Whether each trial has a server of its own, whose state ends with it.
+    pub fn has_own_servers(&self) -> bool {
+        !self.per_trial.is_empty()
     }
 
     pub async fn equip_trial(&self, trial: TrialPlace) -> Result<Equipment, HarnessError> {

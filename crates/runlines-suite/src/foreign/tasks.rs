@@ -37,7 +37,7 @@ pub(crate) fn task_suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> 
     root.only(&[&["tasks", "name", "description", "version"]])?;
     let env = loader.environment()?;
     let judge = loader.options.grader_model.as_deref().or(env.get("PYHARNESS_JUDGE_MODEL"));
-    let judge = judge.filter(|name| !NO_MODEL.contains(name));
+    let judge = judge.filter(|name| !loader.options.no_judge && !NO_MODEL.contains(name));
     for task in root.items_of("tasks") {
         loader.cases.add(case(task, judge.is_some())?, task.at)?;
     }
@@ -56,7 +56,7 @@ pub(crate) fn task_suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> 
         tools: vec!["builtin".into()],
         approve: vec!["*".into()],
         max_steps: Some(10),
-        ..model(name.unwrap_or("dummy"))
+        ..model(name.unwrap_or("fake:dummy"))
     };
     let mut suite = loader.blank_suite();
     suite.name = root.read_key::<Option<String>>("name")?.unwrap_or(suite.name);

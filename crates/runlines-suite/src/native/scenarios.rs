@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use runlines_core::checks::Checks;
 use runlines_core::suite::{Brief, Case, CaseId, Persona, bounded};
-use runlines_core::{Media, Message, Part, Role};
+use runlines_core::{Message, Part, Role};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -13,7 +12,7 @@ use super::layout::{PersonaSections, ScenarioSections};
 use super::queries::{only_case_keys, with_shared_keys};
 use super::{check_blocks, vars};
 use crate::error::Result;
-use crate::files::read_bytes;
+use crate::files::attachment;
 use crate::load::Loader;
 use crate::yaml::{Node, keys_of};
 
@@ -206,21 +205,11 @@ fn script(loader: &Loader<'_>, node: &Node, opener: Option<&str>) -> Result<Vec<
 pub(super) fn attachments(loader: &Loader<'_>, node: &Node) -> Result<Vec<Part>> {
     let attach = |file: &Node| {
         let path = loader.path(file.read::<String>()?);
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let (part, media_type): (fn(Media) -> Part, _) = match extension.as_str() {
-            "png" | "gif" | "webp" | "jpeg" => (Part::Image, format!("image/{extension}")),
-            "jpg" => (Part::Image, "image/jpeg".into()),
-            "wav" => (Part::Audio, "audio/wav".into()),
-            "mp3" => (Part::Audio, "audio/mpeg".into()),
-            _ => {
-                return Err(file
-                    .at
-                    .problem("only png, jpg, gif, webp, wav and mp3 files can be attached"));
-            }
-        };
-        let bytes = read_bytes(&path).map_err(|error| file.at.problem(error.to_string()))?;
-        loader.embed(bytes.len(), file.at)?;
-        Ok(part(Media { media_type, base64: BASE64_STANDARD.encode(bytes) }))
+        let part = attachment(&path).map_err(|error| file.at.problem(error.to_string()))?;
+        if let Part::Image(media) | Part::Audio(media) = &part {
+            loader.embed(media.base64.len() / 4 * 3, file.at)?;
+        }
+        Ok(part)
     };
     node.items_of("attach").iter().map(attach).collect()
 }

@@ -168,7 +168,9 @@ fn tasks_are_judged_only_with_a_grader() {
     let text = "tasks:\n- {id: t, prompt: p, rubric: r, checks: [{type: contains_any, value: x}, {type: tool_called, tool: echo}]}";
     let plain = loaded(text).suite;
     assert!(!plain.cases[0].checks.needs_judge() && plain.cases[0].tags == ["general"]);
-    assert!(matches!(plain.target, Target::Model { agent, .. } if agent.model.model == "dummy"));
+    assert!(
+        matches!(plain.target, Target::Model { agent, .. } if agent.model.model == "fake:dummy")
+    );
     let options = LoadOptions { grader_model: Some("fake:judge".into()), ..Default::default() };
     let judged = Folder::new().load(text, &options).unwrap().suite;
     let questions =

@@ -1,6 +1,7 @@
 //! The commands, in a folder for each group of `--help` and a file for each command.
 
 mod baselines;
+mod agent;
 mod results;
 mod root;
 mod running;

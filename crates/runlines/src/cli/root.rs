@@ -4,7 +4,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use runlines_report::console::BOLD;
 
 use super::shared::Done;
-use super::{baselines, results, running, start, verdicts};
+use super::{agent, baselines, results, running, start, verdicts};
 
 /// Simulated users talk to your AI agent, code and judges check it, and the result gates a release.
 #[derive(Parser)]
@@ -26,6 +26,8 @@ pub(crate) enum Command {
     Baselines(baselines::Command),
     #[command(flatten)]
     Verdicts(verdicts::Command),
+    #[command(flatten)]
+    Agent(agent::Command),
 }
 
 type AddCommands = fn(clap::Command) -> clap::Command;
@@ -36,6 +38,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Read results", results::Command::augment_subcommands),
     ("Baselines", baselines::Command::augment_subcommands),
     ("Judge and compare", verdicts::Command::augment_subcommands),
+    ("Use an agent", agent::Command::augment_subcommands),
 ];
 
 impl Command {
@@ -46,12 +49,14 @@ impl Command {
             Self::Results(command) => command.run().await,
             Self::Baselines(command) => command.run().await,
             Self::Verdicts(command) => command.run().await,
+            Self::Agent(command) => command.run().await,
         }
     }
 }
 
 pub(crate) fn parse() -> Command {
-    let arguments = Arguments::from_arg_matches(&definition().get_matches());
+    let words = agent::with_run_as_ask(std::env::args_os().collect());
+    let arguments = Arguments::from_arg_matches(&definition().get_matches_from(words));
     arguments.unwrap_or_else(|error| error.exit()).command
 }
 

@@ -5,6 +5,7 @@ mod baselines;
 mod capture;
 mod conversations;
 mod gate;
+mod agent;
 mod getting_started;
 mod import;
 mod otlp;

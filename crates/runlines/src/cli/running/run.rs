@@ -14,6 +14,7 @@ use runlines_suite::LoadOptions;
 use super::dry_run;
 use super::selection::Selection;
 use crate::cli::baselines::Choice;
+use crate::cli::agent::eval::{shipped_suite, write_reports};
 use crate::cli::shared::{
     Done, Failure, Output, Pace, confirm, find_suite, load_suite, open_run, perform, positive,
     share, tell,
@@ -46,6 +47,11 @@ pub(crate) struct Args {
     /// The grader's model
     #[arg(short, long, value_name = "MODEL")]
     judge: Option<String>,
+    /// Decide a `tasks:` suite by its checks alone
+    #[arg(long)]
+    no_judge: bool,
+    #[arg(skip)]
+    writes_eval_report: bool,
     /// Where the run's folder is made
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
@@ -106,6 +112,16 @@ struct Accepted {
 }
 
 impl Args {
+    /// As `run`, with what PyHarness's `eval` adds.
+    pub(crate) async fn eval(mut self) -> Done {
+        let names_none = self.file.is_none() && self.config.is_none() && self.suite.is_none();
+        if names_none && !self.mock && find_suite(None).is_err() {
+            self.suite = Some("basic".into());
+        }
+        self.writes_eval_report = self.suite.is_some();
+        self.run().await
+    }
+
     pub(crate) async fn run(self) -> Done {
         let (suite, env) = self.suite()?;
         if self.dry_run {
@@ -131,7 +147,12 @@ impl Args {
             counted(trials, "trial"),
             near(&run.stored().dir).display()
         ));
-        perform(run, cast, &self.output).await
+        let dir = run.stored().dir.clone();
+        let exit = perform(run, cast, &self.output).await?;
+        if self.writes_eval_report && exit != Exit::Interrupted {
+            write_reports(&dir).map_err(|failure| failure.exiting(Exit::Incomplete))?;
+        }
+        Ok(exit)
     }
 
     /// The suite as the flags change it, and its variables.
@@ -140,6 +161,7 @@ impl Args {
             mock: self.mock,
             target_model: self.model.clone(),
             grader_model: self.judge.clone(),
+            no_judge: self.no_judge,
             ..LoadOptions::default()
         };
         let by_name =
@@ -149,7 +171,11 @@ impl Args {
             });
         let named = self.file.as_deref().or(self.config.as_deref()).or(by_name.as_deref());
         let is_sample = self.mock && find_suite(named).is_err();
-        let mut suite = if is_sample { sample_suite()? } else { load_suite(named, &options)? };
+        let mut suite = match shipped_suite(by_name.as_deref(), &options)? {
+            Some(shipped) => shipped,
+            None if is_sample => sample_suite()?,
+            None => load_suite(named, &options)?,
+        };
         self.selection.apply(&mut suite)?;
         self.baselines.apply(&mut suite)?;
 

@@ -1,0 +1,84 @@
+use std::ffi::OsString;
+use std::io::IsTerminal;
+
+use runlines_harness::TurnStatus;
+use runlines_report::Exit;
+
+use super::options::{AgentOptions, TalkOptions};
+use super::talk::{Style, Talk};
+use crate::cli::shared::{Done, Failure};
+
+/// The flags that only PyHarness's `run` has.
+const OWN_FLAGS: [&str; 6] =
+    ["--initial", "--provider", "--name", "--system-prompt", "--api-key", "--base-url"];
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The question [default: what is piped in]
+    text: Option<String>,
+    #[arg(short, long, hide = true, conflicts_with = "text", allow_hyphen_values = true)]
+    initial: Option<String>,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    #[command(flatten)]
+    talk: TalkOptions,
+    #[command(flatten)]
+    agent: AgentOptions,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// The answer
+    #[default]
+    Text,
+    /// The last event, which holds the answer
+    Json,
+    /// Every event as it happens, one a line
+    Ndjson,
+}
+
+impl Args {
+    pub(crate) async fn run(self) -> Done {
+        let text = match self.text.or(self.initial) {
+            Some(text) if text != "-" => text,
+            None if std::io::stdin().is_terminal() => String::new(),
+            _ => std::io::read_to_string(std::io::stdin())?,
+        };
+        if text.trim().is_empty() && self.talk.attach.is_empty() {
+            return Err(Failure::new(
+                "there is no question\nWrite it in quotes after `ask`, or pipe it in.",
+            ));
+        }
+        let style = match self.format {
+            Format::Text if std::io::stdout().is_terminal() => Style::Streamed,
+            Format::Text => Style::AnswerOnly,
+            Format::Json => Style::LastEvent,
+            Format::Ndjson => Style::Events,
+        };
+        let mut talk = Talk::open(self.agent, self.talk, style).await?;
+        let status = talk.say(&text).await;
+        talk.harness.close().await;
+        Ok(match status? {
+            TurnStatus::Answered => Exit::Holds,
+            TurnStatus::OutOfSteps => Exit::AgentFailed,
+            TurnStatus::Error => Exit::Incomplete,
+            TurnStatus::Cancelled => Exit::Interrupted,
+        })
+    }
+}
+
+/// The command line, with PyHarness's `run` turned into `ask`.
+pub(crate) fn with_run_as_ask(mut words: Vec<OsString>) -> Vec<OsString> {
+    let has = |short: &str, long: &[&str]| {
+        let mut flags = words.iter().skip(2).map(|word| word.to_string_lossy());
+        flags.any(|flag| {
+            flag.starts_with(short) || long.contains(&flag.split('=').next().unwrap_or_default())
+        })
+    };
+    let has_question = has("-i", &OWN_FLAGS[..1]);
+    if words.get(1).is_some_and(|verb| verb == "run") && (has_question || has("-p", &OWN_FLAGS)) {
+        words[1] = "ask".into();
+        words.extend((!has_question).then(|| "--initial=Hello!".into()));
+    }
+    words
+}

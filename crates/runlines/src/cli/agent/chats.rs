@@ -1,0 +1,147 @@
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use runlines_core::text::{counted, excerpt, printable};
+use runlines_core::{Message, Part};
+use runlines_tools::chats::{ChatStore, DEFAULT_NAMESPACE};
+
+use super::options::working_folder;
+use crate::cli::shared::{Failure, say, tell};
+
+pub(super) const USUAL_LIMIT: usize = 20;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// The chats of this folder, latest first
+    List {
+        #[arg(long, value_name = "N", default_value_t = USUAL_LIMIT)]
+        limit: usize,
+    },
+    /// Print a chat
+    Show {
+        /// Its id, the start of its id, or `latest`
+        #[arg(default_value = "latest")]
+        chat: String,
+    },
+    /// The messages that hold all of these words
+    Search {
+        #[arg(required = true)]
+        words: Vec<String>,
+        #[arg(long, value_name = "N", default_value_t = USUAL_LIMIT)]
+        limit: usize,
+    },
+    /// Copy in the chats of a PyHarness database
+    Import {
+        #[arg(default_value = "pyharness_sessions.db")]
+        file: PathBuf,
+    },
+    /// Delete a chat
+    Delete {
+        /// Its id, the start of its id, or `latest`
+        chat: String,
+    },
+}
+
+impl Command {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let store = working_folder()?.0.chats()?;
+        match self {
+            Self::List { limit } => list(&store, limit)?,
+            Self::Show { chat } => {
+                store.messages(&find(&store, &chat)?)?.iter().flat_map(lines_of).for_each(say)
+            }
+            Self::Search { words, limit } => search(&store, &words.join(" "), limit)?,
+            Self::Import { file } => {
+                let done = store.import_pyharness(&file)?;
+                let (chats, messages) =
+                    (counted(done.chats, "chat"), counted(done.messages, "message"));
+                say(format_args!(
+                    "Imported {chats} with {messages}; {} already here.",
+                    done.skipped
+                ));
+            }
+            Self::Delete { chat } => {
+                let id = find(&store, &chat)?;
+                store.delete(&id)?;
+                tell(format_args!("Deleted {}.", printable(&id)));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn short_id(id: &str) -> &str {
+    &id[..id.floor_char_boundary(8)]
+}
+
+/// The id of the chat that the user named.
+pub(super) fn find(store: &ChatStore, named: &str) -> Result<String, Failure> {
+    if let Some(chat) = store.get(named)? {
+        return Ok(chat.id);
+    }
+    let is_latest = named == "latest";
+    let mut fitting = store.list(DEFAULT_NAMESPACE, if is_latest { 1 } else { usize::MAX }, 0)?;
+    fitting.retain(|chat| is_latest || (!named.is_empty() && chat.id.starts_with(named)));
+    match &fitting[..] {
+        [only] => Ok(only.id.clone()),
+        [] if is_latest => Err(Failure::new("no chat was held in this folder yet")),
+        [] => Err(Failure::new(format!(
+            "there is no chat `{named}`\n`runlines chats list` shows this folder's chats."
+        ))),
+        many => Err(Failure::new(format!(
+            "{} chats begin with `{named}`\nGive more of the id.",
+            many.len()
+        ))),
+    }
+}
+
+pub(super) fn list(store: &ChatStore, limit: usize) -> Result<(), Failure> {
+    let chats = store.list(DEFAULT_NAMESPACE, limit, 0)?;
+    if chats.is_empty() {
+        tell("No chat was held in this folder yet.");
+    }
+    for chat in chats {
+        let when =
+            Timestamp::from_second(chat.updated_at as i64).unwrap_or_default().strftime("%F %RZ");
+        let (size, title) =
+            (counted(chat.message_count, "message"), chat.title.unwrap_or_default());
+        say(printable(&format!(
+            "{}  {when}  {size:>12}  {}",
+            short_id(&chat.id),
+            excerpt(&title, 60)
+        )));
+    }
+    Ok(())
+}
+
+pub(super) fn search(store: &ChatStore, words: &str, limit: usize) -> Result<(), Failure> {
+    let hits = store.search(words, None, limit)?;
+    if hits.is_empty() {
+        tell("No message holds all of these words.");
+    }
+    for hit in hits {
+        say(printable(&format!(
+            "{}  {:?}: {}",
+            short_id(&hit.chat_id),
+            hit.role,
+            excerpt(&hit.excerpt, 200)
+        )));
+    }
+    Ok(())
+}
+
+/// A message as lines that are safe to print.
+pub(super) fn lines_of(message: &Message) -> impl Iterator<Item = String> {
+    let lines = message.parts.iter().filter_map(|part| match part {
+        Part::Text(text) => Some(format!("{:?}: {text}", message.role)),
+        Part::Image(media) | Part::Audio(media) => {
+            Some(format!("{:?}: [{}]", message.role, media.media_type))
+        }
+        Part::ToolCall(call) => Some(format!("  → {} {}", call.name, call.arguments)),
+        Part::ToolResult(result) => {
+            Some(format!("  {} {}", if result.is_error { '✗' } else { '←' }, result.content))
+        }
+        Part::Reasoning(_) => None,
+    });
+    lines.map(|line| printable(&line).into())
+}

@@ -1,0 +1,48 @@
+use runlines_report::Exit;
+
+use super::options::working_folder;
+use super::{ask, chat, chats, knowledge};
+use crate::cli::shared::{Done, Failure, say};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Put one question to an agent with tools
+    Ask(Box<ask::Args>),
+    /// Talk with an agent with tools
+    Chat(Box<chat::Args>),
+    /// List, read, search, import and delete stored chats
+    #[command(subcommand)]
+    Chats(chats::Command),
+    /// Ingest and search the documents that the agent can look in
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
+    /// Set up the sandbox in which the agent runs code
+    #[command(subcommand)]
+    Sandbox(Sandbox),
+    /// Print the version
+    #[command(hide = true)]
+    Version,
+}
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Sandbox {
+    /// Find the sandbox, fetch its image if it needs one, and try it
+    Init,
+}
+
+impl Command {
+    pub(crate) async fn run(self) -> Done {
+        match self {
+            Self::Ask(args) => return args.run().await,
+            Self::Chat(args) => return args.run().await,
+            Self::Chats(command) => command.run()?,
+            Self::Knowledge(command) => command.run().await?,
+            Self::Sandbox(Sandbox::Init) => {
+                let found = runlines_tools::sandbox::check(&working_folder()?.1).await;
+                say(found.map_err(|error| Failure::new(error).exiting(Exit::AgentFailed))?);
+            }
+            Self::Version => say(concat!("runlines ", env!("CARGO_PKG_VERSION"))),
+        }
+        Ok(Exit::Holds)
+    }
+}

@@ -1,0 +1,13 @@
+//! The agent that stands alone: `ask`, `chat`, and what they keep.
+
+mod ask;
+mod chat;
+mod chats;
+mod command;
+pub(crate) mod eval;
+mod knowledge;
+mod options;
+mod talk;
+
+pub(crate) use ask::with_run_as_ask;
+pub(crate) use command::Command;
