@@ -1,7 +1,11 @@
 //! Experiments, which start new trials to answer a question about a run or a suite.
 
+pub mod audit;
+pub mod blame;
+pub mod draft;
 mod error;
 mod experiment;
+pub mod labels;
 
 pub use error::LabError;
 pub use experiment::{Experiment, Folder, Probe, Question, object_of};

@@ -10,6 +10,7 @@ use runlines_engine::journal::Progress;
 use runlines_engine::run::{CaseStatus, CaseTotals, Origin, StoredRun, Totals};
 use runlines_engine::trial::{Trial, TrialRecord};
 use runlines_engine::{Stop, models_of};
+use runlines_lab::labels::Correction;
 
 use crate::{Gate, SinceLast};
 
@@ -22,6 +23,8 @@ pub struct Report {
     pub since_last: Option<SinceLast>,
     /// For a run made with `--against`.
     pub gate: Option<Gate>,
+    /// For a run with labels.
+    pub correction: Option<Correction>,
 }
 
 /// The exit codes of the commands that gate on a run.
@@ -53,7 +56,8 @@ impl Report {
         }
         let flaky = totals.cases.iter().filter(|case| case.tally.is_flaky()).count();
         let stability = Stability::of(&totals.tallies()).map(|rates| Stability { flaky, ..rates });
-        Ok(Self { run, totals, stability, since_last: None, gate })
+        let correction = Correction::of_run(&run);
+        Ok(Self { run, totals, stability, since_last: None, gate, correction })
     }
 
     pub fn cases(&self) -> impl Iterator<Item = CaseReport<'_>> + Clone {

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::path::Path;
 
 use runlines_core::Spend;
-use runlines_core::text::counted;
+use runlines_core::text::{counted, excerpt, printable};
 use runlines_engine::run::CaseStatus;
+use runlines_lab::labels::Correction;
 
 use crate::Report;
 
@@ -92,6 +93,7 @@ pub fn headline(report: &Report) -> Vec<String> {
         lines.push(format!("{}: {of_trials}", counted(trials, "trial")));
     }
     lines.extend(rates(report).filter(|_| report.run.plan.most_repeats() > 1));
+    lines.extend(report.correction.as_ref().map(corrected_rate));
     lines
 }
 
@@ -111,6 +113,24 @@ pub(crate) fn steadiness(report: &Report) -> std::io::Result<Option<String>> {
     };
     let (runs, shown) = (counted(scores.len(), "run"), shown.join(", "));
     Ok(Some(format!("{verdict} over {runs} ({shown}): {flipped} flipped")))
+}
+
+pub fn corrected_rate(correction: &Correction) -> String {
+    let Correction { rate, interval, refused, labels, unused_labels, .. } = correction;
+    let line = match rate.zip(interval.map(|ends| ends.map(percent))) {
+        Some((rate, [low, high])) => {
+            let (rate, labels) = (percent(rate), counted(*labels, "label"));
+            format!("Corrected pass rate {rate} (95% interval {low} to {high}), from {labels}")
+        }
+        None => {
+            let why = excerpt(refused.as_deref().unwrap_or_default(), 400);
+            format!("No corrected pass rate: {}", printable(&why))
+        }
+    };
+    match unused_labels.len() {
+        0 => line,
+        unused => format!("{line}; {} unused", counted(unused, "label")),
+    }
 }
 
 fn rates(report: &Report) -> Option<String> {

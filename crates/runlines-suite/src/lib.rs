@@ -13,8 +13,10 @@ mod yaml;
 
 pub use environment::environment;
 pub use error::LoadError;
-pub use native::slug;
 pub use files::{attachment, find_default, read_text};
-pub use load::{DEFAULTS_CASE, LoadOptions, Loaded, load, load_text, load_text_with, load_with, read_yaml};
+pub use load::{
+    DEFAULTS_CASE, LoadOptions, Loaded, load, load_text, load_text_with, load_with, read_yaml,
+};
+pub use native::slug;
 pub use schema::schema;
 pub use yaml::to_yaml;

@@ -78,6 +78,11 @@ impl Case {
         self.brief.is_none() && !self.simulated && self.script.len() == 1
     }
 
+    /// Whether it has a rubric or a criterion.
+    pub fn needs_judge(&self) -> bool {
+        !self.criteria.is_empty() || self.checks.needs_judge() || self.per_turn.needs_judge()
+    }
+
     /// The first scripted line, else the goal: what stands for the case where a query is expected.
     pub fn query(&self) -> std::borrow::Cow<'_, str> {
         let goal = || self.brief.as_ref().map_or("", |brief| &brief.goal).into();

@@ -202,12 +202,8 @@ impl Run {
     }
 
     /// Keeps why flaky cases flip, for `--flaky-sources` and the reports.
-    pub fn note_flips(
-        &mut self,
-        cast: &Cast,
-        flips: BTreeMap<CaseId, Flip>,
-    ) -> Result<(), RunError> {
-        let noted = self.journal.note(Note::Flips, &flips, &cast.secrets);
+    pub fn note_flips(&mut self, flips: BTreeMap<CaseId, Flip>) -> Result<(), RunError> {
+        let noted = self.journal.note(Note::Flips, &flips, &Secrets::default());
         self.stored.flips = flips;
         noted.map_err(RunError::journal(&self.stored.dir))
     }

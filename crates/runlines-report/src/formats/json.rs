@@ -9,6 +9,7 @@ use runlines_engine::Stop;
 use runlines_engine::event::{Ending, PartySpend};
 use runlines_engine::run::{CaseStatus, CaseTotals};
 use runlines_engine::trial::{Trial, TrialId};
+use runlines_lab::labels::Correction;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -35,6 +36,7 @@ struct Document<'a, Results, Stability> {
     summary: Value,
     spend: Map<String, Value>,
     since_last: Option<&'a SinceLast>,
+    corrected_pass_rate: Option<&'a Correction>,
     results: Results,
     stability: Stability,
 }
@@ -80,6 +82,7 @@ pub fn write_json_report(report: &Report, out: &mut dyn Write) -> io::Result<()>
         summary: summary(report),
         spend: spend(&report.totals.spend),
         since_last: report.since_last.as_ref(),
+        corrected_pass_rate: report.correction.as_ref(),
         results: LazyList(|| report.cases().map(|case| case_result(report, case))),
         stability: agentci::stability(report)?,
     };

@@ -22,9 +22,7 @@ pub(crate) fn cast_roles(
         suite.cases.iter().position(|case| needs(case)).map(|i| marks[i])
     };
     let simulated = first(|case| case.simulated);
-    let judged = first(|case| {
-        !case.criteria.is_empty() || case.checks.needs_judge() || case.per_turn.needs_judge()
-    });
+    let judged = first(Case::needs_judge);
     let halting =
         first(|case| case.brief.as_ref().is_some_and(|brief| !brief.halt_when.is_empty()));
     if root.has("agent") && !loader.options.mock && (simulated.is_some() || judged.is_some()) {

@@ -1,7 +1,8 @@
 //! The commands, in a folder for each group of `--help` and a file for each command.
 
-mod baselines;
 mod agent;
+mod audits;
+mod baselines;
 mod results;
 mod root;
 mod running;

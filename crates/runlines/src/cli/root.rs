@@ -4,7 +4,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use runlines_report::console::BOLD;
 
 use super::shared::Done;
-use super::{agent, baselines, results, running, start, verdicts};
+use super::{agent, audits, baselines, results, running, start, verdicts};
 
 /// Simulated users talk to your AI agent, code and judges check it, and the result gates a release.
 #[derive(Parser)]
@@ -28,6 +28,8 @@ pub(crate) enum Command {
     Verdicts(verdicts::Command),
     #[command(flatten)]
     Agent(agent::Command),
+    #[command(flatten)]
+    Audits(audits::Command),
 }
 
 type AddCommands = fn(clap::Command) -> clap::Command;
@@ -38,6 +40,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Read results", results::Command::augment_subcommands),
     ("Baselines", baselines::Command::augment_subcommands),
     ("Judge and compare", verdicts::Command::augment_subcommands),
+    ("Test the tests", audits::Command::augment_subcommands),
     ("Use an agent", agent::Command::augment_subcommands),
 ];
 
@@ -50,6 +53,7 @@ impl Command {
             Self::Baselines(command) => command.run().await,
             Self::Verdicts(command) => command.run().await,
             Self::Agent(command) => command.run().await,
+            Self::Audits(command) => command.run().await,
         }
     }
 }

@@ -1,11 +1,14 @@
 //! Tests of the real binary, as its users run it.
 #![allow(clippy::unwrap_used)]
 
+mod agent;
+mod audits;
 mod baselines;
+mod blame;
 mod capture;
 mod conversations;
 mod gate;
-mod agent;
+mod generate;
 mod getting_started;
 mod import;
 mod otlp;

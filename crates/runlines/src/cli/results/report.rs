@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use runlines_lab::labels::{Correction, Labels};
 use runlines_report::{Exit, Report, SinceLast};
 
 use crate::cli::shared::{Done, Format, open_run};
@@ -15,12 +16,18 @@ pub(crate) struct Args {
     /// The report's file [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Your own verdicts, to correct the pass rate [default: those in the run's folder]
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
 }
 
 impl Args {
     pub(crate) fn run(self) -> Done {
         let mut report = Report::of(open_run(&self.run)?)?;
         report.since_last = SinceLast::of(&report);
+        if let Some(file) = &self.labels {
+            report.correction = Some(Correction::of(&report.run, &Labels::read(file)?)?);
+        }
         let format = self.format.or(self.output.as_deref().and_then(Format::of_file));
         format.unwrap_or(Format::Markdown).write(&report, self.output.as_deref())?;
         Ok(Exit::Holds)

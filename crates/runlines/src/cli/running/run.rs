@@ -13,8 +13,8 @@ use runlines_suite::LoadOptions;
 
 use super::dry_run;
 use super::selection::Selection;
-use crate::cli::baselines::Choice;
 use crate::cli::agent::eval::{shipped_suite, write_reports};
+use crate::cli::baselines::Choice;
 use crate::cli::shared::{
     Done, Failure, Output, Pace, confirm, find_suite, load_suite, open_run, perform, positive,
     share, tell,

@@ -1,5 +1,6 @@
 //! What several commands need.
 
+mod experiment;
 mod failure;
 mod finding;
 mod output;
@@ -8,6 +9,7 @@ mod perform;
 mod progress;
 mod terminal;
 
+pub(crate) use experiment::{Layout, conduct, exit_if_stopped, state_cost};
 pub(crate) use failure::{Done, Failure};
 pub(crate) use finding::{find_run, find_suite, load_suite, open_run, remember_run};
 pub(crate) use output::{Format, Output, step_summary, write_to};

@@ -16,6 +16,9 @@ pub(crate) async fn perform(mut run: Run, cast: Cast, output: &Output) -> Done {
     // From here on something may have been spent, so a failure is no longer bad usage.
     let shown = async {
         let stop = play(&mut run, &cast, output.verbose).await?;
+        if stop.is_none() && !cast.suite().run.flaky_sources.is_empty() {
+            crate::cli::audits::blame_flips(&mut run, &cast).await?;
+        }
         if stop.is_none() {
             cast.dismiss().await;
         }
@@ -41,7 +44,7 @@ pub(crate) async fn play(
     let control = Control::default();
     let files = tokio::select! {
         biased;
-        () = heed_signals(&control, &progress) => Ok(()),
+        () = heed_signals(&control, |line| progress.tell(line)) => Ok(()),
         () = progress.show() => Ok(()),
         files = play_with_files(run, cast, progress.clone(), &control) => files,
     };
@@ -55,11 +58,11 @@ pub(crate) async fn play(
 }
 
 /// Never returns: the run ends by itself once it is told to.
-async fn heed_signals(control: &Control, progress: &Progress) {
+pub(super) async fn heed_signals(control: &Control, tell: impl Fn(&str)) {
     if let Ok(mut signals) = Signals::new() {
         signals.next().await;
         control.drain(Stop::Interrupted);
-        progress.tell("Finishing the calls in flight. Press Ctrl-C again to stop now.");
+        tell("Finishing the calls in flight. Press Ctrl-C again to stop now.");
         signals.next().await;
         control.abort(Stop::Interrupted);
     }

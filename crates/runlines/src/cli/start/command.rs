@@ -28,7 +28,7 @@ impl Command {
         match self {
             Self::Demo(args) => return args.run().await,
             Self::DemoAgent(args) => return args.run(),
-            Self::Init(args) => return args.run(),
+            Self::Init(args) => return args.run().await,
             Self::Validate(args) => return args.run(),
             Self::Doctor(args) => return args.run().await,
             Self::Schema => write_to(None, |out| write_json(out, &runlines_suite::schema()))?,

@@ -4,6 +4,7 @@ use runlines_core::Template;
 use runlines_report::Exit;
 use serde_json::json;
 
+use crate::cli::audits::Generate;
 use crate::cli::shared::{Done, Failure, say, tell};
 
 const STARTER_SUITE: &str = "examples/tester_vs_target.yaml";
@@ -31,17 +32,21 @@ pub(crate) struct Args {
     /// Write over files that exist
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    draft: Generate,
 }
 
 impl Args {
-    pub(crate) fn run(self) -> Done {
+    pub(crate) async fn run(self) -> Done {
         let hook = self.hook.then(hook_file).transpose()?;
         let existing = runlines_suite::find_default(Path::new(""))
             .or_else(|| Some(PathBuf::from(STARTER_SUITE)).filter(|starter| starter.is_file()));
-        let for_queries =
-            self.runner.is_some() || self.example || (self.hook && existing.is_none());
+        let for_queries = self.runner.is_some()
+            || self.example
+            || self.draft.generate
+            || (self.hook && existing.is_none());
         let suite = match existing {
-            _ if for_queries => self.write_query_suite()?,
+            _ if for_queries => self.write_query_suite().await?,
             Some(existing) if self.workflow || self.hook => existing,
             _ => self.write_starter()?,
         };
@@ -70,10 +75,14 @@ impl Args {
         Ok(STARTER_SUITE.into())
     }
 
-    fn write_query_suite(&self) -> Result<PathBuf, Failure> {
+    async fn write_query_suite(&self) -> Result<PathBuf, Failure> {
         let values = json!({"runner": self.runner, "example": self.example});
-        let text =
-            Template::new(include_str!("../../../templates/queries.yaml.jinja")).render(values);
+        // No draft is paid for that could not be written.
+        let text = if self.draft.generate && (self.force || !Path::new(QUERY_SUITE).exists()) {
+            self.draft.suite(self.runner.as_deref()).await?
+        } else {
+            Template::new(include_str!("../../../templates/queries.yaml.jinja")).render(values)
+        };
         runlines_suite::load_text(&text, &std::path::absolute(QUERY_SUITE)?)?;
         self.write(Path::new(QUERY_SUITE), &text)?;
         Ok(QUERY_SUITE.into())

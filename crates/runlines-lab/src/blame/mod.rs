@@ -1,0 +1,13 @@
+//! Why a case flips, found by repeating one part of it at a time.
+
+mod finding;
+mod investigation;
+mod repeats;
+mod suspect;
+mod tester;
+mod whole;
+
+pub use finding::{Blame, CaseBlame};
+pub use repeats::Repeats;
+pub use tester::Conduct;
+pub use whole::{DEFAULT_ROUNDS, Suspects};

@@ -1,0 +1,100 @@
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use runlines_core::suite::Suite;
+use runlines_core::text::{counted, excerpt, printable};
+use runlines_engine::Cast;
+use runlines_engine::run::{Run, StoredRun};
+use runlines_lab::Experiment;
+use runlines_lab::blame::{Blame, CaseBlame, DEFAULT_ROUNDS, Suspects};
+use runlines_report::Exit;
+use runlines_report::console::{BOLD, DIM};
+
+use crate::cli::shared::{
+    Done, Failure, Layout, Pace, conduct, exit_if_stopped, open_run, say, state_cost, warn,
+};
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Args {
+    /// A run's folder, or `latest`
+    #[arg(default_value = "latest")]
+    run: PathBuf,
+    /// The most pairs of repeats for a case's judge, and for its agent [default: 12]
+    #[arg(long, value_name = "N")]
+    rounds: Option<NonZeroU32>,
+    #[arg(long, value_enum, ignore_case = true, default_value = "console")]
+    format: Layout,
+    /// Do not ask before spending
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+impl Args {
+    pub(crate) async fn run(self) -> Done {
+        let run = open_run(&self.run)?;
+        let ((blame, exit), dir) = (self.blame(&run, None).await?, run.dir.clone());
+        let is_news = run.flips != blame.flips();
+        drop(run);
+        let note = || Run::reopen(&dir, None)?.note_flips(blame.flips());
+        if is_news && let Err(error) = note() {
+            warn(format_args!("the run's reports will not show this: {error}"));
+        }
+        self.format.show(&blame, describe)?;
+        Ok(exit)
+    }
+
+    /// A `cast` that is still up is used again, since its target may hold a port.
+    async fn blame(
+        &self,
+        run: &StoredRun,
+        cast: Option<&Arc<Cast>>,
+    ) -> Result<(Blame, Exit), Failure> {
+        let (suspects, folder) = (Suspects::of(run)?, Blame::folder(run));
+        let (blame, stopped) = if suspects.open_cases() == 0 {
+            (suspects.by_records(), None)
+        } else {
+            let mut suite = Suite::clone(&run.suite);
+            self.pace.apply(&mut suite.run);
+            let rounds = self.rounds.map_or(DEFAULT_ROUNDS, Into::into);
+            let what = format!("Experiments on {}", counted(suspects.open_cases(), "flaky case"));
+            state_cost(&what, suspects.most_calls(&suite, rounds), &suite, self.yes)?;
+            let env = runlines_suite::environment(&suite.dir)?;
+            let cast = match cast {
+                Some(cast) => cast.clone(),
+                None => Cast::new(suite.into(), env, None).await?.into(),
+            };
+            let lab = Experiment::open(&folder, cast)?;
+            (conduct(&lab, suspects.investigate(&lab, rounds)).await?, exit_if_stopped(&lab))
+        };
+        folder.store(&blame)?;
+        Ok((blame, stopped.unwrap_or(Exit::Holds)))
+    }
+}
+
+/// Finds and notes the sources that `--flaky-sources` gates on.
+pub(crate) async fn blame_flips(run: &mut Run, cast: &Arc<Cast>) -> Result<(), Failure> {
+    let (blame, _) = Args { yes: true, ..Args::default() }.blame(run.stored(), Some(cast)).await?;
+    Ok(run.note_flips(blame.flips())?)
+}
+
+fn describe(blame: &Blame) {
+    if blame.cases.is_empty() {
+        say("No case flips in this run. To see flips, run each case several times: --runs 5.");
+    }
+    for CaseBlame { case, source, reason, trials, user, wording, .. } in &blame.cases {
+        let source = source.map_or("unknown".into(), |source| source.to_string());
+        let (case, passed) =
+            (printable(&case.0), format!("{} of {}", trials.passes, trials.trials()));
+        say(format_args!("{BOLD}{source:<14}{BOLD:#} {case}  {DIM}{passed} passed{DIM:#}"));
+        let new = format!("new conversations: {} of {} passed", user.passes, user.trials());
+        let said = wording.iter().map(|line| format!("user: {}", excerpt(line, 200)));
+        for line in
+            [reason.clone()].into_iter().chain((user.trials() > 0).then_some(new)).chain(said)
+        {
+            say(format_args!("{:14} {}", "", printable(&line)));
+        }
+    }
+}
