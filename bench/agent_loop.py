@@ -1,21 +1,19 @@
-"""The CPU that one step of the agent loop takes, beside PyHarness's. See docs/agent.md.
+"""The CPU that one step of the agent loop takes, beside PyHarness's.
 
 Both tools talk to the same loopback model, which calls `echo` a set number of times and then
 answers. A step's cost is the CPU of a turn with many steps less that of a turn with none, so that
 starting up does not count.
 """
 
-from __future__ import annotations
-
-import argparse
 import json
-import os
 import statistics
-import subprocess
 import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
+
+from measure import binaries, measure, parser, peer
 
 # PyHarness stops at 32 model calls.
 STEPS = 30
@@ -66,41 +64,29 @@ class Model(BaseHTTPRequestHandler):
         pass
 
 
-def cpu_seconds(program: list[str], url: str, steps: int) -> float:
+def cpu_seconds(program: list[str | Path], url: str, steps: int) -> float:
     """User and system time of one turn, in a fresh folder."""
     flags = ["run", "-p", "http", "-m", "m", "--base-url", url, "--api-key", "k", "-i", str(steps)]
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
-        environment = {"PATH": os.environ["PATH"], "HOME": folder}
-        child = subprocess.Popen(
-            program + flags,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
-        usage = os.wait4(child.pid, 0)[2]
-        output.seek(0)
-        said = output.read()
-    if ANSWER not in said:
-        raise SystemExit(f"{program[0]} did not finish its {steps} steps:\n{said}")
-    return usage.ru_utime + usage.ru_stime
+    with tempfile.TemporaryDirectory() as folder:
+        measured = measure([*program, *flags], Path(folder))
+        said = Path(folder, "log").read_text()
+    assert ANSWER in said, f"{program[0]} did not finish its {steps} steps:\n{said}"
+    return measured.cpu_seconds
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runlines", default="target/release/runlines")
-    parser.add_argument("--python", required=True, help="a Python that has pyharness-ai")
-    parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
+    arguments = parser(__doc__)
+    arguments.add_argument("--repeats", type=int, default=9)
+    options = arguments.parse_args()
+    python = peer(options.peers, "pyharness", "pyharness-ai==0.8.0").with_name("python")
+    programs: dict[str, list[str | Path]] = {
+        "runlines": [binaries(options.bin) / "runlines"],
+        "PyHarness": [python, "-c", PYHARNESS],
+    }
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/v1"
-    programs = {
-        "runlines": [os.path.abspath(options.runlines)],
-        "PyHarness": [os.path.abspath(options.python), "-c", PYHARNESS],
-    }
     per_step = {}
     for name, program in programs.items():
         cpu_seconds(program, url, 0)  # Fills the file and bytecode caches.

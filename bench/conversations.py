@@ -1,91 +1,126 @@
-"""Simulated conversations against a loopback model, beside agent-convo."""
+"""The same conversations in runlines, agent-convo, Inspect AI and promptfoo.
+
+The tools are installed first, and then run in a network namespace that has only loopback.
+promptfoo needs Node.js 22.22 or later on the PATH.
+"""
 
 import json
-import math
+import os
+import shutil
+import subprocess
+import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from measure import Measured, binaries, measure, model_server, parser, peer, server_counts
+from measure import ROOT, Measured, binaries, measure, model_server, parser, peer, server_counts
+from workload import CRITERION, OPENING, Workload
 
-# Four replies of the target and of the observer, three of the tester, and the grader's.
-CALLS_EACH = 12
 DELAY_SECONDS = 0.2
+WRITTEN_FOR_PEERS = ROOT / "bench/peers"
+Play = Callable[[Path, Workload, Path, str], Measured]
 
 
-def suite(url: str, conversations: int, parallelism: int) -> str:
-    def role(name: str) -> dict[str, str]:
-        return {
-            "model": name,
-            "base_url": url,
-            "api_key_env": "BENCH_KEY",
-            "system_prompt": "Be brief.",
-        }
+def play_suite(program: Path, work: Workload, folder: Path, url: str) -> Measured:
+    return work.play([program, "run"], folder, url)
 
-    scenario = {
-        "id": "price",
-        "goal": "Learn what a bike costs for a weekend.",
-        "opening_message": "How much is a bike?",
-        "max_turns": 8,
-        "grades": {"pass": ["the agent names a price"]},
+
+def play_inspect(program: Path, work: Workload, folder: Path, url: str) -> Measured:
+    shutil.copy(WRITTEN_FOR_PEERS / "inspect_task.py", folder)
+    flags = f"""eval inspect_task.py -T conversations={work.conversations} --display none
+        --model openai-api/bench/target --max-connections {work.parallelism}
+        --max-samples {work.parallelism}"""
+    return measure([program, *flags.split()], folder, BENCH_BASE_URL=url, BENCH_API_KEY="none")
+
+
+def play_promptfoo(program: Path, work: Workload, folder: Path, url: str) -> Measured:
+    shutil.copy(WRITTEN_FOR_PEERS / "promptfoo_provider.cjs", folder)
+    rubric = {"type": "llm-rubric", "value": CRITERION, "provider": "openai:chat:grader"}
+    config = {
+        "prompts": [OPENING],
+        "providers": ["file://promptfoo_provider.cjs"],
+        "tests": [{"assert": [rubric]}],
     }
-    return json.dumps(
-        {
-            "name": "bench",
-            **{name: role(name) for name in ("target", "tester", "observer", "grader")},
-            "personas": [{"id": "tourist", "name": "A tourist", "scenarios": [scenario]}],
-            "run": {"count": conversations, "parallelism": parallelism},
-        }
+    (folder / "config.json").write_text(json.dumps(config))
+    flags = f"""eval -c config.json --repeat {work.conversations} -j {work.parallelism}
+        --no-cache --no-table --no-progress-bar --no-share"""
+    return measure(
+        [program, *flags.split()],
+        folder,
+        NODE_PATH=str(program.parent.parent),
+        OPENAI_BASE_URL=url,
+        OPENAI_API_KEY="none",
+        PROMPTFOO_CACHE_ENABLED="false",
+        PROMPTFOO_DISABLE_TELEMETRY="1",
+        PROMPTFOO_DISABLE_UPDATE="1",
+        PROMPTFOO_DISABLE_ADAPTIVE_SCHEDULER="1",
+        PROMPTFOO_FETCH_CONNECTIONS=str(work.parallelism),
     )
 
 
-def run(
-    program: Path, built: Path, size: tuple[int, int], server: list[str], flags: list[str]
-) -> Measured:
-    with tempfile.TemporaryDirectory() as name, model_server(built, *server) as url:
-        folder = Path(name)
-        (folder / "suite.yaml").write_text(suite(url, *size))
-        measured = measure([program, "run", "suite.yaml", *flags], folder, BENCH_KEY="none")
-        graded = len(list(folder.glob("runs/*/conversations/*/grade.json")))
-        answered = server_counts(url)["answered"]
-        assert (graded, answered) == (size[0], size[0] * CALLS_EACH), (program, graded, answered)
-        return measured
+def promptfoo(peers: Path) -> Path:
+    program = peers.resolve() / "promptfoo/node_modules/.bin/promptfoo"
+    if not program.exists():
+        install = ["npm", "install", "--prefix", str(peers / "promptfoo"), "promptfoo@0.126.0"]
+        subprocess.run(install, check=True)
+    return program
+
+
+def leave_the_network() -> None:
+    """Starts this script again in a namespace of its own, unless it is in one."""
+    if os.environ.get("BENCH_ISOLATED"):
+        return
+    script = 'ip link set lo up && ulimit -Sn "$(ulimit -Hn)" && BENCH_ISOLATED=1 exec "$@"'
+    isolate = ["unshare", "--net", "--map-root-user", "sh", "-c", script, "sh"]
+    os.execvp("unshare", [*isolate, sys.executable, *sys.argv])
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--conversations", type=int, default=1000)
     arguments.add_argument("--parallelism", type=int, default=500)
-    arguments.add_argument("--alone", action="store_true", help="leave agent-convo out")
-    arguments.add_argument("--faults", action="store_true", help="a failing and a limiting server")
+    arguments.add_argument("--alone", action="store_true", help="leave the other tools out")
     options = arguments.parse_args()
     built = binaries(options.bin)
-    runlines = built / "runlines"
-    if options.faults:
-        failing = run(
-            runlines, built, (100, 100), ["--fail-share", "0.2"], ["--max-retries-per-turn", "8"]
-        )
-        print(f"20% of requests failing: all 100 finished, in {failing.wall_seconds:.1f} s")
-        limited = run(runlines, built, (100, 100), ["--rate-limit", "50"], [])
-        ratio = limited.wall_seconds / (100 * CALLS_EACH / 50)
-        print(f"50 requests a second: all 100 finished, in {ratio:.2f} times the ideal")
-        return
+    tools: dict[str, tuple[Path, Play]] = {"runlines": (built / "runlines", play_suite)}
+    if not options.alone:
+        tools |= {
+            "agent-convo": (peer(options.peers, "agent-convo", "agent-convo==0.1.4"), play_suite),
+            "Inspect AI": (
+                peer(options.peers, "inspect", "inspect-ai==0.3.298", "openai"),
+                play_inspect,
+            ),
+            "promptfoo": (promptfoo(options.peers), play_promptfoo),
+        }
+    leave_the_network()
 
-    size = (options.conversations, options.parallelism)
-    programs = [runlines] + (
-        [] if options.alone else [peer(options.peers, "agent-convo", "agent-convo==0.1.4")]
-    )
-    ideal = math.ceil(size[0] / size[1]) * CALLS_EACH * DELAY_SECONDS
-    results = [
-        run(program, built, size, ["--delay-ms", f"{DELAY_SECONDS * 1000:.0f}"], [])
-        for program in programs
-    ]
-    for program, result in zip(programs, results):
-        print(
-            f"{program.name:12} wall {result.wall_seconds:.2f} s ({result.wall_seconds / ideal:.2f} x ideal), "
-            f"CPU {result.cpu_seconds / (size[0] * CALLS_EACH) * 1000:.3f} ms a call "
-            f"({result.cpu_seconds / results[0].cpu_seconds:.0f} x), "
-            f"peak {result.peak_megabytes:.0f} MB"
+    work = Workload(options.conversations, options.parallelism)
+    rows = {}
+    for name, (program, play) in tools.items():
+        delay = f"{DELAY_SECONDS * 1000:.0f}"
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            model_server(built, "--delay-ms", delay) as url,
+        ):
+            result = play(program, work, Path(folder), url)
+            counts = server_counts(url)
+        assert counts["answered"] == work.calls, (name, counts)
+        rows[name] = cpu, wall, peak, start = (
+            result.cpu_seconds / work.calls * 1000,
+            result.wall_seconds,
+            result.peak_megabytes,
+            (counts["first_request_unix"] - result.started_unix) * 1000,
         )
+        print(
+            f"{name:12} CPU {cpu:.3f} ms a call, wall {wall:.2f} s "
+            f"({wall / work.ideal_seconds(DELAY_SECONDS):.2f} x ideal), "
+            f"peak {peak:.0f} MB, first request after {start:.1f} ms",
+            flush=True,
+        )
+    ours = rows.pop("runlines")
+    for place, label in enumerate(("CPU", "wall", "peak", "start") if rows else ()):
+        best = min(row[place] for row in rows.values())
+        print(f"{label:6} 1/{best / ours[place]:.1f} of the best peer's")
 
 
 if __name__ == "__main__":

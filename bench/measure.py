@@ -22,6 +22,7 @@ class Measured:
     wall_seconds: float
     cpu_seconds: float
     peak_megabytes: float
+    started_unix: float
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -35,18 +36,18 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def binaries(folder: Path | None) -> Path:
     """The given folder, or else that of a release build."""
-    if folder is None:
+    if folder is None and "BENCH_ISOLATED" not in os.environ:
         build = ["cargo", "build", "--release", "-p", "runlines", "-p", "runlines-testkit"]
         subprocess.run(build, cwd=ROOT, check=True)
     return (folder or ROOT / "target/release").resolve()
 
 
-def peer(peers: Path, program: str, requirement: str) -> Path:
+def peer(peers: Path, program: str, *requirements: str) -> Path:
     """A program from PyPI, in an environment of its own."""
     environment = peers.resolve() / program
     if not (environment / "bin" / program).exists():
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        subprocess.run([environment / "bin/pip", "install", "-q", requirement], check=True)
+        subprocess.run([environment / "bin/pip", "install", "-q", *requirements], check=True)
     return environment / "bin" / program
 
 
@@ -71,9 +72,11 @@ def measure(command: Sequence[str | Path], folder: Path, **variables: str) -> Me
     """Runs a command that must succeed, with its output in `folder/log`."""
     environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **variables}
     with open(folder / "log", "w") as log:
-        started = time.perf_counter()
+        # GNU time is asked for the peak, since a child of ours would start with our own.
+        timed = ["time", "-f", "%M", "-o", folder / "peak", *command]
+        started_unix, started = time.time(), time.perf_counter()
         child = subprocess.Popen(
-            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            timed, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - started
@@ -82,5 +85,5 @@ def measure(command: Sequence[str | Path], folder: Path, **variables: str) -> Me
         sys.exit(
             f"{command[0]} exited with {child.returncode}:\n{(folder / 'log').read_text()[-2000:]}"
         )
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return Measured(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * bytes_per_unit / 1e6)
+    peak = int((folder / "peak").read_text()) * 1024 / 1e6
+    return Measured(wall, usage.ru_utime + usage.ru_stime, peak, started_unix)
