@@ -60,6 +60,12 @@ impl SqliteReader {
         Ok(serde_json::from_str(&body)?)
     }
 
+    /// How many events and notes it has.
+    pub(crate) fn length(&self) -> Result<i64, JournalError> {
+        let sum = "SELECT ifnull((SELECT max(seq) FROM events), 0) + (SELECT max(seq) FROM notes)";
+        Ok(self.database().query_row(sum, [], |row| row.get(0))?)
+    }
+
     pub(crate) fn cases(&self) -> Result<Vec<Arc<Case>>, JournalError> {
         let database = self.database();
         let mut select = database.prepare("SELECT body FROM cases ORDER BY seq")?;

@@ -6,7 +6,7 @@ use runlines_core::stats::Flip;
 use runlines_core::suite::{CaseId, Suite};
 
 use super::lock::WriteLock;
-use super::{Header, JOURNAL_FILE, Plan, RunError, agent_convo};
+use super::{Header, JOURNAL_FILE, Plan, Pulse, RunError, agent_convo};
 use crate::Stop;
 use crate::event::Entry;
 use crate::journal::{JournalError, Note, Progress, SqliteReader};
@@ -37,6 +37,20 @@ impl StoredRun {
         };
         reader.freeze().map_err(RunError::journal(dir))?;
         Ok(Self { is_live, ..Self::read(dir, reader).map_err(RunError::journal(dir))? })
+    }
+
+    /// Opens a run whose suite was read before, which is quick however many cases it has.
+    pub fn open_again(dir: &Path, suite: Arc<Suite>) -> Result<Self, RunError> {
+        let (is_live, file) = (WriteLock::is_held(dir), dir.join(JOURNAL_FILE));
+        if !file.is_file() {
+            return Self::open(dir);
+        }
+        let run = SqliteReader::open(&file).and_then(|reader| Self::with_suite(dir, reader, suite));
+        Self { is_live, ..run.map_err(RunError::journal(dir))? }.freeze()
+    }
+
+    pub fn pulse(&self) -> Result<Pulse, JournalError> {
+        Ok(Pulse { length: self.reader.length()?, is_live: self.is_live })
     }
 
     /// The run's suite without its cases, which is quick however many it has.
