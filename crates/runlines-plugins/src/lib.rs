@@ -7,3 +7,4 @@ mod rpc;
 
 pub use host::{Notice, PluginError, PluginInfo, Plugins, Source};
 pub use mcp::read_mcp_servers;
+pub use python::FlatMessage;

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 /// A message as a hook sees it: text and tool calls, in PyHarness's shape.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) struct FlatMessage {
+pub struct FlatMessage {
     role: Role,
     content: String,
     name: Option<String>,
@@ -35,7 +35,7 @@ impl FlatCall {
 }
 
 impl FlatMessage {
-    pub(crate) fn of(message: &Message) -> Self {
+    pub fn of(message: &Message) -> Self {
         let result = message.tool_results().next();
         Self {
             role: message.role,

@@ -5,5 +5,6 @@ mod messages;
 mod worker;
 
 pub(crate) use events::{harness_events, opening_events};
-pub(crate) use messages::{FlatCall, FlatMessage, rebuilt};
+pub use messages::FlatMessage;
+pub(crate) use messages::{FlatCall, rebuilt};
 pub(crate) use worker::{Manifest, start};

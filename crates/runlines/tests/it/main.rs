@@ -6,6 +6,7 @@ mod audits;
 mod baselines;
 mod blame;
 mod capture;
+mod console;
 mod conversations;
 mod gate;
 mod generate;

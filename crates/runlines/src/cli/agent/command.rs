@@ -1,7 +1,7 @@
 use runlines_report::Exit;
 
 use super::options::working_folder;
-use super::{ask, chat, chats, knowledge};
+use super::{ask, chat, chats, knowledge, plugin};
 use crate::cli::shared::{Done, Failure, say};
 
 #[derive(clap::Subcommand)]
@@ -16,6 +16,8 @@ pub(crate) enum Command {
     /// Ingest and search the documents that the agent can look in
     #[command(subcommand)]
     Knowledge(knowledge::Command),
+    /// List, load, reload and unload the plugins of a running `serve`
+    Plugin(plugin::Args),
     /// Set up the sandbox in which the agent runs code
     #[command(subcommand)]
     Sandbox(Sandbox),
@@ -37,6 +39,7 @@ impl Command {
             Self::Chat(args) => return args.run().await,
             Self::Chats(command) => command.run()?,
             Self::Knowledge(command) => command.run().await?,
+            Self::Plugin(args) => args.run().await?,
             Self::Sandbox(Sandbox::Init) => {
                 let found = runlines_tools::sandbox::check(&working_folder()?.1).await;
                 say(found.map_err(|error| Failure::new(error).exiting(Exit::AgentFailed))?);

@@ -7,7 +7,9 @@ mod command;
 pub(crate) mod eval;
 mod knowledge;
 mod options;
+mod plugin;
 mod talk;
 
 pub(crate) use ask::with_run_as_ask;
 pub(crate) use command::Command;
+pub(crate) use options::{AgentOptions, working_folder};

@@ -75,7 +75,7 @@ pub(super) struct TalkOptions {
 }
 
 /// The working folder and its variables, `.env` included.
-pub(super) fn working_folder() -> Result<(Folder, Env), Failure> {
+pub(crate) fn working_folder() -> Result<(Folder, Env), Failure> {
     let dir = std::env::current_dir()?;
     let env = runlines_suite::environment(&dir)?;
     Ok((Folder(dir), env))

@@ -1,4 +1,4 @@
-use super::{export, report, status};
+use super::{export, report, serve, status};
 use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
@@ -9,6 +9,8 @@ pub(crate) enum Command {
     Report(report::Args),
     /// Write every message of a run to one file
     Export(export::Args),
+    /// Open the runs and the agent console in a browser
+    Serve(Box<serve::Args>),
 }
 
 impl Command {
@@ -17,6 +19,7 @@ impl Command {
             Self::Status(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Export(args) => args.run(),
+            Self::Serve(args) => args.run().await,
         }
     }
 }

@@ -1,6 +1,7 @@
 mod command;
 mod export;
 mod report;
+mod serve;
 mod status;
 
 pub(super) use command::Command;

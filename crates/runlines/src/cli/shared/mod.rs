@@ -14,5 +14,5 @@ pub(crate) use failure::{Done, Failure};
 pub(crate) use finding::{find_run, find_suite, load_suite, open_run, remember_run};
 pub(crate) use output::{Format, Output, step_summary, write_to};
 pub(crate) use pace::{Pace, positive, share};
-pub(crate) use perform::{perform, play};
+pub(crate) use perform::{Signals, perform, play};
 pub(crate) use terminal::{confirm, say, tell, warn};

@@ -2,4 +2,4 @@ mod ask;
 mod chat;
 mod eval;
 mod in_a_suite;
-mod stand_in;
+pub(crate) mod stand_in;

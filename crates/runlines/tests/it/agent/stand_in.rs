@@ -8,7 +8,7 @@ use crate::support::{Project, Ran};
 
 /// Takes the user's last message for a list of `[tool, arguments]`, makes those calls one by one,
 /// and answers with their results. Any other message it repeats.
-pub(super) fn obedient(request: &Seen) -> Answer {
+pub(crate) fn obedient(request: &Seen) -> Answer {
     let messages = request.messages();
     let asked = messages.iter().rposition(|(role, _)| role == "user").unwrap();
     let Ok(calls) = serde_json::from_str::<Vec<(String, Value)>>(&messages[asked].1) else {
@@ -23,7 +23,7 @@ pub(super) fn obedient(request: &Seen) -> Answer {
 }
 
 /// A project whose model, named `m`, is served by `server`.
-pub(super) fn project(server: &Server) -> Project {
+pub(crate) fn project(server: &Server) -> Project {
     Project::new().with_env("OPENAI_BASE_URL", server.url()).with_env("RUNLINES_MODEL", "m")
 }
 

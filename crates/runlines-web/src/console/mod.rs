@@ -1,0 +1,15 @@
+//! The agent console, and PyHarness's HTTP and WebSocket routes.
+
+mod desk;
+mod events_socket;
+mod frames;
+mod hub;
+mod inbox;
+mod plain_chat;
+mod plugins;
+mod refusal;
+mod routes;
+mod sessions;
+
+pub use hub::Hub;
+pub(crate) use routes::router;

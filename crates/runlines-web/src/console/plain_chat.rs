@@ -1,0 +1,92 @@
+//! The routes of PyHarness's second, smaller server.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::response::Response;
+use runlines_harness::{ChatEvent, Happening};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::desk::{Desk, Said};
+use super::events_socket::{bounded, received};
+use super::inbox::{Inbox, Next};
+use super::refusal::{Body, Refusal, Reply};
+
+pub(super) async fn health(State(desk): State<Arc<Desk>>) -> Json<Value> {
+    Json(json!({"status": "ok", "models": [desk.harness.model()]}))
+}
+
+pub(super) async fn chat(State(desk): State<Arc<Desk>>, said: Body<Said>) -> Reply {
+    let Json(mut reply) = super::sessions::chat(State(desk.clone()), said).await?;
+    reply["messages"] = desk.messages(reply["session_id"].as_str().unwrap_or_default())?.into();
+    Ok(Json(reply))
+}
+
+pub(super) async fn open(State(desk): State<Arc<Desk>>, upgrade: WebSocketUpgrade) -> Response {
+    let client = Client { inbox: desk.hub.inbox(frames), desk, chat_id: None };
+    bounded(upgrade).on_upgrade(|socket| client.serve(socket))
+}
+
+fn frames(ChatEvent { what, chat_id, .. }: &ChatEvent) -> Vec<Value> {
+    match what {
+        Happening::Text { text } => vec![json!({"type": "delta", "text": text})],
+        Happening::TurnEnded(report) => vec![json!({
+            "type": "end",
+            "session_id": chat_id,
+            "status": report.status,
+            "reply": report.answer,
+            "error": report.error,
+        })],
+        _ => Vec::new(),
+    }
+}
+
+struct Client {
+    desk: Arc<Desk>,
+    inbox: Arc<Inbox>,
+    chat_id: Option<String>,
+}
+
+impl Client {
+    async fn serve(mut self, mut socket: WebSocket) {
+        loop {
+            let outgoing = tokio::select! {
+                order = received(&mut socket) => match order {
+                    Some(Ok(order)) => self.obey(order).await,
+                    Some(Err(refusal)) => Err(refusal),
+                    None => return,
+                },
+                next = self.inbox.next() => Ok(match next {
+                    Next::Frame(text) => Some(text),
+                    // The end of the turn holds the whole reply.
+                    Next::Behind(id) => self.inbox.catch_up(&id),
+                }),
+            };
+            let error = |refusal: Refusal| json!({"type": "error", "message": refusal.why});
+            if let Some(text) = outgoing.unwrap_or_else(|refusal| Some(error(refusal).to_string()))
+                && socket.send(Message::text(text)).await.is_err()
+            {
+                return;
+            }
+        }
+    }
+
+    async fn obey(&mut self, order: Value) -> Result<Option<String>, Refusal> {
+        if order["action"] == "reset" {
+            if let Some(id) = self.chat_id.take() {
+                self.inbox.leave(&id);
+                self.desk.harness.cancel(&id);
+            }
+            return Ok(Some(json!({"type": "reset_ok"}).to_string()));
+        }
+        let mut said = Said::deserialize(order).map_err(Refusal::new)?;
+        said.session_id = said.session_id.or(self.chat_id.clone());
+        let id = self.chat_id.insert(self.desk.chat_for(&said)?);
+        self.inbox.follow(id);
+        self.desk.begin(id, said).await?;
+        Ok(None)
+    }
+}

@@ -1,0 +1,58 @@
+//! Swapping the server's plugins.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{Path, State};
+use runlines_plugins::{PluginError, PluginInfo, Source};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::desk::Desk;
+use super::refusal::{Body, Refusal, Reply};
+
+#[derive(Deserialize)]
+pub(super) struct Target {
+    #[serde(alias = "path")]
+    name: String,
+}
+
+pub(super) async fn list(State(desk): State<Arc<Desk>>) -> Json<Value> {
+    let plugins = desk.harness.plugins().list();
+    Json(json!({"plugins": plugins.into_iter().map(described).collect::<Value>()}))
+}
+
+pub(super) async fn load(State(desk): State<Arc<Desk>>, target: Body<Target>) -> Reply {
+    swapped(desk.harness.plugins().load(Source::Python(target?.0.name)).await)
+}
+
+pub(super) async fn reload(State(desk): State<Arc<Desk>>, target: Body<Target>) -> Reply {
+    swapped(desk.harness.plugins().reload(&target?.0.name).await)
+}
+
+pub(super) async fn unload(State(desk): State<Arc<Desk>>, Path(name): Path<String>) -> Reply {
+    desk.harness.plugins().unload(&name).await.map_err(Refusal::new)?;
+    Ok(Json(json!({"ok": true, "name": name})))
+}
+
+pub(super) fn named(name: &str) -> Path<String> {
+    Path(name.into())
+}
+
+fn swapped(outcome: Result<PluginInfo, PluginError>) -> Reply {
+    let mut reply = described(outcome.map_err(Refusal::new)?);
+    reply["ok"] = true.into();
+    Ok(Json(reply))
+}
+
+fn described(PluginInfo { name, source, tools, hooks, warnings, .. }: PluginInfo) -> Value {
+    json!({
+        "name": name,
+        // What PyHarness called core plugins cannot be swapped, and are not listed.
+        "core": false,
+        "source_path": source,
+        "tools": tools,
+        "hooks": hooks,
+        "warnings": warnings,
+    })
+}

@@ -1,0 +1,94 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use runlines_core::text::printable;
+use runlines_report::Exit;
+use runlines_report::words::near;
+use runlines_web::{Hub, NoteFolder, Server, USUAL_PORT, given_token};
+
+use crate::cli::agent::{AgentOptions, working_folder};
+use crate::cli::shared::{Done, Failure, Signals, find_run, say, tell, warn};
+
+#[derive(clap::Args)]
+// Here `-p` is the port, as in PyHarness.
+#[command(mut_arg("provider", |provider| provider.short(None)))]
+pub(crate) struct Args {
+    /// The folder that holds the runs [default: that of the latest run, else runs]
+    runs: Option<PathBuf>,
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+    /// 0 takes a free one
+    #[arg(short, long, default_value_t = USUAL_PORT)]
+    port: u16,
+    /// PyHarness's flag. Plugins are reloaded on saving without it
+    #[arg(long, hide = true)]
+    reload: bool,
+    #[command(flatten)]
+    agent: AgentOptions,
+}
+
+impl Args {
+    pub(crate) async fn run(self) -> Done {
+        let (folder, env) = working_folder()?;
+        let runs = runs_folder(self.runs)?;
+        let server = Server::bind(&self.host, self.port, &env).await?;
+        let hub = Arc::new(Hub::default());
+        let harness = Arc::new(self.agent.open(true, hub.listener()).await?);
+        harness.plugins().watch();
+        let mut signals = Signals::new()?;
+
+        let note = server.note(folder.0);
+        let _posted =
+            NoteFolder::of_user().and_then(|notes| notes.post(&note)).inspect_err(|why| {
+                warn(format_args!(
+                    "`runlines plugin` will need --url and RUNLINES_WEB_TOKEN: {why}"
+                ))
+            });
+        if !server.is_loopback() {
+            warn(
+                "other machines can connect, unencrypted; whoever has the token can run code as you",
+            );
+        }
+        tell(format_args!(
+            "Serving {} and the agent console. Ctrl-C stops it.",
+            printable(&near(&runs).display().to_string())
+        ));
+        match given_token(&env) {
+            Some((variable, _)) => {
+                tell(format_args!("The token is the one in {variable}."));
+                say(format_args!("http://{}/", note.address));
+            }
+            None => say(format_args!("http://{}/?token={}", note.address, note.token)),
+        }
+
+        let mut notices = harness.plugins().changes();
+        let announce = async {
+            loop {
+                if let Ok(notice) = notices.recv().await {
+                    tell(printable(&notice.to_string()));
+                }
+            }
+        };
+        let served = tokio::select! {
+            served = server.run(runs, harness.clone(), hub) => served,
+            () = signals.next() => Ok(()),
+            () = announce => Ok(()),
+        };
+        harness.close().await;
+        served?;
+        Ok(Exit::Holds)
+    }
+}
+
+fn runs_folder(named: Option<PathBuf>) -> Result<PathBuf, Failure> {
+    let dir = match named {
+        Some(named) => find_run(&named)?,
+        None => find_run(Path::new("latest")).or_else(|_| std::path::absolute("runs"))?,
+    };
+    if dir.is_file() {
+        return Err(Failure::new(format!("{} is a file, not a folder of runs", dir.display())));
+    }
+    let is_one_run = dir.join("run.db").is_file();
+    Ok(if is_one_run { dir.canonicalize()?.with_file_name("") } else { dir })
+}

@@ -1,0 +1,5 @@
+mod access;
+mod plugins;
+mod routes;
+mod socket;
+mod streaming;
