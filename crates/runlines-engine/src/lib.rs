@@ -18,4 +18,5 @@ pub mod trial;
 pub use calls::{Adviser, Inquiry, Replay, object_schema};
 pub use cast::{Cast, CastError, models_of};
 pub use control::{Control, Stop};
+pub use judge::transcript;
 pub use stage::{Listener, Stage};

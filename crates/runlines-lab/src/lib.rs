@@ -5,6 +5,7 @@ pub mod blame;
 pub mod draft;
 mod error;
 mod experiment;
+pub mod improve;
 pub mod labels;
 
 pub use error::LabError;

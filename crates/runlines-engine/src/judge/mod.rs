@@ -6,4 +6,4 @@ mod task;
 mod transcript;
 
 pub(crate) use task::judge;
-pub(crate) use transcript::transcript;
+pub use transcript::transcript;

@@ -10,7 +10,7 @@ use crate::trial::Exchange;
 /// A longer tool result is cut, so that it does not crowd out the talk.
 const RESULT_CHARS: usize = 4000;
 
-pub(crate) fn transcript(exchanges: &[Exchange]) -> String {
+pub fn transcript(exchanges: &[Exchange]) -> String {
     let mut lines = String::new();
     for exchange in exchanges {
         for greeting in exchange.preface.iter().flat_map(|preface| &preface.greeting) {

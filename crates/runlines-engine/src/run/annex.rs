@@ -46,6 +46,11 @@ impl Annex {
         open().map_err(|JournalError(message)| RunError::Unusable { path: file, message })
     }
 
+    /// Whether a process has the journal in `dir` open.
+    pub fn is_live(dir: &Path) -> bool {
+        WriteLock::is_held(dir)
+    }
+
     pub fn journal(&self) -> Arc<dyn Journal> {
         self.writer.clone()
     }

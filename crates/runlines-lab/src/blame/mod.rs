@@ -10,4 +10,5 @@ mod whole;
 pub use finding::{Blame, CaseBlame};
 pub use repeats::Repeats;
 pub use tester::Conduct;
+pub(crate) use tester::kept_brief;
 pub use whole::{DEFAULT_ROUNDS, Suspects};

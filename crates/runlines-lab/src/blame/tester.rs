@@ -62,6 +62,16 @@ pub(super) async fn review(
     Ok(())
 }
 
+pub(crate) async fn kept_brief(
+    (lab, adviser): (&Experiment, &Adviser),
+    brief: &Brief,
+    record: &TrialRecord,
+) -> Result<bool, LabError> {
+    let question = question(brief, &wording(record));
+    let question = question.faked_as(json!({"reason": "", "kept_brief": true}));
+    Ok(lab.ask::<Review>(adviser, &question).await?.kept_brief)
+}
+
 fn wording(record: &TrialRecord) -> Vec<String> {
     record.exchanges.iter().map(|exchange| exchange.user.text().into()).collect()
 }

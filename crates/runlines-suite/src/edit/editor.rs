@@ -99,27 +99,9 @@ impl Editor {
                 "was changed by something else meanwhile, so it is left as it is",
             ));
         }
-        let bytes = self.encoded();
-        replace_file(&self.path, &bytes).map_err(|error| {
-            LoadError::new(&self.path, None, format!("cannot be written: {error}"))
-        })?;
-        self.on_disk = bytes;
+        replace_text(&self.path, &self.text)?;
+        self.on_disk = encoded(&self.text, &self.on_disk);
         Ok(())
-    }
-
-    fn encoded(&self) -> Vec<u8> {
-        let (encoding, mark) = Encoding::for_bom(&self.on_disk).unzip();
-        let mut bytes = self.on_disk[..mark.unwrap_or(0)].to_vec();
-        match encoding {
-            Some(e) if e == UTF_16LE => {
-                bytes.extend(self.text.encode_utf16().flat_map(u16::to_le_bytes))
-            }
-            Some(e) if e == UTF_16BE => {
-                bytes.extend(self.text.encode_utf16().flat_map(u16::to_be_bytes))
-            }
-            _ => bytes.extend(self.text.bytes()),
-        }
-        bytes
     }
 
     fn parse(&self, text: &str) -> Result<(Node, Value), LoadError> {
@@ -154,6 +136,23 @@ fn list_entries(node: &Node, path: &[Key], entries: &mut Vec<(Mark, Vec<Key>)>) 
             entries.push((item.at, path));
         }
     }
+}
+
+/// Replaces a user's text file in one step, in the encoding that it has.
+pub fn replace_text(path: &Path, text: &str) -> Result<(), LoadError> {
+    replace_file(path, &encoded(text, &read_bytes(path)?))
+        .map_err(|error| LoadError::new(path, None, format!("cannot be written: {error}")))
+}
+
+fn encoded(text: &str, like: &[u8]) -> Vec<u8> {
+    let (encoding, mark) = Encoding::for_bom(like).unzip();
+    let mut bytes = like[..mark.unwrap_or(0)].to_vec();
+    match encoding {
+        Some(e) if e == UTF_16LE => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
+        Some(e) if e == UTF_16BE => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+        _ => bytes.extend(text.bytes()),
+    }
+    bytes
 }
 
 /// Follows a link, and keeps the file's permissions.

@@ -4,5 +4,5 @@ mod editor;
 mod key;
 mod splice;
 
-pub use editor::Editor;
+pub use editor::{Editor, replace_text};
 pub use key::Key;

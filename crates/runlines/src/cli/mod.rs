@@ -3,6 +3,7 @@
 mod agent;
 mod audits;
 mod baselines;
+mod improving;
 mod results;
 mod root;
 mod running;

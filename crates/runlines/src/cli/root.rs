@@ -4,7 +4,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use runlines_report::console::BOLD;
 
 use super::shared::Done;
-use super::{agent, audits, baselines, results, running, start, verdicts};
+use super::{agent, audits, baselines, improving, results, running, start, verdicts};
 
 /// Simulated users talk to your AI agent, code and judges check it, and the result gates a release.
 #[derive(Parser)]
@@ -30,6 +30,8 @@ pub(crate) enum Command {
     Agent(agent::Command),
     #[command(flatten)]
     Audits(audits::Command),
+    #[command(flatten)]
+    Improving(improving::Command),
 }
 
 type AddCommands = fn(clap::Command) -> clap::Command;
@@ -41,6 +43,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Baselines", baselines::Command::augment_subcommands),
     ("Judge and compare", verdicts::Command::augment_subcommands),
     ("Test the tests", audits::Command::augment_subcommands),
+    ("Improve", improving::Command::augment_subcommands),
     ("Use an agent", agent::Command::augment_subcommands),
 ];
 
@@ -52,6 +55,7 @@ impl Command {
             Self::Results(command) => command.run().await,
             Self::Baselines(command) => command.run().await,
             Self::Verdicts(command) => command.run().await,
+            Self::Improving(command) => command.run().await,
             Self::Agent(command) => command.run().await,
             Self::Audits(command) => command.run().await,
         }

@@ -12,6 +12,7 @@ mod gate;
 mod generate;
 mod getting_started;
 mod import;
+mod improving;
 mod otlp;
 mod outputs;
 mod regrade;

@@ -15,6 +15,7 @@ use super::dry_run;
 use super::selection::Selection;
 use crate::cli::agent::eval::{shipped_suite, write_reports};
 use crate::cli::baselines::Choice;
+use crate::cli::improving::{check_evolution, evolve_tester};
 use crate::cli::shared::{
     Done, Failure, Output, Pace, confirm, find_suite, load_suite, open_run, perform, positive,
     share, tell,
@@ -64,6 +65,9 @@ pub(crate) struct Args {
     /// Show what would run and the most calls that it could take
     #[arg(long)]
     dry_run: bool,
+    /// Afterwards, look for a better tester, as `tester-evolution` says
+    #[arg(long, conflicts_with = "replay")]
+    evolve_tester_agent: bool,
     /// Do not ask before a large run
     #[arg(short, long)]
     yes: bool,
@@ -134,6 +138,9 @@ impl Args {
             ));
         }
         self.output.check()?;
+        if self.evolve_tester_agent {
+            check_evolution(&suite)?;
+        }
         let replayed = self.replay.as_deref().map(open_run).transpose()?;
         let origin = replayed.as_ref().map_or(Origin::Live, |run| Origin::Replay(run.dir.clone()));
         let (against, plan) = self.against.resolve(&suite)?;
@@ -151,6 +158,13 @@ impl Args {
         let exit = perform(run, cast, &self.output).await?;
         if self.writes_eval_report && exit != Exit::Interrupted {
             write_reports(&dir).map_err(|failure| failure.exiting(Exit::Incomplete))?;
+        }
+        if self.evolve_tester_agent
+            && let Err(failure) = evolve_tester(&dir, self.yes).await
+        {
+            // The gate's verdict outranks what came after it.
+            failure.report();
+            return Ok(if exit == Exit::Holds { Exit::Incomplete } else { exit });
         }
         Ok(exit)
     }

@@ -1,0 +1,4 @@
+mod real_model;
+mod shop;
+mod target;
+mod tester;

@@ -1,0 +1,19 @@
+use crate::support::Project;
+
+#[test]
+#[ignore = "needs a model at RUNLINES_TEST_MODEL_URL"]
+fn a_real_model_proposes_an_edit_that_is_measured() {
+    let suite = "
+target: {model: local, base_url: '${URL}', max_tokens: 8, system_prompt: Answer in one word.}
+grader: {model: local, base_url: '${URL}', temperature: 0}
+defaults: {correctness: {expected_in_answer: [555-0142]}}
+queries: [{query: What is your phone number?}, {query: Which number do I call?, tags: [sealed]}]
+";
+    let url = std::env::var("RUNLINES_TEST_MODEL_URL").unwrap();
+    let line = "improve --rounds 1 --candidates 1 --per-turn-timeout-seconds 300 --format json";
+    let result = Project::with_suite(suite).with_env("URL", url).run(line).exits(0).json();
+    // So small a model may well edit badly. Its edit must be read and tried.
+    assert_eq!(result["candidates"][0]["score"], 0.0);
+    assert_ne!(result["candidates"][1]["addition"].as_str().unwrap(), "");
+    assert_eq!(result["candidates"][1]["errors"], 0);
+}
