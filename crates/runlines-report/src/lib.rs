@@ -6,6 +6,7 @@ pub mod files;
 mod findings;
 pub mod formats;
 mod gate;
+pub mod html;
 mod report;
 mod since_last;
 pub mod words;

@@ -94,7 +94,13 @@ impl Gate {
         if self.changed.len() > SHOWN_CHANGES {
             lines.push(format!("… and {} more that changed", self.changed.len() - SHOWN_CHANGES));
         }
-        lines.extend(self.reach());
+        lines.extend(self.notes());
+        lines
+    }
+
+    /// What is to be said beside the rates and the changed cases.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let mut lines = Vec::from_iter(self.reach());
         lines.extend(self.cost_usd.iter().filter_map(|cost| shift("Cost", cost, dollars)));
         let milliseconds = |ms| format!("{ms:.0} ms");
         lines.extend(self.latency_ms.iter().filter_map(|ms| shift("Latency", ms, milliseconds)));

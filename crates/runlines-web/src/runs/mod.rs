@@ -1,9 +1,14 @@
-//! The run viewer.
+//! The run viewer. Each view is a page with an address of its own, and a live one asks again, so
+//! the server keeps nothing for a client.
 
-use std::path::PathBuf;
+mod compare;
+mod labelling;
+mod library;
+mod list;
+mod problem;
+mod routes;
+mod run;
+mod surveys;
+mod trial;
 
-use axum::Router;
-
-pub(crate) fn router(_runs_dir: PathBuf) -> Router {
-    Router::new()
-}
+pub(crate) use routes::router;

@@ -1,9 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use runlines_lab::labels::{Correction, Labels};
+use runlines_report::html::ResultsFile;
 use runlines_report::{Exit, Report, SinceLast};
 
-use crate::cli::shared::{Done, Format, open_run};
+use crate::cli::shared::{Done, Failure, Format, open_run, tell, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -19,10 +20,16 @@ pub(crate) struct Args {
     /// Your own verdicts, to correct the pass rate [default: those in the run's folder]
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
+    /// Make the HTML report from what `--format json` wrote, in agentci-report.html by default
+    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["run", "labels"])]
+    input: Option<PathBuf>,
 }
 
 impl Args {
     pub(crate) fn run(self) -> Done {
+        if let Some(results) = &self.input {
+            return self.of_results(results);
+        }
         let mut report = Report::of(open_run(&self.run)?)?;
         report.since_last = SinceLast::of(&report);
         if let Some(file) = &self.labels {
@@ -30,6 +37,28 @@ impl Args {
         }
         let format = self.format.or(self.output.as_deref().and_then(Format::of_file));
         format.unwrap_or(Format::Markdown).write(&report, self.output.as_deref())?;
+        Ok(Exit::Holds)
+    }
+
+    fn of_results(&self, results: &Path) -> Done {
+        if self.format.is_some_and(|format| format != Format::Html) {
+            return Err(Failure::new(
+                "--input makes only HTML\nFor another format, name the run's folder.",
+            ));
+        }
+        let name = results.file_stem().unwrap_or_default().to_string_lossy();
+        let read =
+            ResultsFile::read(&runlines_suite::read_text(results)?, &name).map_err(|why| {
+                Failure::new(format!(
+                    "cannot use {}: {why}\n--input takes what `runlines run --format json` writes.",
+                    results.display()
+                ))
+            })?;
+        let file = self.output.as_deref().unwrap_or(Path::new("agentci-report.html"));
+        write_to(Some(file), |out| read.write_html(out))?;
+        if self.output.is_none() {
+            tell(format_args!("Wrote {}.", file.display()));
+        }
         Ok(Exit::Holds)
     }
 }

@@ -15,6 +15,7 @@ pub(crate) enum Format {
     #[value(alias = "md")]
     Markdown,
     Prometheus,
+    Html,
     // For `--against` and `compare`.
     Baseline,
 }
@@ -45,6 +46,7 @@ impl Format {
             "xml" => Self::Junit,
             "md" => Self::Markdown,
             "prom" => Self::Prometheus,
+            "html" | "htm" => Self::Html,
             _ => return None,
         })
     }
@@ -57,6 +59,7 @@ impl Format {
             Self::Github => write_for_github(report, out),
             Self::Markdown => formats::write_markdown(report, out),
             Self::Prometheus => formats::write_prometheus(report, out),
+            Self::Html => runlines_report::html::write_html(report, out),
             Self::Baseline => runlines_report::write_baseline(&report.run, out),
         })
     }

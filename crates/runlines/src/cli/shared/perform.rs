@@ -25,6 +25,7 @@ pub(crate) async fn perform(mut run: Run, cast: Cast, output: &Output) -> Done {
         let mut report = Report::of(run.close()?)?;
         report.since_last = SinceLast::of(&report).filter(|_| stop.is_none());
         output.show(&report)?;
+        runlines_report::html::Front::keep_for(&report);
         Ok(report.exit())
     };
     shown.await.map_err(|failure: Failure| failure.exiting(Exit::Incomplete))

@@ -41,6 +41,7 @@ impl Args {
         let (total, broken) = (all().count(), all().filter(|talk| talk.error.is_some()).count());
         let judged = all().filter(|talk| talk.error.is_none() && talk.verdict.is_some()).count();
         let report = self.store(suite, tasks).await?;
+        runlines_report::html::Front::keep_for(&report);
 
         let cases = counted(report.totals.cases.len(), "case");
         tell(format_args!("Imported {} of {cases}.", counted(total, "conversation")));

@@ -1,3 +1,4 @@
+pub(crate) mod browser;
 pub(crate) mod models;
 mod project;
 mod serving;

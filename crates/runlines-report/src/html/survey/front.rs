@@ -1,0 +1,203 @@
+//! The first screen of a run: small however large the run is, so that it can be kept.
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+use runlines_core::Spend;
+use runlines_core::stats::Stability;
+use runlines_core::suite::Target;
+use runlines_engine::run::{CaseStatus, CaseTotals, Origin, Pulse};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::causes::Causes;
+use crate::Report;
+use crate::words::{corrected_rate, cost, tokens};
+
+const FILE: &str = "front.json";
+const VERSION: u32 = 1;
+/// A run with fewer trials is read faster than a browser draws it.
+const TRIALS_WORTH_KEEPING: u64 = 2000;
+const SAMPLED_CASES: usize = 100;
+const LONGEST_CURVE: usize = 50;
+const NAMED_CASES: usize = 12;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Front {
+    pub(in crate::html) version: u32,
+    pub pulse: Pulse,
+    pub suite: String,
+    pub created_at: Option<Timestamp>,
+    pub(in crate::html) run_id: String,
+    pub(in crate::html) target: String,
+    pub(in crate::html) is_imported: bool,
+    pub(in crate::html) is_fake: bool,
+    pub(in crate::html) exit: u8,
+    pub(in crate::html) cases: Counts,
+    pub(in crate::html) trials: Counts,
+    pub(in crate::html) stability: Option<Stability>,
+    pub(in crate::html) corrected: Option<String>,
+    pub(in crate::html) caveats: Vec<String>,
+    /// A line for each role, then the total.
+    pub(in crate::html) spend: Vec<Value>,
+    pub(in crate::html) gate: Value,
+    pub(in crate::html) since_last: Value,
+    pub(in crate::html) causes: Value,
+    /// How many trials `causes` come from, if not from all.
+    pub(in crate::html) causes_sample: Option<usize>,
+}
+
+/// Cases or trials. Each is in one count.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(in crate::html) struct Counts {
+    pub(in crate::html) pass: u64,
+    pub(in crate::html) flaky: u64,
+    pub(in crate::html) fail: u64,
+    pub(in crate::html) error: u64,
+    pub(in crate::html) open: u64,
+}
+
+impl Front {
+    /// All but the causes.
+    pub fn of(report: &Report) -> io::Result<Self> {
+        let Report { run, totals, .. } = report;
+        let roles = totals.spend.iter().map(|(party, spend)| (party.name(), spend));
+        let mut front = Self {
+            version: VERSION,
+            pulse: run.pulse()?,
+            suite: run.suite.name.clone(),
+            created_at: Some(run.header.created_at),
+            run_id: run.header.id.clone(),
+            target: target_name(&run.suite.target),
+            is_imported: matches!(run.header.origin, Origin::Import(_)),
+            is_fake: !report.fake_roles().is_empty(),
+            exit: report.exit() as u8,
+            cases: Counts::of_cases(&totals.cases),
+            trials: Counts {
+                pass: totals.trials(|case| case.tally.passes),
+                fail: totals.trials(|case| case.tally.fails),
+                error: totals.trials(|case| case.errors),
+                open: totals.trials(|case| case.unfinished + case.not_started),
+                flaky: 0,
+            },
+            corrected: report.correction.as_ref().map(corrected_rate),
+            caveats: report.caveats(),
+            gate: report
+                .gate
+                .as_ref()
+                .map(|gate| change_by_gate(&json!(gate), gate.notes()))
+                .into(),
+            ..Self::default()
+        };
+        front.set_stability(report.stability.clone());
+        front.set_spend(roles.chain([("total", totals.spend.total())]));
+        front.set_since_last(&json!(report.since_last));
+        Ok(front)
+    }
+
+    /// Keeps the first screen of a large run in its folder, with the causes of some failures.
+    /// It is only a shortcut, so a folder that cannot be written is no error.
+    pub fn keep_for(report: &Report) {
+        let sampled = || {
+            let (mut causes, mut sample) = (Causes::default(), 0);
+            let failed = report.cases().filter(|case| case.totals.tally.fails > 0);
+            for case in failed.take(SAMPLED_CASES) {
+                if let Some((trial, record)) = case.telling_trial()? {
+                    causes.add_failure(&trial, &record);
+                    sample += 1;
+                }
+            }
+            io::Result::Ok(Self {
+                causes: causes.view(),
+                causes_sample: Some(sample),
+                ..Self::of(report)?
+            })
+        };
+        if report.totals.trials(CaseTotals::trials) >= TRIALS_WORTH_KEEPING {
+            sampled().iter().for_each(|front| front.keep(&report.run.dir));
+        }
+    }
+
+    pub fn keep(&self, dir: &Path) {
+        let Counts { pass, fail, error, open, .. } = self.trials;
+        if pass + fail + error + open >= TRIALS_WORTH_KEEPING && !self.pulse.is_live {
+            let _ = std::fs::write(dir.join(FILE), json!(self).to_string());
+        }
+    }
+
+    /// `None` if it is missing, damaged, of another format or behind the journal.
+    pub fn kept(dir: &Path, pulse: Pulse) -> Option<Self> {
+        let front: Self = serde_json::from_slice(&std::fs::read(dir.join(FILE)).ok()?).ok()?;
+        (front.version == VERSION && front.pulse == pulse).then_some(front)
+    }
+
+    pub(in crate::html) fn set_stability(&mut self, mut stability: Option<Stability>) {
+        if let Some(Stability { pass_hat_k, pass_at_k, .. }) = &mut stability {
+            pass_hat_k.truncate(LONGEST_CURVE);
+            pass_at_k.truncate(LONGEST_CURVE);
+        }
+        self.stability = stability;
+    }
+
+    pub(in crate::html) fn set_spend<'a>(&mut self, roles: impl Iterator<Item = (&'a str, Spend)>) {
+        let line = |(role, spend): (&str, Spend)| json!({"role": role, "calls": spend.calls, "tokens": tokens(&spend), "cost": cost(&spend), "usd": spend.known_cost_usd});
+        self.spend = roles.map(line).collect();
+    }
+
+    /// From the JSON report's `since_last`.
+    pub(in crate::html) fn set_since_last(&mut self, since: &Value) {
+        let group = |key: &str| {
+            let cases = since[key].as_array().filter(|cases| !cases.is_empty())?;
+            Some(
+                json!({"kind": key, "count": cases.len(), "cases": cases[..cases.len().min(NAMED_CASES)]}),
+            )
+        };
+        let groups =
+            ["now_failing", "now_flaky", "now_passing", "new"].into_iter().filter_map(group);
+        if since.is_object() {
+            self.since_last = json!({"run_id": since["run_id"], "groups": Vec::from_iter(groups)});
+        }
+    }
+}
+
+/// From the keys of a gate in the JSON report.
+pub(in crate::html) fn change_by_gate(gate: &Value, notes: Vec<String>) -> Value {
+    let keys = ["verdict", "baseline", "candidate", "compared_cases", "difference", "interval"];
+    let mut change = Value::from_iter(keys.map(|key| (key, gate[key].clone())));
+    let changed = gate["changed"].as_array().map_or(&[][..], Vec::as_slice);
+    change["changed"] = changed[..changed.len().min(NAMED_CASES)].into();
+    change["more_changed"] = changed.len().saturating_sub(NAMED_CASES).into();
+    change["notes"] = notes.into();
+    change
+}
+
+impl Counts {
+    fn of_cases(cases: &[CaseTotals]) -> Self {
+        let mut counts = Self::default();
+        for case in cases {
+            *match case.status {
+                CaseStatus::Failed => &mut counts.fail,
+                _ if case.tally.is_flaky() => &mut counts.flaky,
+                CaseStatus::Incomplete if case.errors > 0 => &mut counts.error,
+                CaseStatus::Incomplete => &mut counts.open,
+                CaseStatus::Passed => &mut counts.pass,
+            } += 1;
+        }
+        counts
+    }
+}
+
+/// Never an address or a command line, which may hold a secret.
+fn target_name(target: &Target) -> String {
+    match target {
+        Target::Model { agent, .. } => agent.model.model.clone(),
+        Target::Runner(python) => {
+            python.runner.clone().or(python.conversation_runner.clone()).unwrap_or_default()
+        }
+        Target::Command(_) => "a command".into(),
+        Target::Http(_) => "an HTTP endpoint".into(),
+        Target::Mock => "a mock".into(),
+        Target::Absent => String::new(),
+    }
+}

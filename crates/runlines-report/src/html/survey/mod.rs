@@ -1,0 +1,16 @@
+//! A whole run, folded into what its page shows.
+
+mod causes;
+mod front;
+mod heatmap;
+mod listing;
+mod measures;
+mod row;
+mod search;
+mod whole;
+
+pub use front::Front;
+pub(super) use front::{Counts, change_by_gate};
+pub use listing::Filter;
+pub(super) use row::{Mark, Row};
+pub use whole::Survey;

@@ -1,0 +1,10 @@
+//! One conversation, or two side by side.
+
+mod calls;
+mod evidence;
+mod pair;
+mod turns;
+mod view;
+
+pub(super) use evidence::{Letters, tool_line};
+pub use view::Talk;

@@ -1,0 +1,119 @@
+//! The messages and tool calls of a conversation.
+
+use runlines_core::text::excerpt;
+use runlines_core::trace::{Span, SpanKind, ToolUse};
+use runlines_core::{Media, Message, Part};
+use runlines_engine::trial::{Answer, Exchange};
+use serde_json::{Value, json};
+
+use super::evidence::{Evidence, Spot};
+use crate::html::prose::{highlighted, markdown};
+
+const MOST_TEXT_BYTES: usize = 100_000;
+const MOST_MEDIA_BYTES: usize = 2_000_000;
+
+pub(super) fn turn(place: usize, exchange: &Exchange, evidence: &Evidence) -> Value {
+    let greeting = exchange.preface.as_ref().and_then(|preface| preface.greeting.as_deref());
+    let user_tools = ToolUse::all_in(&exchange.user_steps);
+    json!({
+        "number": place + 1,
+        "greeting": greeting.map(|text| json!({"html": markdown(text)})),
+        "user_tools": Vec::from_iter(user_tools.iter().map(tool)),
+        "user": message(&exchange.user, Spot::User(place), evidence),
+        "agent": exchange.answer.as_ref().map(|given| answer(place, given, evidence)),
+        "note": exchange.observation.as_ref().map(|(seen, _)| seen),
+    })
+}
+
+fn answer(place: usize, answer: &Answer, evidence: &Evidence) -> Value {
+    let (mut steps, mut calls) = (Vec::new(), 0..);
+    for span in &answer.trace.spans {
+        steps.extend(milestone(span));
+        for (call, number) in span.tool_calls.iter().zip(&mut calls) {
+            let (spot, mut step) = (Spot::Tool(place, number), tool(call));
+            let marks = evidence.highlights(spot).into_iter();
+            step["marks"] = marks.map(|mark| json!({"class": mark.class, "id": mark.id})).collect();
+            step["checks"] = json!(evidence.checks_at(spot));
+            steps.push(step);
+        }
+    }
+    let mut shown = message(&answer.message, Spot::Agent(place), evidence);
+    shown["steps"] = steps.into();
+    shown["ms"] = json!(answer.trace.total_duration_ms);
+    shown
+}
+
+fn milestone(span: &Span) -> Option<Value> {
+    let text = match span.kind {
+        SpanKind::Handoff => format!("Handoff to {}", span.to_agent.as_ref().unwrap_or(&span.name)),
+        SpanKind::Guardrail => format!(
+            "Guardrail {} {}",
+            span.guardrail_name.as_ref().unwrap_or(&span.name),
+            if span.guardrail_triggered { "triggered" } else { "passed" }
+        ),
+        _ => return None,
+    };
+    Some(json!({"milestone": text}))
+}
+
+fn message(message: &Message, spot: Spot, evidence: &Evidence) -> Value {
+    let (mut reasoning, mut media) = (Vec::new(), Vec::new());
+    for part in &message.parts {
+        match part {
+            Part::Reasoning(text) => reasoning.push(cut(text)),
+            Part::Image(file) => media.push(attachment("image", file)),
+            Part::Audio(file) => media.push(attachment("audio", file)),
+            _ => {}
+        }
+    }
+    json!({
+        "html": highlighted(&cut(&message.text()), evidence.highlights(spot)),
+        "checks": evidence.checks_at(spot),
+        "reasoning": reasoning,
+        "media": media,
+    })
+}
+
+fn attachment(kind: &str, Media { media_type, base64 }: &Media) -> Value {
+    let source =
+        (base64.len() <= MOST_MEDIA_BYTES).then(|| format!("data:{media_type};base64,{base64}"));
+    json!({"kind": kind, "source": source})
+}
+
+fn tool(call: &ToolUse) -> Value {
+    let brief = match &call.arguments {
+        Value::Object(given) => given
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}"))
+            .collect::<Vec<_>>()
+            .join(", "),
+        other => readable(other),
+    };
+    json!({
+        "name": call.tool_name,
+        "brief": excerpt(&brief, 120),
+        "arguments": readable(&call.arguments),
+        "result": readable(&call.result),
+        "error": call.error.as_deref().map(cut),
+        "ms": call.duration_ms,
+    })
+}
+
+/// JSON is indented, also when a string holds it.
+pub(super) fn readable(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => match serde_json::from_str(text) {
+            Ok(inner @ (Value::Object(_) | Value::Array(_))) => cut(&format!("{inner:#}")),
+            _ => cut(text),
+        },
+        other => cut(&format!("{other:#}")),
+    }
+}
+
+pub(super) fn cut(text: &str) -> String {
+    match text.split_at(text.floor_char_boundary(MOST_TEXT_BYTES)) {
+        (all, "") => all.to_owned(),
+        (start, rest) => format!("{start}\n\n[… {} more bytes are not shown]", rest.len()),
+    }
+}

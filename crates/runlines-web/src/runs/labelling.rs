@@ -1,0 +1,115 @@
+//! Giving one's own verdicts without seeing the judge's.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, State};
+use axum::response::{IntoResponse, Redirect};
+use runlines_core::locked;
+use runlines_engine::trial::TrialId;
+use runlines_lab::labels::{Labels, set_label};
+use runlines_report::html::{Survey, in_url};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::library::{Library, Reply, page, talk};
+
+#[derive(Deserialize)]
+pub(super) struct Trail {
+    /// The trial that was shown before.
+    after: Option<u32>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Given {
+    label: Label,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Label {
+    Pass,
+    Fail,
+    None,
+}
+
+struct Pile {
+    survey: Arc<Survey>,
+    labels: Labels,
+}
+
+impl Pile {
+    fn of(library: &Library, dir: &std::path::Path) -> Result<Self, super::problem::Problem> {
+        let labels = Labels::of_run(dir)?.unwrap_or_default();
+        Ok(Self { survey: library.surveys.wait_for(dir)?, labels })
+    }
+
+    /// The order is fixed and unrelated to the verdicts, so the labels are a fair sample wherever
+    /// one stops.
+    fn next(&self, after: Option<TrialId>) -> Option<TrialId> {
+        let rank = |id: TrialId| BuildHasherDefault::<DefaultHasher>::default().hash_one(id);
+        let start = after.map_or(0, |id| rank(id).wrapping_add(1));
+        let open = self.survey.judged().filter(|id| self.labels.of_trial(*id).is_none());
+        open.min_by_key(|id| rank(*id).wrapping_sub(start))
+    }
+
+    fn view(&self, name: &str, after: Option<TrialId>) -> Value {
+        let labelled = self.survey.judged().filter(|id| self.labels.of_trial(*id).is_some());
+        json!({
+            "run": name,
+            "suite": self.survey.front.suite,
+            "labelled": labelled.count(),
+            "total": self.survey.judged().count(),
+            "last": after.map(|id| json!({"id": id, "label": self.labels.of_trial(id)})),
+        })
+    }
+}
+
+pub(super) async fn next(
+    State(library): State<Arc<Library>>,
+    Path(name): Path<String>,
+    Query(Trail { after }): Query<Trail>,
+) -> Reply {
+    let lead_on = move |library: &Library| {
+        let pile = Pile::of(library, &library.find(&name)?)?;
+        let Some(next) = pile.next(after.map(TrialId)) else {
+            return page("app/label.html", pile.view(&name, after.map(TrialId)));
+        };
+        let trail = after.map(|id| format!("?after={id}")).unwrap_or_default();
+        Ok(Redirect::to(&format!("/runs/{}/label/{next}{trail}", in_url(&name))).into_response())
+    };
+    library.answer(lead_on).await
+}
+
+pub(super) async fn ask(
+    State(library): State<Arc<Library>>,
+    Path((name, id)): Path<(String, String)>,
+    Query(Trail { after }): Query<Trail>,
+) -> Reply {
+    let show = move |library: &Library| {
+        let dir = library.find(&name)?;
+        let (pile, talk) = (Pile::of(library, &dir)?, talk(&library.open(&dir)?, &id)?);
+        let mut values = pile.view(&name, after.map(TrialId));
+        values["talk"] = talk.blind_view();
+        values["label"] = json!(pile.labels.of_trial(talk.id()));
+        page("app/label.html", values)
+    };
+    library.answer(show).await
+}
+
+pub(super) async fn give(
+    State(library): State<Arc<Library>>,
+    Path((name, id)): Path<(String, String)>,
+    Query(Given { label }): Query<Given>,
+) -> Reply {
+    let store = move |library: &Library| {
+        let dir = library.find(&name)?;
+        let id = talk(&library.open(&dir)?, &id)?.id();
+        let _one_at_a_time = locked(&library.labelling);
+        set_label(&dir, id, (label != Label::None).then_some(label == Label::Pass))?;
+        let onward =
+            if label == Label::None { format!("/{id}") } else { format!("?after={}", id.0) };
+        Ok(Redirect::to(&format!("/runs/{}/label{onward}", in_url(&name))).into_response())
+    };
+    library.answer(store).await
+}

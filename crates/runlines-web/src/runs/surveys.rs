@@ -1,0 +1,118 @@
+//! Reading whole runs in the background, so that no page waits long for a large one.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use runlines_core::locked;
+use runlines_engine::run::{Pulse, StoredRun};
+use runlines_lab::labels::Labels;
+use runlines_report::html::Survey;
+use runlines_report::{Report, SinceLast};
+
+use super::problem::Problem;
+
+const KEPT_RUNS: usize = 4;
+/// A live run is left alone for this many times as long as it took to read.
+pub(super) const REST: u32 = 4;
+
+/// The runs that were last looked at.
+#[derive(Default)]
+pub(super) struct Surveys(Mutex<VecDeque<(PathBuf, Arc<Slot>)>>);
+
+#[derive(Default)]
+struct Slot {
+    state: Mutex<State>,
+    done: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    survey: Option<Arc<Survey>>,
+    labels: Option<Labels>,
+    failure: Option<String>,
+    is_reading: bool,
+    rests_until: Option<Instant>,
+}
+
+pub(super) struct Found {
+    /// `None` while the run is read for the first time.
+    pub(super) survey: Option<Arc<Survey>>,
+    pub(super) is_reading: bool,
+}
+
+impl Surveys {
+    /// Reads the run again if it has changed, and waits for that no longer than `patience`.
+    pub(super) fn get(&self, dir: &Path, patience: Duration) -> Result<Found, Problem> {
+        let (slot, pulse) = (self.slot(dir), Pulse::of(dir)?);
+        let labels = Labels::of_run(dir).ok().flatten();
+        let mut state = locked(&slot.state);
+        let is_current = state.labels == labels
+            && state.survey.as_ref().is_some_and(|survey| survey.front.pulse == pulse);
+        let rests = pulse.is_live && state.rests_until.is_some_and(|end| Instant::now() < end);
+        if !(is_current || rests || state.is_reading || state.failure.is_some()) {
+            let (slot, dir) = (slot.clone(), dir.to_owned());
+            std::thread::Builder::new().spawn(move || slot.read(&dir, labels))?;
+            state.is_reading = true;
+        }
+        let waited = slot.done.wait_timeout_while(state, patience, |state| state.is_reading);
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        match state.failure.take() {
+            Some(why) => Err(Problem::unreadable(why)),
+            None => Ok(Found { survey: state.survey.clone(), is_reading: state.is_reading }),
+        }
+    }
+
+    /// Waits for the first reading however long it takes, and briefly for a later one.
+    pub(super) fn wait_for(&self, dir: &Path) -> Result<Arc<Survey>, Problem> {
+        loop {
+            if let Some(survey) = self.get(dir, Duration::from_millis(300))?.survey {
+                return Ok(survey);
+            }
+        }
+    }
+
+    pub(super) fn known(&self, dir: &Path) -> Option<Arc<Survey>> {
+        let slot = locked(&self.0).iter().find(|(known, _)| known == dir)?.1.clone();
+        locked(&slot.state).survey.clone()
+    }
+
+    fn slot(&self, dir: &Path) -> Arc<Slot> {
+        let mut slots = locked(&self.0);
+        let known = slots.iter().position(|(known, _)| known == dir).and_then(|n| slots.remove(n));
+        let (dir, slot) = known.unwrap_or_else(|| (dir.to_owned(), Arc::default()));
+        slots.push_front((dir, slot.clone()));
+        let mut places = 0..;
+        slots.retain(|(_, slot)| places.next() < Some(KEPT_RUNS) || locked(&slot.state).is_reading);
+        slot
+    }
+}
+
+impl Slot {
+    fn read(&self, dir: &Path, labels: Option<Labels>) {
+        let (started, earlier) = (Instant::now(), locked(&self.state).survey.clone());
+        let read = std::panic::AssertUnwindSafe(|| survey(dir, earlier.as_deref()));
+        let read = std::panic::catch_unwind(read);
+        let mut state = locked(&self.state);
+        match read {
+            Ok(Ok(survey)) => (state.survey, state.labels) = (Some(survey.into()), labels),
+            Ok(Err(problem)) => state.failure = Some(problem.message().into()),
+            Err(_) => state.failure = Some("Reading the run failed; the terminal says why.".into()),
+        }
+        state.rests_until =
+            state.survey.as_ref().map(|_| Instant::now() + started.elapsed() * REST);
+        state.is_reading = false;
+        self.done.notify_all();
+    }
+}
+
+fn survey(dir: &Path, earlier: Option<&Survey>) -> Result<Survey, Problem> {
+    let mut report = Report::of(StoredRun::open(dir)?)?;
+    if !report.run.is_live {
+        report.since_last = SinceLast::of(&report);
+    }
+    let survey = Survey::of(&report, earlier)?;
+    survey.front.keep(dir);
+    Ok(survey)
+}
