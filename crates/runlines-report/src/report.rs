@@ -3,8 +3,8 @@ use std::io;
 use std::path::PathBuf;
 
 use runlines_core::Outcome;
-use runlines_core::stats::{Stability, Tally};
-use runlines_core::suite::{Case, Target};
+use runlines_core::stats::{Flip, Stability, Tally};
+use runlines_core::suite::{Case, RunSettings, Target};
 use runlines_engine::event::Verdict;
 use runlines_engine::journal::Progress;
 use runlines_engine::run::{CaseStatus, CaseTotals, Origin, StoredRun, Totals};
@@ -152,6 +152,29 @@ impl Report {
     }
 }
 
+pub(crate) fn score_of(
+    case: &Case,
+    totals: &CaseTotals,
+    settings: &RunSettings,
+    flip: Option<&Flip>,
+) -> String {
+    let CaseTotals { tally, errors, unfinished, not_started, .. } = *totals;
+    if totals.trials() == 1 {
+        return String::new();
+    }
+    let missed = totals.missed_rate(case, settings);
+    let parts = [
+        (tally.trials() > 0).then(|| format!("{} of {} passed", tally.passes, tally.trials())),
+        missed.map(|least| format!("below its min_pass_rate of {least}")),
+        flip.map(|flip| flip.source.to_string()),
+        (tally.is_flaky() && totals.gate == CaseStatus::Incomplete && errors == 0)
+            .then(|| "not settled".into()),
+        (errors > 0).then(|| runlines_core::text::counted(errors, "error")),
+        (unfinished + not_started > 0).then(|| format!("{} unfinished", unfinished + not_started)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
 impl<'a> CaseReport<'a> {
     pub fn trials(&self) -> impl Iterator<Item = Trial> + use<'a> {
         self.run.trials_of(self.place)
@@ -187,22 +210,7 @@ impl<'a> CaseReport<'a> {
 
     /// Such as `2 of 3 passed, 1 error`. Empty for a single trial.
     pub fn score(&self) -> String {
-        let CaseTotals { tally, errors, unfinished, not_started, .. } = *self.totals;
-        if self.totals.trials() == 1 {
-            return String::new();
-        }
-        let missed = self.totals.missed_rate(self.case, &self.run.suite.run);
-        let parts = [
-            (tally.trials() > 0).then(|| format!("{} of {} passed", tally.passes, tally.trials())),
-            missed.map(|least| format!("below its min_pass_rate of {least}")),
-            self.run.flips.get(&self.case.id).map(|flip| flip.source.to_string()),
-            (tally.is_flaky() && self.totals.gate == CaseStatus::Incomplete && errors == 0)
-                .then(|| "not settled".into()),
-            (errors > 0).then(|| runlines_core::text::counted(errors, "error")),
-            (unfinished + not_started > 0)
-                .then(|| format!("{} unfinished", unfinished + not_started)),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        score_of(self.case, self.totals, &self.run.suite.run, self.run.flips.get(&self.case.id))
     }
 
     /// The file and line where the case is written.

@@ -30,6 +30,8 @@ pub struct LoadOptions {
     /// The target is `Target::Mock` and every model is fake.
     pub mock: bool,
     pub target_model: Option<String>,
+    /// A `conversation_runner` that stands in for the file's target.
+    pub target_function: Option<String>,
     pub grader_model: Option<String>,
     /// `defaults` also make a case, with the id [`DEFAULTS_CASE`], so the file needs no other.
     pub defaults_as_case: bool,

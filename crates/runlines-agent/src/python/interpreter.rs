@@ -4,17 +4,39 @@ use runlines_core::env::Env;
 use runlines_core::suite::CommandLine;
 use tokio::process::Command;
 
-/// Run before each of our scripts.
-const PRELUDE: &str = include_str!("prelude.py");
+use super::hosted::{is_hosted, relay_command};
+use crate::process::ProcessError;
 
-/// A command that runs `script` after the prelude, with modules found in the working folder and
-/// in `suite_dir`. It runs in the working folder, where the user would start the same code.
-pub fn script_command(script: &str, chosen: Option<&str>, suite_dir: &Path, env: &Env) -> Command {
+/// What every worker's modules may import.
+const PRELUDE: &str = include_str!("prelude.py");
+const BOOT: &str = include_str!("boot.py");
+
+/// Modules by name, each after those that it imports. The last is the worker.
+pub type Modules = Vec<(&'static str, &'static str)>;
+
+/// A worker for the object that `reference` names, and what its first request must hold as
+/// `params.modules`.
+pub fn worker_command(
+    reference: &str,
+    modules: &[(&'static str, &'static str)],
+    chosen: Option<&str>,
+    suite_dir: &Path,
+    env: &Env,
+) -> Result<(Command, Modules), ProcessError> {
+    Ok(match is_hosted(reference) {
+        true => (relay_command(reference, env)?, [&[("prelude", PRELUDE)], modules].concat()),
+        false => (boot_command(chosen, suite_dir, env), modules.to_vec()),
+    })
+}
+
+/// Modules are found in the working folder and in `suite_dir`. It runs in the working folder,
+/// where the user would start the same code.
+fn boot_command(chosen: Option<&str>, suite_dir: &Path, env: &Env) -> Command {
     let python = interpreter(chosen, suite_dir, env).to_string_lossy().into_owned();
     let line =
         CommandLine::Program(vec![python, "-c".into(), "import sys; exec(sys.argv.pop(1))".into()]);
     let mut command = crate::process::command(&line, Path::new("."), env);
-    let script = script.lines().filter(|line| !line.starts_with("from prelude import"));
+    let script = BOOT.lines().filter(|line| !line.starts_with("from prelude import"));
     command.arg(format!("{PRELUDE}\n{}", script.collect::<Vec<_>>().join("\n"))).arg(suite_dir);
     command
 }

@@ -1,7 +1,9 @@
 //! The user's Python code, run in the user's own environment with nothing of ours installed.
 
+mod hosted;
 mod interpreter;
 mod runner;
 
-pub use interpreter::script_command;
-pub use runner::{RunnerAnswer, RunnerCall, RunnerError, RunnerWorker};
+pub use hosted::is_hosted;
+pub use interpreter::{Modules, worker_command};
+pub use runner::{ROUTES_VARIABLE, RunnerAnswer, RunnerCall, RunnerError, RunnerWorker, Watched};

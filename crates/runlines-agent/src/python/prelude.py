@@ -21,15 +21,20 @@ def plain(value: Any) -> Any:
 
 
 class Channel:
-    """JSON lines on what was stdio. The user's prints go to stderr, and its reads find nothing."""
+    """JSON lines to and from runlines."""
 
-    def __init__(self) -> None:
-        self.requests = os.fdopen(os.dup(0), "rb")
-        self.replies = os.fdopen(os.dup(1), "wb")
+    def __init__(self, requests: Any, replies: Any) -> None:
+        self.requests, self.replies = requests, replies
+        self.encoder = json.JSONEncoder(default=plain, ensure_ascii=False, skipkeys=True)
+
+    @classmethod
+    def of_stdio(cls) -> Channel:
+        """From here on the user's prints go to stderr, and its reads find nothing."""
+        channel = cls(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
-        self.encoder = json.JSONEncoder(default=plain, ensure_ascii=False, skipkeys=True)
+        return channel
 
     def __iter__(self) -> Iterator[Any]:
         return (json.loads(line.decode()) for line in self.requests)
@@ -62,7 +67,3 @@ def describe(error: BaseException) -> str:
     own = [frame for frame in frames if not is_library(frame.filename)]
     place = "".join(f" ({f.filename}, line {f.lineno})" for f in (own or frames)[-1:])
     return f"{type(error).__name__}: {error}{place}"
-
-
-sys.path[:1] = [os.getcwd(), *sys.argv[1:2]]
-del sys.argv[1:]

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from prelude import Channel, describe, find, plain
+from runner_turn import TURNS, Turn, watch
 
 PASSING_TROUBLE = ("Connection", "Timeout", "RateLimit")
 
@@ -43,35 +44,20 @@ class MockToolkit:
         return {"toolkit": self} if "toolkit" in wanted else {}
 
 
-class Runner:
-    def __init__(self, start: dict[str, Any]) -> None:
-        self.mocks = start["mocks"]
-        self.functions = {name: find(name) for name in start["functions"]}
-        for name, function in self.functions.items():
-            if not callable(function):
-                raise TypeError(f"{name} is not a function")
-        self.loop: Any = None
+class OwnProcess:
+    """Where a runner lives unless the user's program hosts it, with the same methods."""
 
-    def call(self, request: dict[str, Any]) -> dict[str, Any]:
-        for name, value in request["env"]:
-            os.environ[name] = value
-        function = self.functions[request["function"]]
-        mocks = MockToolkit(self.mocks).arguments_for(function) if self.mocks else {}
-        result = function(request["input"], **mocks)
-        if hasattr(result, "__await__"):
-            result = self.finish(result)
-        elif hasattr(result, "__anext__"):
-            result = self.finish(joined(result))
-        elif hasattr(result, "__next__"):
-            result = "".join(result)
-        if isinstance(result, str):
-            return {"text": result}
-        if result is None:
-            return {"error": {"message": "the function returned None", "passing": False}}
-        document = result if isinstance(result, dict) else plain(result)
-        if isinstance(document, dict) and "spans" in document:
-            return {"trace": document}
-        return {"text": str(result)}
+    failures: Any = Exception
+    loop: Any = None
+
+    def find(self, name: str) -> Any:
+        return find(name)
+
+    def set_variables(self, variables: dict[str, str]) -> None:
+        os.environ.update(variables)
+
+    def note_failure(self, error: BaseException) -> None:
+        pass
 
     def finish(self, awaitable: Any) -> Any:
         # One loop for the worker's life, since async clients are bound to their first.
@@ -81,6 +67,44 @@ class Runner:
             self.loop = asyncio.new_event_loop()
             asyncio.set_event_loop(self.loop)
         return self.loop.run_until_complete(awaitable)
+
+
+class Runner:
+    def __init__(self, start: dict[str, Any], home: OwnProcess) -> None:
+        self.home, self.mocks, self.routes = home, start["mocks"], start["routes"]
+        watch(start["watchers"])
+        self.functions = {name: home.find(name) for name in start["functions"]}
+        for name, function in self.functions.items():
+            if not callable(function):
+                raise TypeError(f"{name} is not a function")
+
+    def call(self, request: dict[str, Any]) -> dict[str, Any]:
+        self.home.set_variables(dict(request["env"]))
+        turn = Turn(self.routes)
+        TURNS.of_context.set(turn)
+        TURNS.open.add(turn)
+        try:
+            return self.answer(self.functions[request["function"]], request["input"], turn)
+        finally:
+            TURNS.open.discard(turn)
+
+    def answer(self, function: Any, given: Any, turn: Turn) -> dict[str, Any]:
+        mocks = MockToolkit(self.mocks).arguments_for(function) if self.mocks else {}
+        result = function(given, **mocks)
+        if hasattr(result, "__await__"):
+            result = self.home.finish(result)
+        elif hasattr(result, "__anext__"):
+            result = self.home.finish(joined(result))
+        elif hasattr(result, "__next__"):
+            result = "".join(result)
+        if isinstance(result, str):
+            return turn.answer(result)
+        if result is None:
+            return {"error": {"message": "the function returned None", "passing": False}}
+        document = result if isinstance(result, dict) else plain(result)
+        if isinstance(document, dict) and "spans" in document:
+            return {"trace": document}
+        return turn.answer(str(result))
 
 
 async def joined(pieces: Any) -> str:
@@ -93,20 +117,25 @@ def failure(error: BaseException) -> dict[str, Any]:
     return {"error": {"message": describe(error), "passing": passing}}
 
 
-def serve() -> None:
-    channel = Channel()
-    requests = iter(channel)
+def serve(channel: Channel, first: dict[str, Any], home: OwnProcess) -> None:
     try:
-        runner = Runner(next(requests))
+        runner = Runner(first["params"], home)
     except Exception as error:
         channel.send(failure(error))
         return
     channel.send({"text": "ready"})
-    for request in requests:
+    for request in channel:
         try:
             channel.send(runner.call(request))
-        except Exception as error:
+        except home.failures as error:
+            home.note_failure(error)
             channel.send(failure(error))
 
 
-serve()
+def main(channel: Channel, first: dict[str, Any]) -> None:
+    serve(channel, first, OwnProcess())
+
+
+def hosted(channel: Channel, first: dict[str, Any], home: Any) -> None:
+    TURNS.is_shared = True
+    serve(channel, first, home)

@@ -2,11 +2,26 @@ use std::path::Path;
 
 use runlines_core::env::Env;
 use runlines_core::suite::RunnerTarget;
+use runlines_core::trace::Span;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::script_command;
+use super::{is_hosted, worker_command};
 use crate::process::{LineProcess, ProcessError};
+
+/// Holds a JSON list of pairs: a provider's address, and the proxy's that stands for it.
+pub const ROUTES_VARIABLE: &str = "RUNLINES_CAPTURE_ROUTES";
+
+const MODULES: [(&str, &str); 2] =
+    [("runner_turn", include_str!("runner_turn.py")), ("runner", include_str!("runner.py"))];
+/// Each is run when the agent imports the module that it is named for.
+const FRAMEWORKS: [(&str, &str); 2] = [
+    ("langchain_core.tracers.context", include_str!("watch_langchain.py")),
+    ("agents.tracing.provider", include_str!("watch_openai_agents.py")),
+];
+/// A hosted function's clients were made before the proxy was, so no variable can point them at it.
+const CLIENTS: [(&str, &str); 2] =
+    [("httpx", include_str!("watch_httpx.py")), ("httpx2", include_str!("watch_httpx.py"))];
 
 /// A long-lived Python process that calls a suite's runner, one call at a time.
 pub struct RunnerWorker(LineProcess);
@@ -25,11 +40,26 @@ pub enum RunnerAnswer {
     Text(String),
     /// An AgentCI trace.
     Trace(Value),
+    Watched(Box<Watched>),
     /// The function raised. `passing` marks a connection, timeout or rate-limit error.
     Error {
         message: String,
         passing: bool,
     },
+}
+
+/// An answer in text, with what the agent's framework told of the way to it.
+#[derive(Debug, Deserialize)]
+pub struct Watched {
+    pub text: String,
+    /// Nodes, agents, handoffs and guardrails.
+    pub spans: Vec<Span>,
+    /// Every model call and tool call, in order.
+    pub work: Span,
+    /// Whether a tool call would have been seen.
+    pub saw_tools: bool,
+    /// Whether work was done that may or may not have been this turn's.
+    pub has_gaps: bool,
 }
 
 /// The worker is of no more use.
@@ -46,10 +76,20 @@ pub enum RunnerError {
 impl RunnerWorker {
     /// Starts Python and imports the target's functions.
     pub async fn start(target: &RunnerTarget, dir: &Path, env: &Env) -> Result<Self, RunnerError> {
-        let command = script_command(include_str!("runner.py"), target.python.as_deref(), dir, env);
-        let mut worker = Self(LineProcess::start(command)?);
         let functions: Vec<_> = target.runner.iter().chain(&target.conversation_runner).collect();
-        let start = serde_json::json!({"functions": functions, "mocks": target.mocks});
+        let first = functions.first().map_or("", |name| name.as_str());
+        let (command, modules) =
+            worker_command(first, &MODULES, target.python.as_deref(), dir, env)?;
+        let mut worker = Self(LineProcess::start(command)?);
+        let clients = CLIENTS.iter().filter(|_| is_hosted(first) && target.capture);
+        let routes = env.get(ROUTES_VARIABLE).filter(|_| target.capture).unwrap_or("[]");
+        let start = json!({"params": {
+            "modules": modules,
+            "watchers": FRAMEWORKS.iter().chain(clients).collect::<Vec<_>>(),
+            "routes": serde_json::from_str::<Value>(routes)?,
+            "functions": functions,
+            "mocks": target.mocks,
+        }});
         match worker.exchange(&start).await? {
             RunnerAnswer::Error { message, .. } => Err(RunnerError::Import(message)),
             _ => Ok(worker),

@@ -7,6 +7,7 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::serve::ListenerExt;
+use runlines_agent::python::ROUTES_VARIABLE;
 use runlines_core::env::Env;
 use runlines_core::locked;
 use runlines_llm::Endpoints;
@@ -88,11 +89,15 @@ impl Proxy {
         let random = || RandomState::new().hash_one(0);
         let token = format!("{:016x}{:016x}", random(), random());
         let slot = Arc::new(Slot::default());
-        let variables = PROVIDERS.iter().flat_map(|provider| {
-            let url = format!("{}/{token}/{}{}", self.address, provider.name, provider.suffix);
+        let urls = PROVIDERS.map(|provider| {
+            format!("{}/{token}/{}{}", self.address, provider.name, provider.suffix)
+        });
+        let variables = PROVIDERS.iter().zip(&urls).flat_map(|(provider, url)| {
             provider.url_variables.iter().map(move |name| (*name, url.clone()))
         });
-        let variables = variables.collect();
+        let routes: Vec<_> = self.routes.upstreams.iter().zip(&urls).collect();
+        let routes = (ROUTES_VARIABLE, serde_json::json!(routes).to_string());
+        let variables = variables.chain([routes]).collect();
         let mut taps = locked(&self.routes.taps);
         if taps.len() == taps.capacity() {
             taps.retain(|_, slot| slot.strong_count() > 0);

@@ -2,7 +2,7 @@
 //! resume.
 
 use runlines_core::Outcome;
-use runlines_core::stats::Tally;
+use runlines_core::stats::{Flip, Tally};
 use runlines_core::suite::{Case, RunSettings};
 use serde::Serialize;
 
@@ -60,9 +60,7 @@ impl Totals {
                     counts.rated = counts.tally;
                 }
             }
-            counts.gate = counts.judge(case, run);
-            let always_fails = counts.tally.fails > 0 && counts.tally.passes == 0;
-            counts.status = if always_fails { CaseStatus::Failed } else { counts.gate };
+            counts.settle(case, &run.suite.run, run.flips.get(&case.id));
             if run.header.against.is_none() {
                 counts.gate = counts.status;
             }
@@ -106,7 +104,14 @@ impl CaseTotals {
         (best + 1e-9 < least).then_some(least)
     }
 
-    fn add(&mut self, progress: &Progress) {
+    /// Gives it its status, once all of its trials are added.
+    pub fn settle(&mut self, case: &Case, settings: &RunSettings, flip: Option<&Flip>) {
+        self.gate = self.judge(case, settings, flip);
+        let always_fails = self.tally.fails > 0 && self.tally.passes == 0;
+        self.status = if always_fails { CaseStatus::Failed } else { self.gate };
+    }
+
+    pub fn add(&mut self, progress: &Progress) {
         let count = match progress {
             Progress::NotStarted => &mut self.not_started,
             Progress::Unfinished => &mut self.unfinished,
@@ -123,9 +128,9 @@ impl CaseTotals {
     }
 
     /// By the rules that hold whatever a baseline says.
-    fn judge(&self, case: &Case, run: &StoredRun) -> CaseStatus {
-        let (settings, is_flaky) = (&run.suite.run, self.tally.is_flaky());
-        let is_named = run.flips.get(&case.id).map(|f| settings.flaky_sources.contains(&f.source));
+    fn judge(&self, case: &Case, settings: &RunSettings, flip: Option<&Flip>) -> CaseStatus {
+        let is_flaky = self.tally.is_flaky();
+        let is_named = flip.map(|flip| settings.flaky_sources.contains(&flip.source));
         let awaits_blame = is_flaky && is_named.is_none() && !settings.flaky_sources.is_empty();
         if (is_flaky && (settings.fail_on_flaky || is_named == Some(true)))
             || self.missed_rate(case, settings).is_some()

@@ -10,6 +10,7 @@ mod model;
 mod runner;
 mod said;
 mod stand_in;
+mod watched;
 
 pub(crate) use live::{LiveTarget, Session, Variables, live_target};
 pub(crate) use said::{milliseconds, plain_messages, reported_spend};

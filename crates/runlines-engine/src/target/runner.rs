@@ -159,6 +159,9 @@ impl RunnerSession {
         let account = match answer.map_err(|_| failed(timed_out(limit)))? {
             Ok(RunnerAnswer::Text(answer)) => Account { answer, trace: None },
             Ok(RunnerAnswer::Trace(document)) => Account::of_trace(&document)?,
+            Ok(RunnerAnswer::Watched(watched)) => {
+                return Ok(Ok(super::watched::said(*watched, captured, took)));
+            }
             Ok(RunnerAnswer::Error { message, passing: true }) if !pool.target.stateful => {
                 return Ok(Err(message));
             }

@@ -109,4 +109,3 @@ def harness_type(name: str) -> Any:
 
 
 loader: Any = StandInFinder()
-sys.meta_path.append(loader)

@@ -63,13 +63,15 @@ def is_evident_plugin(kind: type) -> bool:
 
 
 class Plugin:
-    def __init__(self, reference: str, folder: str) -> None:
+    def __init__(self, reference: str, folder: str, given: Any = None) -> None:
         self.name = reference
         self.tools: list[Tool] = []
         self.hooks: dict[str, Any] = {}
         self.warnings: list[str] = []
         path, _, attribute = reference.rpartition(":")
-        if reference.endswith(".py"):
+        if given is not None:
+            self.add(given, getattr(given, "__name__", attribute))
+        elif reference.endswith(".py"):
             self.name = os.path.basename(reference)[:-3]
             self.add_module(import_file(os.path.join(folder, os.path.expanduser(reference))))
         elif path.endswith(".py"):

@@ -56,6 +56,7 @@ async def in_thread(work: Callable[[], Any]) -> Any:
 
 
 def function_tool(function: Any, name: str) -> Tool:
+    name = getattr(function, "tool_name", name)
     shape = Shapes().of_function(function)
     parameters = inspect.signature(function).parameters.values()
     positional = [p for p in parameters if p.kind is p.POSITIONAL_ONLY]

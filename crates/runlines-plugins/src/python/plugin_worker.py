@@ -1,9 +1,11 @@
 """Serves one plugin over JSON-RPC: its tools as an MCP server would, and its hooks."""
 
 import asyncio
+import sys
 import threading
 from typing import Any
 
+from plugin_compat import loader
 from plugin_hooks import Hooks
 from plugin_load import SOURCES, Plugin, import_fresh_sources
 from plugin_tools import Refusal, as_text
@@ -27,6 +29,8 @@ class Worker:
         self.take(first)
         threading.Thread(target=read, daemon=True).start()
         await closed.wait()
+        for task in self.running.values():
+            task.cancel()
         await self.hooks.run("harness_shutdown")
 
     def take(self, message: dict[str, Any]) -> None:
@@ -71,6 +75,7 @@ def failure(request: dict[str, Any], error: BaseException) -> dict[str, Any]:
 
 
 def main(channel: Channel, request: dict[str, Any]) -> None:
+    sys.meta_path.append(loader)
     import_fresh_sources()
     # No loop runs yet, so the user's module may call `asyncio.run` as it is imported.
     try:
@@ -79,3 +84,14 @@ def main(channel: Channel, request: dict[str, Any]) -> None:
         channel.send(failure(request, error))
         return
     asyncio.run(worker.serve(request))
+
+
+def hosted(channel: Channel, request: dict[str, Any], home: Any) -> None:
+    """In the user's own program, whose way of importing must stay as it is."""
+    reference = request["params"]["reference"]
+    try:
+        worker = Worker(channel, Plugin(reference, "", home.find(reference)))
+    except Exception as error:
+        channel.send(failure(request, error))
+        return
+    asyncio.run_coroutine_threadsafe(worker.serve(request), home.loop).result()

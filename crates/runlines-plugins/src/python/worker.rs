@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use runlines_agent::python::script_command;
+use runlines_agent::python::worker_command;
 use runlines_core::env::Env;
 use serde::Deserialize;
 use serde_json::json;
@@ -35,8 +35,10 @@ pub(crate) async fn start(
     dir: &Path,
     env: &Env,
 ) -> Result<(Peer, Manifest), RpcError> {
-    let link = Link::stdio(script_command(include_str!("plugin_boot.py"), None, dir, env))?;
-    let params = json!({"modules": MODULES, "reference": reference, "dir": dir.to_string_lossy()});
+    let (command, modules) = worker_command(reference, &MODULES, None, dir, env)
+        .map_err(|error| RpcError::Other(error.to_string()))?;
+    let link = Link::stdio(command)?;
+    let params = json!({"modules": modules, "reference": reference, "dir": dir.to_string_lossy()});
     let manifest = link.request(Request::new("plugin/load", params)).await?;
     Ok((Peer::plain(link), serde_json::from_value(manifest)?))
 }

@@ -8,7 +8,7 @@ use runlines_core::{ErrorSource, Outcome, Spend};
 use runlines_engine::Stop;
 use runlines_engine::event::{Ending, PartySpend};
 use runlines_engine::run::{CaseStatus, CaseTotals};
-use runlines_engine::trial::{Trial, TrialId};
+use runlines_engine::trial::{Trial, TrialId, TrialRecord};
 use runlines_lab::labels::Correction;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -53,7 +53,7 @@ struct CaseResult<'a, Trials> {
 }
 
 #[derive(Serialize)]
-struct TrialResult {
+pub(super) struct TrialResult {
     id: TrialId,
     outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,8 +68,12 @@ struct TrialResult {
 }
 
 pub fn write_json_report(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    write_json(out, &document(report)?)
+}
+
+pub(super) fn document(report: &Report) -> io::Result<impl Serialize> {
     let run = &report.run;
-    let document = Document {
+    Ok(Document {
         schema_version: SCHEMA_VERSION,
         run_dir: run.dir.to_string_lossy(),
         run_id: &run.header.id,
@@ -85,8 +89,7 @@ pub fn write_json_report(report: &Report, out: &mut dyn Write) -> io::Result<()>
         corrected_pass_rate: report.correction.as_ref(),
         results: LazyList(|| report.cases().map(|case| case_result(report, case))),
         stability: agentci::stability(report)?,
-    };
-    write_json(out, &document)
+    })
 }
 
 fn summary(report: &Report) -> Value {
@@ -133,8 +136,11 @@ fn case_result<'a>(report: &'a Report, case: CaseReport<'a>) -> io::Result<impl 
 }
 
 fn trial_result(report: &Report, trial: &Trial) -> io::Result<TrialResult> {
-    let record = report.run.record(trial.id)?;
-    let (outcome, error_source, error) = match (&record.verdict, &report.run.stop) {
+    Ok(result_of(trial, report.run.record(trial.id)?, report.run.stop.as_ref()))
+}
+
+pub(super) fn result_of(trial: &Trial, record: TrialRecord, stop: Option<&Stop>) -> TrialResult {
+    let (outcome, error_source, error) = match (&record.verdict, stop) {
         (Some(verdict), _) => {
             let (source, message) =
                 verdict.error.clone().map(|error| (error.from, error.message)).unzip();
@@ -151,7 +157,7 @@ fn trial_result(report: &Report, trial: &Trial) -> io::Result<TrialResult> {
     };
     let (unfinished, ending, replies) =
         (record.verdict.is_none(), record.ending, record.answers().count());
-    Ok(TrialResult {
+    TrialResult {
         id: trial.id,
         outcome,
         error_source,
@@ -160,5 +166,5 @@ fn trial_result(report: &Report, trial: &Trial) -> io::Result<TrialResult> {
         ending,
         replies,
         checks: record.results,
-    })
+    }
 }

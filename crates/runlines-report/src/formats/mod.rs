@@ -1,6 +1,7 @@
 //! The formats that programs read. Each is written as it is made, one trial at a time.
 
 mod agentci;
+mod events;
 mod export;
 mod github;
 mod json;
@@ -9,6 +10,7 @@ mod lazy;
 mod markdown;
 mod prometheus;
 
+pub use events::{EventStream, write_events};
 pub use export::{ExportFormat, write_export};
 pub(crate) use github::escaped;
 pub use github::{write_annotations, write_step_summary};

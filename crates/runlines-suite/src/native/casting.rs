@@ -1,6 +1,6 @@
 //! Decides who plays each role, from the file, the flags and what the cases need.
 
-use runlines_core::suite::{AgentSpec, Case, ModelSpec, Suite, Target};
+use runlines_core::suite::{AgentSpec, Case, ModelSpec, RunnerTarget, Suite, Target};
 
 use super::judges::{ensemble, in_agentci_terms, observer_is_off, renamed};
 use crate::error::{Mark, Problem, Result};
@@ -14,6 +14,15 @@ pub(crate) fn cast_roles(
     suite: &mut Suite,
     marks: &[Mark],
 ) -> Result<()> {
+    if let Some(function) = &loader.options.target_function {
+        let written = match std::mem::take(&mut suite.target) {
+            Target::Runner(written) => written,
+            _ => RunnerTarget { capture: true, ..RunnerTarget::default() },
+        };
+        let conversation_runner = Some(function.clone());
+        suite.target =
+            Target::Runner(RunnerTarget { runner: None, conversation_runner, ..written });
+    }
     // The reader of `tasks` has its own meaning for the models' names.
     if loader.options.mock || !root.has("tasks") {
         apply_options(loader, suite)?;

@@ -8,6 +8,7 @@ mod blame;
 mod capture;
 mod console;
 mod conversations;
+mod events;
 mod gate;
 mod generate;
 mod getting_started;

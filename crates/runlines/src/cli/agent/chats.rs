@@ -22,6 +22,9 @@ pub(crate) enum Command {
         /// Its id, the start of its id, or `latest`
         #[arg(default_value = "latest")]
         chat: String,
+        /// Print its messages as JSON
+        #[arg(long)]
+        json: bool,
     },
     /// The messages that hold all of these words
     Search {
@@ -47,7 +50,10 @@ impl Command {
         let store = working_folder()?.0.chats()?;
         match self {
             Self::List { limit } => list(&store, limit)?,
-            Self::Show { chat } => {
+            Self::Show { chat, json: true } => {
+                super::chat_json::show(&store, &find(&store, &chat)?)?
+            }
+            Self::Show { chat, json: false } => {
                 store.messages(&find(&store, &chat)?)?.iter().flat_map(lines_of).for_each(say)
             }
             Self::Search { words, limit } => search(&store, &words.join(" "), limit)?,

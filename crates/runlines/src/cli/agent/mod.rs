@@ -2,6 +2,7 @@
 
 mod ask;
 mod chat;
+mod chat_json;
 mod chats;
 mod command;
 pub(crate) mod eval;

@@ -30,13 +30,15 @@ pub(super) fn show(suite: &Suite, output: &Output) -> std::io::Result<()> {
     let of_case = |case| most_calls(suite, case).iter().map(|(_, most)| most).sum::<u64>();
     write_to(output.output.as_deref(), |out| {
         if output.format() == Format::Json {
-            let cases = suite.cases.iter().map(
-                |case| json!({"case": case.id, "tags": case.tags, "most_calls": of_case(case)}),
-            );
+            let cases = suite.cases.iter().map(|case| {
+                let in_suite_file = case.place.as_ref().filter(|place| place.file.is_none());
+                let line = in_suite_file.map(|place| place.line);
+                json!({"case": case.id, "tags": case.tags, "line": line, "most_calls": of_case(case)})
+            });
             let cases: Vec<_> = cases.collect();
             return write_json(
                 out,
-                &json!({"schema_version": 1, "cases": cases, "trials": trials, "most_calls": total, "most_calls_by_role": by_party}),
+                &json!({"schema_version": 1, "suite": suite.name, "file": suite.file.as_ref().map(|file| file.to_string_lossy()), "cases": cases, "trials": trials, "most_calls": total, "most_calls_by_role": by_party}),
             );
         }
         for case in &suite.cases {

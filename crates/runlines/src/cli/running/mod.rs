@@ -1,5 +1,6 @@
 mod command;
 mod dry_run;
+mod from_python;
 mod resume;
 mod run;
 mod selection;

@@ -19,15 +19,21 @@ pub(crate) struct Args {
     pace: Pace,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    python: super::from_python::FromPython,
 }
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
         self.output.check()?;
-        let load = |file| load_suite(Some(file), &LoadOptions::default());
+        let request = self.python.request()?;
+        let target_function = request.function.clone();
+        let options = LoadOptions { target_function, ..LoadOptions::default() };
+        let load = |file| load_suite(Some(file), &options);
         let from_file = self.config.as_deref().map(load).transpose()?;
         let run = Run::reopen(&find_run(&self.run)?, from_file.as_ref())?;
         let stored = &*run.stored().suite;
+        request.fits(stored)?;
         let mut suite = match from_file {
             Some(from_file) => amended(stored, from_file)?,
             None => stored.clone(),

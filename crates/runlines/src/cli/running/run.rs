@@ -12,13 +12,13 @@ use runlines_report::words::near;
 use runlines_suite::LoadOptions;
 
 use super::dry_run;
+use super::from_python::FromPython;
 use super::selection::Selection;
 use crate::cli::agent::eval::{shipped_suite, write_reports};
 use crate::cli::baselines::Choice;
 use crate::cli::improving::{check_evolution, evolve_tester};
 use crate::cli::shared::{
-    Done, Failure, Output, Pace, confirm, find_suite, load_suite, open_run, perform, positive,
-    share, tell,
+    Done, Failure, Output, Pace, confirm, find_suite, open_run, perform, positive, share, tell,
 };
 use crate::cli::verdicts::AgainstFlags;
 
@@ -81,6 +81,8 @@ pub(crate) struct Args {
     pace: Pace,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    python: FromPython,
     #[command(flatten)]
     _accepted: Accepted,
 }
@@ -171,8 +173,10 @@ impl Args {
 
     /// The suite as the flags change it, and its variables.
     fn suite(&self) -> Result<(Suite, Env), Failure> {
+        let request = self.python.request()?;
         let options = LoadOptions {
             mock: self.mock,
+            target_function: request.function.clone(),
             target_model: self.model.clone(),
             grader_model: self.judge.clone(),
             no_judge: self.no_judge,
@@ -188,7 +192,7 @@ impl Args {
         let mut suite = match shipped_suite(by_name.as_deref(), &options)? {
             Some(shipped) => shipped,
             None if is_sample => sample_suite()?,
-            None => load_suite(named, &options)?,
+            None => request.load(named, &options)?,
         };
         self.selection.apply(&mut suite)?;
         self.baselines.apply(&mut suite)?;

@@ -1,5 +1,6 @@
 //! What several commands need.
 
+mod events;
 mod experiment;
 mod failure;
 mod finding;

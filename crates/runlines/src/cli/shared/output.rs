@@ -10,6 +10,7 @@ pub(crate) enum Format {
     #[default]
     Console,
     Json,
+    Ndjson,
     Junit,
     Github,
     #[value(alias = "md")]
@@ -43,6 +44,7 @@ impl Format {
     pub(crate) fn of_file(file: &Path) -> Option<Self> {
         Some(match file.extension()?.to_ascii_lowercase().to_str()? {
             "json" => Self::Json,
+            "ndjson" => Self::Ndjson,
             "xml" => Self::Junit,
             "md" => Self::Markdown,
             "prom" => Self::Prometheus,
@@ -55,6 +57,7 @@ impl Format {
         write_to(file, |out| match self {
             Self::Console => console::write_summary(report, &mut anstream::StripStream::new(out)),
             Self::Json => formats::write_json_report(report, out),
+            Self::Ndjson => formats::write_events(report, out),
             Self::Junit => formats::write_junit(report, out),
             Self::Github => write_for_github(report, out),
             Self::Markdown => formats::write_markdown(report, out),
@@ -86,6 +89,15 @@ impl Output {
 
     /// The summary on stderr; on stdout, the chosen format or else the run's folder.
     pub(crate) fn show(&self, report: &Report) -> io::Result<()> {
+        self.show_by(report, || self.format().write(report, self.output.as_deref()))
+    }
+
+    /// As `show`, with the format written by `write`.
+    pub(super) fn show_by(
+        &self,
+        report: &Report,
+        write: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut summary = Vec::new();
         console::write_summary(report, &mut summary)?;
         if self.format() != Format::Github
@@ -96,7 +108,7 @@ impl Output {
         }
         let _ = anstream::stderr().write_all(&summary);
         if self.format() != Format::Console || self.output.is_some() {
-            self.format().write(report, self.output.as_deref())?;
+            write()?;
         }
         if self.format() == Format::Console || self.output.is_some() {
             super::say(report.run.dir.display());

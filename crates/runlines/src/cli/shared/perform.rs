@@ -7,6 +7,7 @@ use runlines_engine::{Cast, Control, Stop};
 use runlines_report::files::play_with_files;
 use runlines_report::{Exit, Report, SinceLast};
 
+use super::events::LiveEvents;
 use super::progress::Progress;
 use super::{Done, Failure, Output, remember_run, warn};
 
@@ -15,7 +16,8 @@ pub(crate) async fn perform(mut run: Run, cast: Cast, output: &Output) -> Done {
     let cast = Arc::new(cast);
     // From here on something may have been spent, so a failure is no longer bad usage.
     let shown = async {
-        let stop = play(&mut run, &cast, output.verbose).await?;
+        let events = LiveEvents::if_chosen(output, run.stored())?;
+        let stop = play_heard(&mut run, &cast, output.verbose, events.as_ref()).await?;
         if stop.is_none() && !cast.suite().run.flaky_sources.is_empty() {
             crate::cli::audits::blame_flips(&mut run, &cast).await?;
         }
@@ -24,7 +26,10 @@ pub(crate) async fn perform(mut run: Run, cast: Cast, output: &Output) -> Done {
         }
         let mut report = Report::of(run.close()?)?;
         report.since_last = SinceLast::of(&report).filter(|_| stop.is_none());
-        output.show(&report)?;
+        match events {
+            Some(events) => output.show_by(&report, || events.finish(&report))?,
+            None => output.show(&report)?,
+        }
         runlines_report::html::Front::keep_for(&report);
         Ok(report.exit())
     };
@@ -37,17 +42,27 @@ pub(crate) async fn play(
     cast: &Arc<Cast>,
     verbose: bool,
 ) -> Result<Option<Stop>, Failure> {
+    play_heard(run, cast, verbose, None).await
+}
+
+async fn play_heard(
+    run: &mut Run,
+    cast: &Arc<Cast>,
+    verbose: bool,
+    events: Option<&LiveEvents>,
+) -> Result<Option<Stop>, Failure> {
     let stored = run.stored();
     remember_run(&stored.dir);
     let before = if run.is_blank() { Totals::default() } else { Totals::of(stored)? };
     let progress =
         Arc::new(Progress::new(stored.plan.trial_count(&stored.suite.cases), &before, verbose));
     let control = Control::default();
+    let listener = LiveEvents::beside(events, progress.clone(), &control);
     let files = tokio::select! {
         biased;
         () = heed_signals(&control, |line| progress.tell(line)) => Ok(()),
         () = progress.show() => Ok(()),
-        files = play_with_files(run, cast, progress.clone(), &control) => files,
+        files = play_with_files(run, cast, listener, &control) => files,
     };
     progress.clear();
     if let Err(error) = files {

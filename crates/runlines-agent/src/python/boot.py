@@ -1,5 +1,6 @@
 """Runs the worker's modules, which come with the first request: a command line is too short."""
 
+import os
 import sys
 import types
 
@@ -7,11 +8,12 @@ from prelude import Channel
 
 
 def boot() -> None:
-    channel = Channel()
+    channel = Channel.of_stdio()
     request = next(iter(channel))
     sys.modules["prelude"] = sys.modules["__main__"]
     # The user's folders may hold a `queue.py` or the like, which is not the one that we import.
-    own_folders, sys.path[:2] = sys.path[:2], []
+    own_folders = [os.getcwd(), sys.argv.pop()]
+    sys.path[:] = filter(None, sys.path)
     for name, source in request["params"]["modules"]:
         module = sys.modules[name] = types.ModuleType(name)
         exec(compile(source, f"<{name}>", "exec"), vars(module))  # noqa: S102
