@@ -84,6 +84,8 @@ pub fn names_a_secret(name: &str) -> bool {
     LAST_WORDS.iter().any(|word| last_word.eq_ignore_ascii_case(word))
 }
 
+const SHORTEST_SECRET: usize = 8;
+
 /// Values that must reach no file, log or message. Cheap to clone.
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<[String]>);
@@ -92,7 +94,8 @@ impl Secrets {
     /// A stand-in such as `ollama` is left alone: hiding a common word would change answers.
     pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
         let is_word = |value: &str| value.len() < 20 && value.chars().all(char::is_alphabetic);
-        let values = values.into_iter().map(str::trim).filter(|v| v.len() >= 8 && !is_word(v));
+        let values =
+            values.into_iter().map(str::trim).filter(|v| v.len() >= SHORTEST_SECRET && !is_word(v));
         let mut values: Vec<String> = values.map(str::to_owned).collect();
         values.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         values.dedup();
@@ -100,11 +103,31 @@ impl Secrets {
     }
 
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.0.iter().fold(Cow::Borrowed(text), |text, secret| match text.contains(secret) {
-            true => Cow::Owned(text.replace(secret, "[secret]")),
-            false => text,
+        self.0.iter().fold(Cow::Borrowed(text), |text, secret| {
+            let start = &secret[..secret.ceil_char_boundary(SHORTEST_SECRET)];
+            if !text.contains(start) {
+                return text;
+            }
+            let hidden = without_cut_starts(&text.replace(secret, "[secret]"), secret);
+            if hidden == text { text } else { Cow::Owned(hidden) }
         })
     }
+}
+
+/// An excerpt may have been cut in the middle of a secret.
+fn without_cut_starts(text: &str, secret: &str) -> String {
+    let mut hidden = String::with_capacity(text.len());
+    for piece in text.split_inclusive('…') {
+        let starts = (SHORTEST_SECRET..secret.len()).rev().filter_map(|end| secret.get(..end));
+        let before_start = piece
+            .strip_suffix('…')
+            .and_then(|cut| starts.filter_map(|s| cut.strip_suffix(s)).next());
+        match before_start {
+            Some(before) => hidden.extend([before, "[secret]…"]),
+            None => hidden.push_str(piece),
+        }
+    }
+    hidden
 }
 
 impl fmt::Debug for Secrets {
@@ -135,5 +158,12 @@ mod tests {
         ]);
         let hidden = env.secrets(["MINE"]).hide("sk-12345678 anything open-sesame-1 /home/someone");
         assert_eq!(hidden, "[secret] anything [secret] /home/someone");
+    }
+
+    #[test]
+    fn a_key_that_an_excerpt_cut_is_hidden_and_its_bare_prefix_is_not() {
+        let secrets = Secrets::new(["sk-ant-api03-éabcdef"]);
+        assert_eq!(secrets.hide("a… sk-ant-api03-éab… b"), "a… [secret]… b");
+        assert!(matches!(secrets.hide("Keys start with sk-ant-api03."), Cow::Borrowed(_)));
     }
 }

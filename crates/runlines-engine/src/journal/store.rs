@@ -50,26 +50,41 @@ impl Row {
     }
 }
 
-/// The JSON of `value`, and whether a secret was hidden in it.
+/// JSON is read to a depth of 128, and a value is stored a few levels below where it arrived.
+const DEEPEST: usize = 100;
+
+/// The JSON of `value`, and whether that may differ from it: secrets are hidden, and what is too
+/// deep to be read again is kept as text.
 pub(super) fn json_without_secrets(
     value: &impl Serialize,
     secrets: &Secrets,
 ) -> serde_json::Result<(String, bool)> {
-    fn hide(value: &mut Value, secrets: &Secrets) {
+    fn storable(value: Value, secrets: &Secrets, depth: usize) -> Value {
+        let inner = |value| storable(value, secrets, depth + 1);
         match value {
-            Value::String(text) => *text = secrets.hide(text).into_owned(),
-            Value::Array(items) => items.iter_mut().for_each(|item| hide(item, secrets)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| hide(field, secrets)),
-            _ => {}
+            Value::String(text) => secrets.hide(&text).into(),
+            Value::Array(_) | Value::Object(_) if depth == DEEPEST => {
+                secrets.hide(&value.to_string()).into()
+            }
+            Value::Array(items) => items.into_iter().map(inner).collect(),
+            Value::Object(fields) => {
+                // A variable such as SORT_KEY could hold the name of one of our own fields.
+                let is_ours = |key: &str| key.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
+                let name =
+                    |key: String| if is_ours(&key) { key } else { secrets.hide(&key).into() };
+                fields.into_iter().map(|(key, field)| (name(key), inner(field))).collect()
+            }
+            plain => plain,
         }
     }
     let text = serde_json::to_string(value)?;
-    if matches!(secrets.hide(&text), std::borrow::Cow::Borrowed(_)) {
+    let brackets = text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count();
+    if brackets <= DEEPEST && matches!(secrets.hide(&text), std::borrow::Cow::Borrowed(_)) {
         return Ok((text, false));
     }
-    let mut document = serde_json::to_value(value)?;
-    hide(&mut document, secrets);
-    Ok((document.to_string(), true))
+    let stored = storable(serde_json::to_value(value)?, secrets, 0).to_string();
+    let is_changed = stored != text;
+    Ok((stored, is_changed))
 }
 
 /// Where trials write. Rows are stored in the order given, each batch whole or not at all.

@@ -82,7 +82,12 @@ pub(super) fn reply_of(
     let answer = match target.reply.as_deref().map(|path| (path, found(path))) {
         None => texts.concat(),
         Some((path, pieces)) if pieces.is_empty() => {
-            return Err(failed(format!("its reply has nothing at `{path}`")));
+            let unreadable =
+                texts.first().and_then(|text| serde_json::from_str::<Value>(text).err());
+            return Err(failed(match unreadable.filter(|_| documents.is_empty()) {
+                Some(error) => format!("its reply cannot be read as JSON ({error})"),
+                None => format!("its reply has nothing at `{path}`"),
+            }));
         }
         Some((_, pieces)) => pieces.into_iter().map(text_of).collect(),
     };

@@ -27,6 +27,10 @@ struct Builder<'a> {
     size: Size,
 }
 
+fn too_deep(at: Mark) -> Problem {
+    at.problem(format!("values are nested more than {MAX_DEPTH} deep"))
+}
+
 pub(crate) fn parse(text: &str) -> Result<Node> {
     let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
     let events = Parser::new_from_str_with_options(text, options);
@@ -65,6 +69,9 @@ impl<'a> Builder<'a> {
 
     fn syntax_problem(&self, error: &ScanError) -> Problem {
         let at = mark(Span::empty(*error.marker()));
+        if error.info().contains("recursion limit") {
+            return too_deep(at);
+        }
         let problem = at.problem(format!("this is not valid YAML: {}", error.info()));
         let line = self.text.lines().nth((at.line as usize).saturating_sub(1)).unwrap_or_default();
         match line {
@@ -117,7 +124,7 @@ impl<'a> Builder<'a> {
         self.size.bytes += by.bytes;
         self.size.depth = self.size.depth.max(by.depth);
         if by.depth > MAX_DEPTH {
-            return Err(at.problem(format!("values are nested more than {MAX_DEPTH} deep")));
+            return Err(too_deep(at));
         }
         if self.size.nodes > MAX_NODES || self.size.bytes > MAX_TEXT_BYTES {
             let limit = format!("{MAX_NODES} values or {} MiB", MAX_TEXT_BYTES >> 20);

@@ -6,7 +6,7 @@ use runlines_core::suite::{RunSettings, Suite};
 use runlines_core::text::counted;
 use runlines_engine::Cast;
 use runlines_engine::run::{Header, Origin, Plan, Run, imported_history};
-use runlines_import::{Conversation, MAX_FILE_BYTES};
+use runlines_import::{Conversation, ImportError, MAX_FILE_BYTES};
 use runlines_report::words::{headline, near};
 use runlines_report::{Exit, Report};
 
@@ -106,10 +106,15 @@ impl Args {
 }
 
 fn read(file: &Path) -> Result<Vec<Conversation>, Failure> {
-    let mut bytes = Vec::new();
-    fs_err::File::open(file)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    runlines_import::read(bytes)
-        .map_err(|error| Failure::new(format!("cannot import {}: {error}", file.display())))
+    let refused = |error| Failure::new(format!("cannot import {}: {error}", file.display()));
+    let opened = fs_err::File::open(file)?;
+    let length = opened.metadata()?.len();
+    if length > MAX_FILE_BYTES as u64 {
+        return Err(refused(ImportError::TooLarge { limit: MAX_FILE_BYTES }));
+    }
+    let mut bytes = Vec::with_capacity(length as usize);
+    opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    runlines_import::read(bytes).map_err(refused)
 }
 
 fn write_draft(file: &Path, name: &str, tasks: &[Task]) -> Result<(), Failure> {
