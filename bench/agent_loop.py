@@ -78,7 +78,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--repeats", type=int, default=9)
     options = arguments.parse_args()
-    python = peer(options.peers, "pyharness", "pyharness-ai==0.8.0").with_name("python")
+    python = peer(options.peers, "pyharness", "pyharness-ai[all]==0.8.0").with_name("python")
     programs: dict[str, list[str | Path]] = {
         "runlines": [binaries(options.bin) / "runlines"],
         "PyHarness": [python, "-c", PYHARNESS],

@@ -119,7 +119,10 @@ fn reply_to(seen: &Seen) -> Answer {
     match (seen.schema(), seen.model.as_str()) {
         (Some(schema), _) => Answer::json(instance::instance_of(schema)),
         (None, "observer") => Answer::text(r#"{"decision":"continue","feedback":""}"#),
-        (None, "grader") => Answer::text(r#"{"result":"pass","rationale":"ok"}"#),
+        // The keys of agent-convo's grader, and of promptfoo's.
+        (None, "grader") => {
+            Answer::json(json!({"result": "pass", "rationale": "ok", "pass": true, "score": 1}))
+        }
         (None, _) => Answer::text("That makes sense. What happens next?"),
     }
 }
