@@ -89,6 +89,9 @@ impl Stage {
             for next in trials {
                 if running.len() >= self.cast.suite().run.parallelism {
                     join_next(&mut running).await;
+                } else {
+                    // The first trial's call goes out while later ones are still being prepared.
+                    tokio::task::yield_now().await;
                 }
                 match next {
                     _ if self.control.stop().is_some() => break,
