@@ -11,7 +11,8 @@ use crate::Replay;
 use crate::calls::{Player, Voice, mcp_settings};
 use crate::event::Party;
 use crate::otlp::Receiver;
-use crate::target::{LiveTarget, live_target};
+use crate::run::Troupe;
+use crate::target::{Absent, LiveTarget, live_target};
 use crate::trial::{Halt, is_observed};
 
 /// The suite cannot run as it stands.
@@ -36,6 +37,7 @@ pub struct Cast {
     pub(crate) replay: Option<Replay>,
     pub(crate) target: Box<dyn LiveTarget>,
     pub(crate) otlp: Option<Receiver>,
+    pub(crate) troupe: Option<Arc<dyn Troupe>>,
     players: Vec<Player>,
     ensemble: Vec<Player>,
 }
@@ -77,7 +79,39 @@ impl Cast {
             timeout: timeout.unwrap_or(Duration::from_secs(u32::MAX.into())),
             max_retries: suite.run.max_retries_per_turn,
         };
-        Ok(Self { suite, env, secrets, patience, replay, target, otlp, players, ensemble })
+        Ok(Self {
+            suite,
+            env,
+            secrets,
+            patience,
+            replay,
+            target,
+            otlp,
+            troupe: None,
+            players,
+            ensemble,
+        })
+    }
+
+    /// A cast that plays nothing here, and so needs no key. A run is played by `troupe`.
+    pub fn offstage(suite: Arc<Suite>, env: Env, troupe: Option<Arc<dyn Troupe>>) -> Self {
+        Self {
+            secrets: secrets_of(&suite, &env),
+            suite,
+            env,
+            patience: Patience { timeout: Duration::ZERO, max_retries: 0 },
+            replay: None,
+            target: Box::new(Absent),
+            otlp: None,
+            troupe,
+            players: Vec::new(),
+            ensemble: Vec::new(),
+        }
+    }
+
+    /// `value` as a journal would hold it, with no secret.
+    pub fn stored_json(&self, value: &impl serde::Serialize) -> serde_json::Result<String> {
+        Ok(crate::journal::json_without_secrets(value, &self.secrets)?.0)
     }
 
     pub fn suite(&self) -> &Arc<Suite> {

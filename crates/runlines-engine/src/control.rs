@@ -18,6 +18,8 @@ pub enum Stop {
         message: String,
     },
     Journal(String),
+    /// Something kept a cluster from playing the trials, or this process from following them.
+    Cluster(String),
 }
 
 impl fmt::Display for Stop {
@@ -27,6 +29,7 @@ impl fmt::Display for Stop {
             Self::Budget(message) => f.write_str(message),
             Self::Refused { party, message } => write!(f, "{party}: {message}"),
             Self::Journal(message) => write!(f, "the journal cannot be written: {message}"),
+            Self::Cluster(message) => write!(f, "cluster: {message}"),
         }
     }
 }

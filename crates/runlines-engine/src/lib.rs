@@ -15,7 +15,7 @@ mod stage;
 mod target;
 pub mod trial;
 
-pub use calls::{Adviser, Inquiry, Replay, object_schema};
+pub use calls::{Adviser, Inquiry, Ledger, Replay, object_schema};
 pub use cast::{Cast, CastError, models_of};
 pub use control::{Control, Stop};
 pub use judge::transcript;

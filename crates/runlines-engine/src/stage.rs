@@ -3,7 +3,7 @@ use std::sync::Arc;
 use runlines_core::Spend;
 use tokio::task::JoinSet;
 
-use crate::calls::Budget;
+use crate::calls::{Budget, Ledger};
 use crate::event::Entry;
 use crate::journal::{Journal, JournalError};
 use crate::trial::{Trial, TrialRecord};
@@ -64,6 +64,18 @@ impl Stage {
     ) -> Arc<Self> {
         let budget = Budget::new(&cast.suite().run, spent).into();
         Arc::new(Self { cast, journal, listener, control, budget })
+    }
+
+    /// A stage for trials of a run that other processes play too.
+    pub fn shared(
+        cast: Arc<Cast>,
+        journal: Arc<dyn Journal>,
+        ledger: Arc<dyn Ledger>,
+        control: Control,
+    ) -> Arc<Self> {
+        let mut budget = Budget::new(&cast.suite().run, Spend::default());
+        budget.ledger = Some(ledger);
+        Arc::new(Self { cast, journal, listener: Arc::new(()), control, budget: budget.into() })
     }
 
     /// A stage for another cast that shares all else, the budget too.

@@ -1,5 +1,6 @@
 //! What goes into a model call, and what comes out.
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use runlines_core::{Message, ToolSpec, Usage, is_default};
@@ -75,6 +76,12 @@ pub trait Watch: Send + Sync {
 
     /// The `traceparent` header to send, if the server's spans are wanted.
     fn traceparent(&self) -> Option<String> {
+        None
+    }
+
+    /// Where other processes share a limit of one request each `gap`: takes the next turn, and
+    /// gives the wait for it.
+    fn book(&self, _gap: Duration) -> Option<Pin<Box<dyn Future<Output = Duration> + Send + '_>>> {
         None
     }
 

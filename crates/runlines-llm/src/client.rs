@@ -57,6 +57,11 @@ impl Client {
         &self.0.route.model
     }
 
+    /// The endpoint's URL, without a user or a query.
+    pub fn address(&self) -> String {
+        self.0.route.address()
+    }
+
     /// The model, its address and where its key comes from. No secret.
     pub fn describe(&self) -> String {
         let route = &self.0.route;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::Watch;
-use crate::retry::CANCEL_POLL;
+use crate::retry::{CANCEL_POLL, pause};
 
 /// Requests a second.
 const SLOWEST: f64 = 1.0;
@@ -70,11 +70,17 @@ impl Limiter {
 
     /// `None` when the call is cancelled.
     pub(crate) async fn admit(&self, watch: &dyn Watch) -> Option<Ticket<'_>> {
-        let is_paced = {
+        let (is_paced, gap) = {
             let state = self.state();
-            state.rate.is_some() || !state.least_gap.is_zero()
+            (state.rate.is_some() || !state.least_gap.is_zero(), state.least_gap)
         };
         let _turn = if is_paced { Some(self.turn(watch).await?) } else { None };
+        // Within the turn, so that a process never holds more than one booking.
+        if !gap.is_zero()
+            && let Some(booking) = watch.book(gap)
+        {
+            pause(booking.await, watch).await;
+        }
         let mut waited = false;
         while !watch.cancelled() {
             let taken = self.state().take_slot(Instant::now(), waited);

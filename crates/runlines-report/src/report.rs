@@ -73,7 +73,11 @@ impl Report {
             Exit::Interrupted
         } else if has(CaseStatus::Failed, Exit::AgentFailed) || self.cost_over_limit().is_some() {
             Exit::AgentFailed
-        } else if has(CaseStatus::Incomplete, Exit::Incomplete) || self.totals.cases.is_empty() {
+        } else if has(CaseStatus::Incomplete, Exit::Incomplete)
+            // With more shards than trials, some have none to check.
+            || (self.totals.cases.is_empty() && self.run.plan.shard().is_none())
+            || self.run.away.is_some()
+        {
             Exit::Incomplete
         } else {
             Exit::Holds
@@ -135,6 +139,17 @@ impl Report {
         if let Origin::Regrade(source) = &self.run.header.origin {
             let source = crate::words::near(source).display();
             caveats.push(format!("The conversations are those of {source}, judged again."));
+        }
+        if let Some(shard) = self.run.plan.shard() {
+            caveats.push(format!(
+                "This is shard {shard} alone. `runlines merge` gives the whole run's verdict."
+            ));
+        }
+        if let Some(away) = self.run.away.as_ref().filter(|_| !self.run.is_live) {
+            caveats.push(format!(
+                "The cluster at {} has this run, and may be further; `runlines resume` attaches.",
+                away.address
+            ));
         }
         caveats.extend(runlines_engine::baseline::skipped_rules(&self.run.suite));
         if let Some((cost, limit)) = self.cost_over_limit() {

@@ -24,7 +24,7 @@ impl SinceLast {
     /// `None` for the suite's first run. Mock runs and real ones are not compared.
     pub fn of(report: &Report) -> Option<Self> {
         // A baseline has answered the question, and with a test of significance.
-        if report.gate.is_some() {
+        if report.gate.is_some() || report.run.plan.shard().is_some() {
             return None;
         }
         let identity =
@@ -37,6 +37,7 @@ impl SinceLast {
         });
         same_suite
             .filter_map(|dir| StoredRun::open(&dir).ok())
+            .filter(|last| last.plan.shard().is_none())
             .find_map(|last| Self::between(&last, report))
     }
 

@@ -1,6 +1,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use runlines_core::{ErrorSource, Message, Usage};
 use runlines_llm::{CallError, Client, ErrorKind, Finish, Patience, Reply, Request, Watch};
 
@@ -75,12 +76,11 @@ impl Meter {
         if self.must_pause() { Err(Halt::Paused) } else { Ok(()) }
     }
 
-    pub(crate) fn reserve(&self, calls: u64) -> Result<(), Halt> {
+    pub(crate) async fn reserve(&self, calls: u64) -> Result<(), Halt> {
         let stage = &self.recorder.stage;
-        stage.budget.reserve(calls).map_err(|message| {
-            stage.control.drain(Stop::Budget(message.clone()));
-            Halt::error(ErrorSource::Budget, message)
-        })
+        let Some(message) = stage.budget.reserve(calls).await? else { return Ok(()) };
+        stage.control.drain(Stop::Budget(message.clone()));
+        Err(Halt::error(ErrorSource::Budget, message))
     }
 
     /// Stops the run, since every other call would be refused as well.
@@ -113,7 +113,9 @@ impl Meter {
         self.admit_turn().await?;
         let (reply, body, latency_ms) = match &player.voice {
             Voice::Live(client) => self.send(player.party, client, request).await?,
-            Voice::Fake => self.reserve(1).map(|()| (fake_reply(fake()), String::new(), 0.0))?,
+            Voice::Fake => {
+                self.reserve(1).await.map(|()| (fake_reply(fake()), String::new(), 0.0))?
+            }
             Voice::Replayed => self.replay(player.party, key, request)?,
         };
         let replayed = matches!(player.voice, Voice::Replayed);
@@ -134,8 +136,8 @@ impl Meter {
         client: &Client,
         request: Request<'_>,
     ) -> Result<(Reply, String, f64), Halt> {
-        self.reserve(1)?;
-        let watch = Watcher { meter: self, party };
+        self.reserve(1).await?;
+        let watch = Watcher { meter: self, party, client };
         match client.call(request, self.patience(party), &watch).await {
             Ok(done) => {
                 Ok((done.reply, done.request_body, crate::target::milliseconds(done.latency)))
@@ -179,6 +181,7 @@ fn fake_reply(text: String) -> Reply {
 struct Watcher<'a> {
     meter: &'a Meter,
     party: Party,
+    client: &'a Client,
 }
 
 impl Watch for Watcher<'_> {
@@ -190,6 +193,13 @@ impl Watch for Watcher<'_> {
 
     fn traceparent(&self) -> Option<String> {
         self.meter.traceparent().filter(|_| self.party == Party::Target)
+    }
+
+    fn book(&self, gap: Duration) -> Option<BoxFuture<'_, Duration>> {
+        let ledger = self.meter.recorder.stage.budget.ledger.as_ref()?;
+        // Hashed, since an address may hold a secret.
+        let endpoint = format!("{:016x}", KeyHasher::of(&self.client.address()).0);
+        Some(Box::pin(async move { ledger.book(&endpoint, gap).await }))
     }
 
     fn cancelled(&self) -> bool {

@@ -138,7 +138,7 @@ impl Exchange {
             self.keep(ModelCall { replayed: true, ..call.clone() }).await?;
             return Ok(self.serve(call));
         }
-        meter.reserve(self.model.is_some().into())?;
+        meter.reserve(self.model.is_some().into()).await?;
         let started = Instant::now();
         match self.outgoing.send().await {
             Ok(upstream) if upstream.status().is_success() => Ok(self.pass_on(upstream, started)),

@@ -51,8 +51,8 @@ impl Tap {
     }
 
     /// Begins a turn, if the budget has room for one.
-    pub(crate) fn listen(&self, meter: &Arc<Meter>) -> Result<Listening, Halt> {
-        meter.reserve(0)?;
+    pub(crate) async fn listen(&self, meter: &Arc<Meter>) -> Result<Listening, Halt> {
+        meter.reserve(0).await?;
         Ok(Listening(self.0.clone().map(|slot| {
             let turn = Turn {
                 meter: Arc::clone(meter),

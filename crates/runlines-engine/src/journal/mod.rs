@@ -9,4 +9,5 @@ pub(crate) use schema::{Note, insert_cases, insert_note, insert_rows, new_databa
 pub use sqlite_reader::Progress;
 pub(crate) use sqlite_reader::SqliteReader;
 pub(crate) use sqlite_writer::SqliteJournal;
+pub(crate) use store::json_without_secrets;
 pub use store::{Journal, JournalError, Row};

@@ -27,6 +27,7 @@ pub(crate) enum Note {
     Plan,
     Stop,
     Flips,
+    Away,
 }
 
 impl Note {
@@ -37,6 +38,7 @@ impl Note {
             Self::Plan => "plan",
             Self::Stop => "stop",
             Self::Flips => "flips",
+            Self::Away => "away",
         }
     }
 }

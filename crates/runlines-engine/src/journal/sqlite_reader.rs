@@ -83,6 +83,12 @@ impl SqliteReader {
         select.query_and_then([trial.0], entry)?.collect()
     }
 
+    pub(crate) fn length(&self, trial: TrialId) -> Result<u32, JournalError> {
+        let database = self.database();
+        let mut select = database.prepare_cached("SELECT count(*) FROM events WHERE trial = ?")?;
+        Ok(select.query_row([trial.0], |row| row.get(0))?)
+    }
+
     pub(crate) fn progress(&self, trial: TrialId) -> Result<Progress, JournalError> {
         let database = self.database();
         let mut select = database

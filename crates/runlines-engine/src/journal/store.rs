@@ -48,6 +48,10 @@ impl Row {
         }
         Ok(Self { trial, at: entry.at, body })
     }
+
+    pub fn entry(&self) -> Result<Entry, JournalError> {
+        Ok(Entry { at: self.at, event: serde_json::from_str(&self.body)? })
+    }
 }
 
 /// JSON is read to a depth of 128, and a value is stored a few levels below where it arrived.
@@ -55,7 +59,7 @@ const DEEPEST: usize = 100;
 
 /// The JSON of `value`, and whether that may differ from it: secrets are hidden, and what is too
 /// deep to be read again is kept as text.
-pub(super) fn json_without_secrets(
+pub(crate) fn json_without_secrets(
     value: &impl Serialize,
     secrets: &Secrets,
 ) -> serde_json::Result<(String, bool)> {

@@ -30,7 +30,7 @@ fn essence(case: &Case) -> Value {
 }
 
 /// The path of the first field that differs, in the suite file's words.
-fn difference(before: &Value, now: &Value) -> Option<String> {
+pub(super) fn difference(before: &Value, now: &Value) -> Option<String> {
     let (Value::Object(old), Value::Object(new)) = (before, now) else {
         return (before != now).then(String::new);
     };

@@ -6,7 +6,7 @@ use runlines_core::stats::Flip;
 use runlines_core::suite::{CaseId, Suite};
 
 use super::lock::WriteLock;
-use super::{Header, JOURNAL_FILE, Plan, Pulse, RunError, agent_convo};
+use super::{Away, Header, JOURNAL_FILE, Plan, Pulse, RunError, agent_convo};
 use crate::Stop;
 use crate::event::Entry;
 use crate::journal::{JournalError, Note, Progress, SqliteReader};
@@ -22,6 +22,7 @@ pub struct StoredRun {
     pub stop: Option<Stop>,
     /// Why its flaky cases flip, where that was found out.
     pub flips: BTreeMap<CaseId, Flip>,
+    pub away: Option<Away>,
     /// Whether a process was writing to it.
     pub is_live: bool,
     reader: SqliteReader,
@@ -79,6 +80,7 @@ impl StoredRun {
             plan: reader.note(Note::Plan)?,
             stop: reader.note(Note::Stop)?,
             flips: reader.note::<Option<_>>(Note::Flips)?.unwrap_or_default(),
+            away: reader.note(Note::Away)?,
             is_live: false,
             reader,
         })
@@ -118,6 +120,11 @@ impl StoredRun {
 
     pub fn history(&self, id: TrialId) -> Result<Vec<Entry>, JournalError> {
         self.reader.history(id)
+    }
+
+    /// How many events the trial has.
+    pub fn length(&self, id: TrialId) -> Result<u32, JournalError> {
+        self.reader.length(id)
     }
 
     pub fn record(&self, id: TrialId) -> Result<TrialRecord, JournalError> {

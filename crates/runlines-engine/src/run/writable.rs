@@ -9,7 +9,7 @@ use runlines_core::{Outcome, Spend};
 use rusqlite::Connection;
 
 use super::lock::WriteLock;
-use super::{Header, JOURNAL_FILE, Origin, Plan, RunError, StoredRun, Totals, agent_convo};
+use super::{Away, Header, JOURNAL_FILE, Origin, Plan, RunError, StoredRun, Totals, agent_convo};
 use crate::event::Entry;
 use crate::journal::{
     Journal, JournalError, Note, Progress, Row, SqliteJournal, SqliteReader, insert_cases,
@@ -162,18 +162,19 @@ impl Run {
     /// Plays every trial that has no verdict or ended in an error, under the settings of `cast`,
     /// whose cases must be the run's.
     pub async fn play(&mut self, cast: &Arc<Cast>, listener: Arc<dyn Listener>, control: &Control) {
-        match self.prepare(cast) {
-            Ok(spent) => {
+        match (self.prepare(cast), &cast.troupe) {
+            (Ok(_), Some(troupe)) => troupe.play(self, cast, listener, control).await,
+            (Ok(_), None) if self.stored.away.is_some() => control
+                .drain(Stop::Cluster("it has the run's trials; use `runlines resume`".into())),
+            (Ok(spent), None) => {
                 let journal: Arc<dyn Journal> = self.journal.clone();
                 let stage = Stage::new(Arc::clone(cast), journal, listener, control.clone(), spent);
-                stage
-                    .play_all(self.stored.trials().filter_map(|trial| self.work(trial).transpose()))
-                    .await;
+                stage.play_all(self.owed()).await;
                 if let Err(error) = self.play_further_stages(&stage).await {
                     control.drain(Stop::Journal(error.to_string()));
                 }
             }
-            Err(error) => control.drain(Stop::Journal(error.0)),
+            (Err(error), _) => control.drain(Stop::Journal(error.0)),
         }
         self.is_blank = false;
         let flushed = self.journal.commit(Vec::new()).await;
@@ -188,16 +189,39 @@ impl Run {
     /// An adaptive run grows while its verdict is in doubt.
     async fn play_further_stages(&mut self, stage: &Arc<Stage>) -> Result<(), RunError> {
         while self.stored.header.against.is_some() && stage.control.stop().is_none() {
-            let next =
-                self.journal.commit(Vec::new()).await.and_then(|()| self.stored.next_stage());
-            let Some(plan) = next.map_err(RunError::journal(&self.stored.dir))? else { break };
-            let played = self.stored.plan.clone();
-            self.extend(plan)?;
+            let Some(played) = self.add_stage().await? else { break };
             let cases = &self.stored.suite.cases;
             stage.listener.planned(self.stored.plan.trial_count(cases));
             let added = self.stored.trials().filter(|trial| played.find(cases, trial.id).is_none());
             stage.play_all(added.map(|trial| Ok((trial, Vec::new())))).await;
         }
+        Ok(())
+    }
+
+    /// Adds an adaptive run's next stage, if it needs one, and gives the plan from before.
+    pub async fn add_stage(&mut self) -> Result<Option<Plan>, RunError> {
+        let next = self.journal.commit(Vec::new()).await.and_then(|()| self.stored.next_stage());
+        let Some(plan) = next.map_err(RunError::journal(&self.stored.dir))? else {
+            return Ok(None);
+        };
+        let played = self.stored.plan.clone();
+        self.extend(plan).map(|()| Some(played))
+    }
+
+    /// The trials that have no verdict or ended in an error, each with its history.
+    pub fn owed(&self) -> impl Iterator<Item = Result<(Trial, Vec<Entry>), JournalError>> + Send {
+        self.stored.trials().filter_map(|trial| self.work(trial).transpose())
+    }
+
+    /// Stores events that happened elsewhere.
+    pub async fn add_rows(&mut self, rows: Vec<Row>) -> Result<(), JournalError> {
+        self.is_blank = false;
+        self.journal.commit(rows).await
+    }
+
+    pub fn note_away(&mut self, away: Option<Away>) -> Result<(), JournalError> {
+        self.journal.note(Note::Away, &away, &Secrets::default())?;
+        self.stored.away = away;
         Ok(())
     }
 

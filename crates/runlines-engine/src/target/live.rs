@@ -56,7 +56,7 @@ pub(crate) async fn live_target(casting: &Casting<'_>) -> Result<Box<dyn LiveTar
 }
 
 /// Stored conversations are judged without a target.
-struct Absent;
+pub(crate) struct Absent;
 
 #[async_trait]
 impl LiveTarget for Absent {

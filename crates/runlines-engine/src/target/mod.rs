@@ -12,5 +12,5 @@ mod said;
 mod stand_in;
 mod watched;
 
-pub(crate) use live::{LiveTarget, Session, Variables, live_target};
+pub(crate) use live::{Absent, LiveTarget, Session, Variables, live_target};
 pub(crate) use said::{milliseconds, plain_messages, reported_spend};

@@ -129,7 +129,7 @@ impl TrialRecord {
         self.exchanges.last().filter(strayed)
     }
 
-    pub(crate) fn apply(&mut self, entry: &Entry) {
+    pub fn apply(&mut self, entry: &Entry) {
         match &entry.event {
             Event::Started => {
                 let (attempts, spend) = (self.attempts + 1, std::mem::take(&mut self.spend));

@@ -24,8 +24,7 @@ pub async fn play_with_files(
     listener: Arc<dyn Listener>,
     control: &Control,
 ) -> io::Result<()> {
-    let restored = write_manifest(run.stored())
-        .and_then(|()| if run.is_blank() { Ok(()) } else { restore(run.stored()) });
+    let restored = if run.is_blank() { write_manifest } else { write_files }(run.stored());
     let (jobs, queue) = sync_channel(BACKLOG);
     let dir = run.stored().dir.clone();
     let thread = std::thread::Builder::new().name("files".into()).spawn(|| serve(dir, queue))?;
@@ -38,7 +37,9 @@ pub async fn play_with_files(
     restored.and(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
-fn restore(run: &StoredRun) -> io::Result<()> {
+/// Writes the manifest, and the files that finished conversations lack.
+pub fn write_files(run: &StoredRun) -> io::Result<()> {
+    write_manifest(run)?;
     for trial in run.trials().filter(|trial| !trial.case.is_query()) {
         let folder = Folder::of(&run.dir, trial.id);
         if matches!(run.progress(trial.id)?, Progress::Finished(_)) && !folder.is_ended() {

@@ -20,5 +20,6 @@ mod outputs;
 mod regrade;
 mod sdk_agents;
 mod secrets;
+mod shards;
 mod support;
 mod targets;

@@ -1,4 +1,4 @@
-use super::{resume, run};
+use super::{merge, resume, run};
 use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
@@ -11,6 +11,8 @@ pub(crate) enum Command {
     Eval(Box<run::Args>),
     /// Finish a run, and try its errors again
     Resume(resume::Args),
+    /// Make one run from all its shards
+    Merge(merge::Args),
 }
 
 impl Command {
@@ -19,6 +21,7 @@ impl Command {
             Self::Run(args) => args.run().await,
             Self::Eval(args) => args.eval().await,
             Self::Resume(args) => args.run().await,
+            Self::Merge(args) => args.run(),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use runlines_core::suite::{Suite, Target};
 use runlines_core::text::{counted, printable};
 use runlines_engine::event::Party;
+use runlines_engine::run::Plan;
 use runlines_engine::trial::most_calls;
 use runlines_report::escape::write_json;
 use serde_json::json;
@@ -12,21 +13,21 @@ use serde_json::json;
 use crate::cli::shared::{Format, Output, write_to};
 
 /// The most calls of each role in the whole run.
-pub(super) fn calls_by_party(suite: &Suite) -> BTreeMap<Party, u64> {
+pub(super) fn calls_by_party(suite: &Suite, plan: &Plan) -> BTreeMap<Party, u64> {
     let mut calls = BTreeMap::<Party, u64>::new();
-    for (party, most) in
-        suite.cases.iter().flat_map(|case| most_calls(suite, case)).filter(|(_, most)| *most > 0)
-    {
-        let sum = calls.entry(party).or_default();
-        *sum = sum.saturating_add(most.saturating_mul(suite.run.count.into()));
+    for (place, case) in suite.cases.iter().enumerate() {
+        for (party, most) in most_calls(suite, case).into_iter().filter(|(_, most)| *most > 0) {
+            let sum = calls.entry(party).or_default();
+            *sum = sum.saturating_add(most.saturating_mul(plan.repeats_of(place).into()));
+        }
     }
     calls
 }
 
-pub(super) fn show(suite: &Suite, output: &Output) -> std::io::Result<()> {
-    let by_party = calls_by_party(suite);
+pub(super) fn show(suite: &Suite, plan: &Plan, output: &Output) -> std::io::Result<()> {
+    let by_party = calls_by_party(suite, plan);
     let total = by_party.values().fold(0_u64, |sum, calls| sum.saturating_add(*calls));
-    let trials = suite.cases.len() as u64 * u64::from(suite.run.count);
+    let trials = plan.trial_count(&suite.cases);
     let of_case = |case| most_calls(suite, case).iter().map(|(_, most)| most).sum::<u64>();
     write_to(output.output.as_deref(), |out| {
         if output.format() == Format::Json {
@@ -53,12 +54,11 @@ pub(super) fn show(suite: &Suite, output: &Output) -> std::io::Result<()> {
             by_party.iter().map(|(party, calls)| format!("{party} {calls}")).collect();
         let (cases, repeats) =
             (counted(suite.cases.len(), "case"), counted(suite.run.count, "repeat"));
-        writeln!(
-            out,
-            "\n{cases} × {repeats} = {}, {} at once",
-            counted(trials, "trial"),
-            suite.run.parallelism
-        )?;
+        let size = match plan.shard() {
+            Some(shard) => format!("Shard {shard} has {cases} and"),
+            None => format!("{cases} × {repeats} ="),
+        };
+        writeln!(out, "\n{size} {}, {} at once", counted(trials, "trial"), suite.run.parallelism)?;
         writeln!(
             out,
             "At most {} ({}), before any retry.",

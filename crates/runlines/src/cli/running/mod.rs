@@ -1,6 +1,7 @@
 mod command;
 mod dry_run;
 mod from_python;
+mod merge;
 mod resume;
 mod run;
 mod selection;

@@ -5,7 +5,7 @@ use runlines_core::env::Env;
 use runlines_core::stats::FlipSource;
 use runlines_core::suite::{Suite, Target};
 use runlines_core::text::{counted, printable};
-use runlines_engine::run::{Header, Origin, Run};
+use runlines_engine::run::{Header, Origin, Plan, Run, Shard};
 use runlines_engine::{Cast, Replay, models_of};
 use runlines_report::Exit;
 use runlines_report::words::near;
@@ -42,6 +42,9 @@ pub(crate) struct Args {
     /// Trials of each case
     #[arg(short = 'n', long, visible_alias = "runs", value_name = "N")]
     count: Option<NonZeroU32>,
+    /// Play one share of the trials, such as 2/8. `merge` joins the shares
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["against", "flaky_sources"])]
+    shard: Option<Shard>,
     /// The target's model
     #[arg(short, long)]
     model: Option<String>,
@@ -129,9 +132,11 @@ impl Args {
     }
 
     pub(crate) async fn run(self) -> Done {
-        let (suite, env) = self.suite()?;
+        let (mut suite, env) = self.suite()?;
+        let share = self.shard.map(|shard| shard.narrow(&mut suite));
+        let most = share.clone().unwrap_or(Plan::Even(suite.run.count));
         if self.dry_run {
-            dry_run::show(&suite, &self.output)?;
+            dry_run::show(&suite, &most, &self.output)?;
             return Ok(Exit::Holds);
         }
         if suite.target == Target::Absent {
@@ -146,8 +151,9 @@ impl Args {
         let replayed = self.replay.as_deref().map(open_run).transpose()?;
         let origin = replayed.as_ref().map_or(Origin::Live, |run| Origin::Replay(run.dir.clone()));
         let (against, plan) = self.against.resolve(&suite)?;
+        let plan = share.unwrap_or(plan);
         let cast = Cast::new(suite.into(), env, replayed.map(Replay::new)).await?;
-        self.confirm_size(cast.suite())?;
+        self.confirm_size(cast.suite(), &most)?;
         let header = Header { against, ..Header::new(origin) };
         let run = Run::create(&cast, &header, &plan, &mut std::iter::empty())?;
         let (name, trials) = (printable(&cast.suite().name), plan.trial_count(&cast.suite().cases));
@@ -212,14 +218,14 @@ impl Args {
         Ok((suite, env))
     }
 
-    fn confirm_size(&self, suite: &Suite) -> Result<(), Failure> {
+    fn confirm_size(&self, suite: &Suite, plan: &Plan) -> Result<(), Failure> {
         let has_budget = suite.run.max_calls.is_some() || suite.run.max_cost_usd.is_some();
         let is_fake = matches!(suite.target, Target::Model { .. } | Target::Mock)
             && models_of(suite).iter().all(|(_, model)| model.is_fake());
         if self.yes || has_budget || is_fake || self.replay.is_some() {
             return Ok(());
         }
-        let calls = dry_run::calls_by_party(suite).into_values().fold(0, u64::saturating_add);
+        let calls = dry_run::calls_by_party(suite, plan).into_values().fold(0, u64::saturating_add);
         let question =
             format_args!("This run may take up to {calls} calls, and has no budget. Go on?");
         match calls > CALLS_WORTH_ASKING && confirm(question) == Some(false) {

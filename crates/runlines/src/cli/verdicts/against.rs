@@ -1,7 +1,7 @@
 //! The flags that gate a run on an earlier one.
 
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use runlines_core::stats::gate::unbiased_trials;
 use runlines_core::suite::{RunSettings, Suite};
@@ -36,18 +36,24 @@ impl AgainstFlags {
     pub(crate) fn resolve(&self, suite: &Suite) -> Result<(Option<Against>, Plan), Failure> {
         let count = suite.run.count;
         let Some(named) = &self.against else { return Ok((None, Plan::Even(count))) };
-        let baseline = open_baseline(named)?;
-        if suite.cases.iter().all(|case| baseline.tally(&case.id).trials() == 0) {
-            let message = format!(
-                "{} has a verdict for none of these cases, so there is nothing to compare\nCases are paired by id.",
-                named.display()
-            );
-            return Err(Failure::new(message).exiting(Exit::Incomplete));
-        }
+        let against = baseline_for(named, suite, self.adaptive.then_some(count))?;
         let first = if self.adaptive { unbiased_trials(count) } else { count };
-        Ok((
-            Some(Against { baseline, adaptive: self.adaptive.then_some(count) }),
-            Plan::Even(first),
-        ))
+        Ok((Some(against), Plan::Even(first)))
     }
+}
+
+pub(crate) fn baseline_for(
+    named: &Path,
+    suite: &Suite,
+    adaptive: Option<u32>,
+) -> Result<Against, Failure> {
+    let baseline = open_baseline(named)?;
+    if suite.cases.iter().all(|case| baseline.tally(&case.id).trials() == 0) {
+        let message = format!(
+            "{} has a verdict for none of these cases, so there is nothing to compare\nCases are paired by id.",
+            named.display()
+        );
+        return Err(Failure::new(message).exiting(Exit::Incomplete));
+    }
+    Ok(Against { baseline, adaptive })
 }

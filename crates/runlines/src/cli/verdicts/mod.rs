@@ -6,5 +6,5 @@ mod import;
 mod regrade;
 mod tasks;
 
-pub(super) use against::AgainstFlags;
+pub(super) use against::{AgainstFlags, baseline_for};
 pub(super) use command::Command;
