@@ -83,7 +83,7 @@ impl SqliteReader {
         select.query_and_then([trial.0], entry)?.collect()
     }
 
-    pub(crate) fn length(&self, trial: TrialId) -> Result<u32, JournalError> {
+    pub(crate) fn event_count(&self, trial: TrialId) -> Result<u32, JournalError> {
         let database = self.database();
         let mut select = database.prepare_cached("SELECT count(*) FROM events WHERE trial = ?")?;
         Ok(select.query_row([trial.0], |row| row.get(0))?)

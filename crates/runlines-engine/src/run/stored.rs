@@ -122,9 +122,8 @@ impl StoredRun {
         self.reader.history(id)
     }
 
-    /// How many events the trial has.
-    pub fn length(&self, id: TrialId) -> Result<u32, JournalError> {
-        self.reader.length(id)
+    pub fn event_count(&self, id: TrialId) -> Result<u32, JournalError> {
+        self.reader.event_count(id)
     }
 
     pub fn record(&self, id: TrialId) -> Result<TrialRecord, JournalError> {

@@ -6,6 +6,8 @@ mod audits;
 mod baselines;
 mod blame;
 mod capture;
+#[cfg(all(unix, feature = "cluster"))]
+mod cluster;
 mod console;
 mod conversations;
 mod events;

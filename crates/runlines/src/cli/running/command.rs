@@ -1,4 +1,4 @@
-use super::{merge, resume, run};
+use super::{cluster, merge, resume, run};
 use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
@@ -13,6 +13,8 @@ pub(crate) enum Command {
     Resume(resume::Args),
     /// Make one run from all its shards
     Merge(merge::Args),
+    /// Play trials for `run --cluster`
+    Worker(cluster::WorkerArgs),
 }
 
 impl Command {
@@ -22,6 +24,7 @@ impl Command {
             Self::Eval(args) => args.eval().await,
             Self::Resume(args) => args.run().await,
             Self::Merge(args) => args.run(),
+            Self::Worker(args) => args.run().await,
         }
     }
 }

@@ -56,6 +56,7 @@ impl Args {
         for named in &self.runs {
             let dir = find_run(named)?;
             let held = Some(runs_in(&dir)).filter(|held| !held.is_empty());
+            let held = held.filter(|_| !dir.join("run.db").exists());
             for dir in held.unwrap_or_else(|| vec![dir]) {
                 runs.push(StoredRun::open(&dir)?);
             }

@@ -1,3 +1,4 @@
+mod cluster;
 mod command;
 mod dry_run;
 mod from_python;

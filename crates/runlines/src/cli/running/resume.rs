@@ -5,6 +5,7 @@ use runlines_engine::Cast;
 use runlines_engine::run::{Run, RunError, changed_cases};
 use runlines_suite::LoadOptions;
 
+use super::cluster::ClusterFlags;
 use crate::cli::shared::{Done, Output, Pace, find_run, load_suite, perform};
 
 #[derive(clap::Args)]
@@ -17,6 +18,11 @@ pub(crate) struct Args {
     config: Option<PathBuf>,
     #[command(flatten)]
     pace: Pace,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    /// Go on here with a run that a cluster has, and give up what was not copied from it
+    #[arg(long, conflicts_with = "cluster")]
+    local: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -31,7 +37,7 @@ impl Args {
         let options = LoadOptions { target_function, ..LoadOptions::default() };
         let load = |file| load_suite(Some(file), &options);
         let from_file = self.config.as_deref().map(load).transpose()?;
-        let run = Run::reopen(&find_run(&self.run)?, from_file.as_ref())?;
+        let mut run = Run::reopen(&find_run(&self.run)?, from_file.as_ref())?;
         let stored = &*run.stored().suite;
         request.fits(stored)?;
         let mut suite = match from_file {
@@ -40,7 +46,15 @@ impl Args {
         };
         self.pace.apply(&mut suite.run);
         let env = runlines_suite::environment(&suite.dir)?;
-        let cast = Cast::new(suite.into(), env, run.stored().replay()?).await?;
+        let (away, replay) = (run.stored().away.as_ref(), run.stored().replay()?);
+        let away = away.filter(|_| !self.local);
+        let cast = match self.cluster.cast(&suite, &env, away, replay.is_some()).await? {
+            Some(cast) => cast,
+            None => Cast::new(suite.into(), env, replay).await?,
+        };
+        if self.local {
+            run.note_away(None)?;
+        }
         perform(run, cast, &self.output).await
     }
 }

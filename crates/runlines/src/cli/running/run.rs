@@ -11,6 +11,7 @@ use runlines_report::Exit;
 use runlines_report::words::near;
 use runlines_suite::LoadOptions;
 
+use super::cluster::ClusterFlags;
 use super::dry_run;
 use super::from_python::FromPython;
 use super::selection::Selection;
@@ -83,6 +84,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     pace: Pace,
     #[command(flatten)]
+    cluster: ClusterFlags,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     python: FromPython,
@@ -152,7 +155,10 @@ impl Args {
         let origin = replayed.as_ref().map_or(Origin::Live, |run| Origin::Replay(run.dir.clone()));
         let (against, plan) = self.against.resolve(&suite)?;
         let plan = share.unwrap_or(plan);
-        let cast = Cast::new(suite.into(), env, replayed.map(Replay::new)).await?;
+        let cast = match self.cluster.cast(&suite, &env, None, replayed.is_some()).await? {
+            Some(cast) => cast,
+            None => Cast::new(suite.into(), env, replayed.map(Replay::new)).await?,
+        };
         self.confirm_size(cast.suite(), &most)?;
         let header = Header { against, ..Header::new(origin) };
         let run = Run::create(&cast, &header, &plan, &mut std::iter::empty())?;

@@ -15,5 +15,7 @@ pub(crate) use failure::{Done, Failure};
 pub(crate) use finding::{find_run, find_suite, load_suite, open_run, remember_run};
 pub(crate) use output::{Format, Output, step_summary, write_to};
 pub(crate) use pace::{Pace, positive, share};
+#[cfg(feature = "cluster")]
+pub(crate) use perform::heed_signals;
 pub(crate) use perform::{Signals, perform, play};
 pub(crate) use terminal::{confirm, say, tell, warn};

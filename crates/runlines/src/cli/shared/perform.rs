@@ -74,7 +74,7 @@ async fn play_heard(
 }
 
 /// Never returns: the run ends by itself once it is told to.
-pub(super) async fn heed_signals(control: &Control, tell: impl Fn(&str)) {
+pub(crate) async fn heed_signals(control: &Control, tell: impl Fn(&str)) {
     if let Ok(mut signals) = Signals::new() {
         signals.next().await;
         control.drain(Stop::Interrupted);

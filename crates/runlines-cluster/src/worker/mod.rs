@@ -1,0 +1,9 @@
+//! The process that plays trials.
+
+mod activity;
+mod casts;
+mod journal;
+mod serve;
+
+pub(crate) use activity::Trials;
+pub use serve::work;
