@@ -183,10 +183,10 @@ pub fn models_of(suite: &Suite) -> Vec<(Party, &ModelSpec)> {
 /// A role that no case needs is left out, and so needs no key.
 fn supporting_roles(suite: &Suite) -> impl Iterator<Item = (Party, &AgentSpec)> {
     let cases = || suite.cases.iter();
-    let grades = cases().any(|case| !case.criteria.is_empty())
+    let grades = cases().any(|case| !case.criteria.is_empty() || !case.dimensions.is_empty())
         || (suite.ensemble.is_empty() && has_rubrics(suite));
     let roles = [
-        (Party::Tester, &suite.tester, cases().any(|case| case.simulated)),
+        (Party::Tester, &suite.tester, cases().any(|case| case.needs_tester())),
         (Party::Observer, &suite.observer, cases().any(|case| is_observed(suite, case))),
         (Party::Grader, &suite.grader, grades),
     ];

@@ -18,5 +18,5 @@ pub mod trial;
 pub use calls::{Adviser, Inquiry, Ledger, Replay, object_schema};
 pub use cast::{Cast, CastError, models_of};
 pub use control::{Control, Stop};
-pub use judge::transcript;
+pub use judge::{contains_quote, transcript};
 pub use stage::{Listener, Stage};

@@ -14,4 +14,11 @@ pub(crate) static GRADER_TURN: Template =
 pub(crate) static RUBRIC: Template = Template::new(include_str!("../prompts/rubric.jinja"));
 pub(crate) static RUBRIC_TURN: Template =
     Template::new(include_str!("../prompts/rubric_turn.jinja"));
+pub(crate) static SATISFACTION: Template =
+    Template::new(include_str!("../prompts/satisfaction.jinja"));
+pub(crate) static SATISFACTION_TURN: Template =
+    Template::new(include_str!("../prompts/satisfaction_turn.jinja"));
+pub(crate) static DIMENSIONS: Template = Template::new(include_str!("../prompts/dimensions.jinja"));
+pub(crate) static DIMENSIONS_TURN: Template =
+    Template::new(include_str!("../prompts/dimensions_turn.jinja"));
 pub(crate) static ASK_AGAIN: Template = Template::new(include_str!("../prompts/ask_again.jinja"));

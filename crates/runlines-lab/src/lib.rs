@@ -2,11 +2,13 @@
 
 pub mod audit;
 pub mod blame;
+pub mod diagnose;
 pub mod draft;
 mod error;
 mod experiment;
 pub mod improve;
 pub mod labels;
+mod sentences;
 
 pub use error::LabError;
 pub use experiment::{Experiment, Folder, Probe, Question, object_of};

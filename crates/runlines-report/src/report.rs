@@ -151,6 +151,10 @@ impl Report {
                 away.address
             ));
         }
+        if let Origin::Fork(source) = &self.run.header.origin {
+            caveats
+                .push(format!("Forked from a trial of {}.", crate::words::near(source).display()));
+        }
         caveats.extend(runlines_engine::baseline::skipped_rules(&self.run.suite));
         if let Some((cost, limit)) = self.cost_over_limit() {
             caveats.push(format!(

@@ -1,8 +1,8 @@
 use std::collections::HashMap;
 
 use runlines_core::stats::Tally;
-use runlines_core::suite::{CaseId, Suite, Target};
-use runlines_engine::run::{StoredRun, Totals, runs_in};
+use runlines_core::suite::CaseId;
+use runlines_engine::run::{Header, Origin, StoredRun, Totals, runs_in};
 use serde::Serialize;
 
 use crate::Report;
@@ -23,17 +23,18 @@ pub struct SinceLast {
 impl SinceLast {
     /// `None` for the suite's first run. Mock runs and real ones are not compared.
     pub fn of(report: &Report) -> Option<Self> {
-        // A baseline has answered the question, and with a test of significance.
-        if report.gate.is_some() || report.run.plan.shard().is_some() {
+        // A baseline has answered the question, and a fork or a shard is no run of the suite.
+        let is_fork = |header: &Header| matches!(header.origin, Origin::Fork(_));
+        if report.gate.is_some() || is_fork(&report.run.header) || report.run.plan.shard().is_some()
+        {
             return None;
         }
-        let identity =
-            |suite: &Suite| (suite.name.clone(), suite.file.clone(), suite.target == Target::Mock);
         let older =
             runs_in(report.run.dir.parent()?).into_iter().filter(|dir| *dir < report.run.dir);
         let same_suite = older.take(SEARCHED_RUNS).filter(|dir| {
-            StoredRun::peek(dir)
-                .is_ok_and(|(_, suite)| identity(&suite) == identity(&report.run.suite))
+            StoredRun::peek(dir).is_ok_and(|(header, suite)| {
+                !is_fork(&header) && suite.is_version_of(&report.run.suite)
+            })
         });
         same_suite
             .filter_map(|dir| StoredRun::open(&dir).ok())

@@ -145,14 +145,19 @@ impl Retrieval {
         }
     }
 
-    fn check_grounded(&self, results: &Results<'_>, answer: &str) -> (Finding, Value) {
-        let empty = results.iter().all(|result| self.is_nothing(result));
+    /// Whether `answer` says that it cannot be given.
+    pub fn is_refusal(&self, answer: &str) -> bool {
         let plain = |text: &str| text.replace('’', "'").to_lowercase();
         let said = plain(answer);
-        let refused = match &self.refusal_markers[..] {
+        match &self.refusal_markers[..] {
             [] => REFUSALS.iter().any(|marker| said.contains(marker)),
             markers => markers.iter().any(|marker| said.contains(&plain(marker))),
-        };
+        }
+    }
+
+    fn check_grounded(&self, results: &Results<'_>, answer: &str) -> (Finding, Value) {
+        let empty = results.iter().all(|result| self.is_nothing(result));
+        let refused = self.is_refusal(answer);
         let violated = empty && !refused && !answer.trim().is_empty();
         let why = || format!("\"{}\" found nothing, yet the agent answered", self.tool);
         let details = json!({"empty": empty, "violated": violated, "refusal_detected": refused});

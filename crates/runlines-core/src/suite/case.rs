@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -30,6 +31,8 @@ pub struct Case {
     pub description: String,
     #[serde(skip_serializing_if = "is_default")]
     pub tags: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub difficulty: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub vars: BTreeMap<String, Value>,
     #[serde(skip_serializing_if = "is_default")]
@@ -61,6 +64,11 @@ pub struct Case {
     #[serde(skip_serializing_if = "is_default")]
     pub criteria: Vec<Criterion>,
     #[serde(skip_serializing_if = "is_default")]
+    pub satisfaction: Rating,
+    /// What the grader scores, by name. No score decides a verdict.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dimensions: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub commands: Commands,
     /// A trace file that this case is compared with, in place of the baseline folder's.
     #[serde(skip_serializing_if = "is_default")]
@@ -83,11 +91,33 @@ impl Case {
         !self.criteria.is_empty() || self.checks.needs_judge() || self.per_turn.needs_judge()
     }
 
+    /// Whether the tester speaks or rates in it.
+    pub fn needs_tester(&self) -> bool {
+        self.simulated || self.satisfaction != Rating::Off
+    }
+
+    /// Without the ratings and scores that no verdict depends on.
+    pub fn for_verdict_only(self) -> Self {
+        let is_required = self.satisfaction == Rating::Required;
+        let satisfaction = if is_required { Rating::Required } else { Rating::Off };
+        Self { satisfaction, dimensions: BTreeMap::new(), ..self }
+    }
+
     /// The first scripted line, else the goal: what stands for the case where a query is expected.
     pub fn query(&self) -> std::borrow::Cow<'_, str> {
         let goal = || self.brief.as_ref().map_or("", |brief| &brief.goal).into();
         self.script.first().map_or_else(goal, Message::text)
     }
+}
+
+/// Whether the tester rates the answers after the talk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Rating {
+    #[default]
+    Off,
+    Rated,
+    Required,
 }
 
 /// Where a case is written.

@@ -10,7 +10,7 @@ mod target;
 mod whole;
 
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
-pub use case::{Brief, Case, CaseId, Commands, Criterion, Expectation, Persona, Place};
+pub use case::{Brief, Case, CaseId, Commands, Criterion, Expectation, Persona, Place, Rating};
 pub use model::{Api, ModelSpec, Price, Sampling};
 pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
 pub use target::{CommandLine, CommandTarget, HttpTarget, RunnerTarget, Target};

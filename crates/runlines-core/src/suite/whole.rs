@@ -30,3 +30,11 @@ pub struct Suite {
     #[serde(skip)]
     pub cases: Vec<Arc<Case>>,
 }
+
+impl Suite {
+    /// Whether both come from the same file, at any time. A mocked suite is not the real one.
+    pub fn is_version_of(&self, other: &Self) -> bool {
+        (&self.name, &self.file, self.target == Target::Mock)
+            == (&other.name, &other.file, other.target == Target::Mock)
+    }
+}

@@ -20,7 +20,7 @@ pub async fn grade(
     let scratch = tempfile::tempdir()?;
     let cases = answers.iter().zip(1..).map(|((case, _), place): (_, u32)| {
         let (id, commands) = (CaseId(place.to_string()), Default::default());
-        Arc::new(Case { id, commands, ..(*case).clone() })
+        Arc::new(Case { id, commands, ..(*case).clone().for_verdict_only() })
     });
     let output_dir = scratch.path().to_owned();
     let run = RunSettings { output_dir, fail_on_warn: false, ..suite.run.clone() };

@@ -7,7 +7,7 @@ use runlines_core::{Message, Outcome, Spend, TrialError, is_default};
 use runlines_llm::Reply;
 use serde::{Deserialize, Serialize};
 
-use super::{Party, PartySpend, StoredRequest};
+use super::{Party, PartySpend, Satisfaction, Score, StoredRequest};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -77,6 +77,9 @@ pub enum Event {
     Ended(Ending),
     /// The checks that code decides.
     Checked(Vec<CheckResult>),
+    Rated(Satisfaction),
+    /// The case's dimensions.
+    Scored(Vec<Score>),
     /// One rubric, or all criteria.
     Judged(Vec<CheckResult>),
     Finished(Verdict),

@@ -13,7 +13,7 @@ use crate::calls::{Meter, Question, object_schema};
 use crate::prompts;
 use crate::trial::Halt;
 
-static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema {
+pub(super) static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema {
     name: "score".into(),
     schema: object_schema([
         ("rationale".into(), json!({"type": "string"})),
@@ -62,13 +62,17 @@ fn shown(meter: &Meter, question: &JudgeQuestion, reply: Option<u32>) -> String 
         .render(json!({"transcript": talk, "is_value": is_value, "last_only": last_only}))
 }
 
-fn read_vote<'a>(model: &'a str, answer: &Value) -> Result<Vote<'a>, String> {
+pub(super) fn score_in(answer: &Value) -> Result<u8, &'static str> {
     let given = &answer["score"];
     let number = given.as_f64().or_else(|| given.as_str()?.trim().parse().ok());
     let score = (1..=5).find(|score| Some(f64::from(*score)) == number);
+    score.ok_or("`score` must be 1, 2, 3, 4 or 5")
+}
+
+fn read_vote<'a>(model: &'a str, answer: &Value) -> Result<Vote<'a>, String> {
     Ok(Vote {
         model,
-        score: score.ok_or("`score` must be 1, 2, 3, 4 or 5")?,
+        score: score_in(answer)?,
         rationale: answer["rationale"].as_str().unwrap_or_default().trim().to_owned(),
     })
 }

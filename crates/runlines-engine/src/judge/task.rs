@@ -1,6 +1,6 @@
 use runlines_core::checks::CheckResult;
 
-use super::{criteria, rubric};
+use super::{criteria, rubric, satisfaction};
 use crate::calls::Meter;
 use crate::trial::{Halt, JudgeTask};
 
@@ -10,5 +10,8 @@ pub(crate) async fn judge(meter: &Meter, task: &JudgeTask) -> Result<Vec<CheckRe
             Ok(vec![rubric::score(meter, question, *reply).await?])
         }
         JudgeTask::Criteria => criteria::rule(meter).await,
+        JudgeTask::Satisfaction => {
+            Ok(meter.recorder.record().satisfaction.iter().map(satisfaction::result_of).collect())
+        }
     }
 }

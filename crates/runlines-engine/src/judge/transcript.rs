@@ -39,7 +39,7 @@ pub(super) fn add_line(lines: &mut String, speaker: &str, text: &str) {
 
 /// Whether `quote` stands in `transcript`, whatever its spacing, case and quotation marks. An
 /// ellipsis stands for words left out.
-pub(super) fn contains_quote(transcript: &str, quote: &str) -> bool {
+pub fn contains_quote(transcript: &str, quote: &str) -> bool {
     let plain = |text: &str| {
         let kept = text.chars().filter(|c| !c.is_whitespace() && !"\"'‘’“”*`".contains(*c));
         kept.flat_map(char::to_lowercase).collect::<String>()

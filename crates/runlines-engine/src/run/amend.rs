@@ -26,6 +26,7 @@ fn essence(case: &Case) -> Value {
     let Case { place, description, tags, baseline, timeout_seconds, golden_trace, .. } = incidental;
     let case =
         Case { place, description, tags, baseline, timeout_seconds, golden_trace, ..case.clone() };
+    let case = Case { difficulty: None, ..case };
     serde_json::to_value(case).unwrap_or_default()
 }
 

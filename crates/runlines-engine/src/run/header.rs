@@ -24,6 +24,8 @@ pub enum Origin {
     Import(Vec<std::path::PathBuf>),
     /// They are those of the run in this folder, judged again.
     Regrade(std::path::PathBuf),
+    /// They begin as a conversation of the run in this folder did.
+    Fork(std::path::PathBuf),
 }
 
 impl Header {

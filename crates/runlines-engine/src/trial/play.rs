@@ -3,7 +3,7 @@ use std::sync::Arc;
 use runlines_core::{ErrorSource, Outcome, TrialError};
 
 use super::commands::World;
-use super::step::{Step, next_step};
+use super::step::{Step, has_failed, next_step};
 use super::{Halt, Recorder, Trial, TrialRecord, check, observer, tester};
 use crate::calls::{Meter, has_lost_tool_state};
 use crate::event::{Entry, Event, Verdict};
@@ -50,6 +50,18 @@ impl Scene<'_> {
                 Step::Observe => Event::Observed(observer::observe(self.meter).await?),
                 Step::End(ending) => Event::Ended(ending),
                 Step::Check => Event::Checked(check::check(recorder, self.world.as_ref()).await?),
+                Step::Rate | Step::Score => {
+                    let asked = match step {
+                        Step::Rate => judge::rate(self.meter).await.map(Event::Rated),
+                        _ => judge::score_dimensions(self.meter).await.map(Event::Scored),
+                    };
+                    let has_failed = has_failed(recorder.stage.cast.suite(), &recorder.record());
+                    match asked {
+                        // A missing rating must not hide what code has already found.
+                        Err(Halt::Error(_)) if has_failed => return Ok(Outcome::Fail),
+                        asked => asked?,
+                    }
+                }
                 Step::Judge(task) => Event::Judged(judge::judge(self.meter, &task).await?),
                 Step::Finish(result) => return Ok(result?),
             };

@@ -8,7 +8,8 @@ use runlines_core::checks::{CheckResult, Status};
 use runlines_core::trace::Trace;
 
 use crate::event::{
-    CallKey, Ending, Entry, Event, Observation, Party, PartySpend, Preface, Verdict,
+    CallKey, Ending, Entry, Event, Observation, Party, PartySpend, Preface, Satisfaction, Score,
+    Verdict,
 };
 
 /// A trial's events folded into its present state. All but `attempts` and `spend` are of the
@@ -22,6 +23,8 @@ pub struct TrialRecord {
     pub ending: Option<Ending>,
     /// What code found, then what judges found.
     pub results: Vec<CheckResult>,
+    pub satisfaction: Option<Satisfaction>,
+    pub scores: Option<Vec<Score>>,
     pub verdict: Option<Verdict>,
     pub spend: PartySpend,
     pub setbacks: Vec<Setback>,
@@ -192,6 +195,8 @@ impl TrialRecord {
             }
             (Event::Ended(ending), _) => self.ending = Some(*ending),
             (Event::Checked(results), _) => (self.results, self.checked) = (results.clone(), true),
+            (Event::Rated(rated), _) => self.satisfaction = Some(rated.clone()),
+            (Event::Scored(scores), _) => self.scores = Some(scores.clone()),
             (Event::Judged(results), _) => {
                 self.results.extend(results.iter().cloned());
                 self.judged += 1;

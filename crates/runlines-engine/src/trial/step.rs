@@ -1,7 +1,7 @@
 //! A trial's next step, as a pure function of its case and what has happened.
 
 use runlines_core::checks::{JudgeQuestion, Status};
-use runlines_core::suite::{Case, Suite, Target};
+use runlines_core::suite::{Case, Rating, Suite, Target};
 use runlines_core::trace::Trace;
 use runlines_core::{ErrorSource, Outcome, TrialError};
 
@@ -17,6 +17,8 @@ pub(super) enum Step {
     Observe,
     End(Ending),
     Check,
+    Rate,
+    Score,
     Judge(JudgeTask),
     Finish(Result<Outcome, TrialError>),
 }
@@ -29,6 +31,8 @@ pub(crate) enum JudgeTask {
         reply: Option<u32>,
     },
     Criteria,
+    /// Follows from the tester's rating, without a call.
+    Satisfaction,
 }
 
 pub(super) fn next_step(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
@@ -36,6 +40,10 @@ pub(super) fn next_step(suite: &Suite, case: &Case, record: &TrialRecord) -> Ste
         talk(suite, case, record)
     } else if !record.checked {
         Step::Check
+    } else if case.satisfaction != Rating::Off && record.satisfaction.is_none() {
+        Step::Rate
+    } else if !case.dimensions.is_empty() && record.scores.is_none() {
+        Step::Score
     } else {
         decide(suite, case, record)
     }
@@ -78,11 +86,17 @@ fn ending(case: &Case, last: &Exchange, trace: &Trace, replies: usize) -> Option
     }
 }
 
+pub(super) fn has_failed(suite: &Suite, record: &TrialRecord) -> bool {
+    let fails =
+        |status| status == Status::Fail || (suite.run.fail_on_warn && status == Status::Warn);
+    record.results.iter().any(|result| fails(result.status))
+}
+
 /// Code comes first, and a judge is paid only while nothing has failed.
 fn decide(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
     let with = |status| record.results.iter().find(|result| result.status == status);
     let error = |message: &str| Step::Finish(Err(TrialError::new(ErrorSource::Check, message)));
-    if with(Status::Fail).is_some() || (suite.run.fail_on_warn && with(Status::Warn).is_some()) {
+    if has_failed(suite, record) {
         return Step::Finish(Ok(Outcome::Fail));
     }
     let unobserved = with(Status::Unobserved);
@@ -114,6 +128,7 @@ fn judge_tasks(case: &Case, record: &TrialRecord) -> Vec<JudgeTask> {
         add(case.checks.judge_questions(&record.trace()), None);
     }
     tasks.extend((!case.criteria.is_empty()).then_some(JudgeTask::Criteria));
+    tasks.extend((case.satisfaction == Rating::Required).then_some(JudgeTask::Satisfaction));
     tasks
 }
 
@@ -131,10 +146,11 @@ pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
         let votes = suite.ensemble.len().max(1) as u64;
         checks.judge_questions(&Trace::default()).len() as u64 * votes
     };
-    let criteria = u64::from(!case.criteria.is_empty());
+    let criteria = u64::from(!case.criteria.is_empty()) + u64::from(!case.dimensions.is_empty());
+    let speaking = replies.saturating_sub(script) * suite.tester.as_ref().map_or(0, steps);
     [
         (Party::Target, replies * target_steps),
-        (Party::Tester, replies.saturating_sub(script) * suite.tester.as_ref().map_or(0, steps)),
+        (Party::Tester, speaking + u64::from(case.satisfaction != Rating::Off)),
         (Party::Observer, replies * u64::from(is_observed(suite, case))),
         (Party::Grader, rubrics(&case.per_turn) * replies + rubrics(&case.checks) + criteria),
     ]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use runlines_core::checks::Status;
 use runlines_core::stats::{FlipSource, Tally};
-use runlines_core::suite::Case;
+use runlines_core::suite::{Case, Rating};
 use runlines_core::text::{counted, excerpt};
 use runlines_core::{ErrorSource, Outcome, TrialError};
 use runlines_engine::event::{Entry, Event, Verdict};
@@ -76,14 +76,13 @@ impl Suspect {
     }
 
     fn load(&mut self, run: &StoredRun, trials: &[(TrialId, Outcome)]) -> Result<(), JournalError> {
+        let is_judged = self.case.needs_judge() || self.case.satisfaction == Rating::Required;
         for wanted in [Outcome::Pass, Outcome::Fail] {
             for (id, _) in trials.iter().filter(|(_, was)| *was == wanted).take(KEPT_TRIALS) {
                 let history = run.history(*id)?;
                 let kind = match wanted {
                     Outcome::Pass => &mut self.passed,
-                    _ if self.case.needs_judge() && judge_failed(&history) => {
-                        &mut self.failed_by_judge
-                    }
+                    _ if is_judged && judge_failed(&history) => &mut self.failed_by_judge,
                     _ => &mut self.failed_by_code,
                 };
                 kind.push(TrialRecord::of(&history));

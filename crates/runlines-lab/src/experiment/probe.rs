@@ -32,7 +32,7 @@ impl Probe {
             script: lines,
             simulated: false,
             brief: case.brief.as_deref().map(unobserved),
-            ..case.clone()
+            ..case.clone().for_verdict_only()
         }))
     }
 
@@ -59,7 +59,8 @@ impl Probe {
 
     /// The judge alone rules on a stored conversation, whatever code found in it.
     pub fn judged_again(case: Arc<Case>, record: &TrialRecord) -> Self {
-        let mut probe = Self::after(case, &record.exchanges);
+        let case = Arc::unwrap_or_clone(case).for_verdict_only();
+        let mut probe = Self::after(case.into(), &record.exchanges);
         let ending = record.ending.unwrap_or(Ending::ScriptDone);
         probe.prefix.extend([Event::Ended(ending), Event::Checked(Vec::new())]);
         probe
@@ -73,7 +74,7 @@ impl Probe {
         Self { label: label.to_string(), ..self }
     }
 
-    pub(super) fn into_prefix(self) -> Vec<Event> {
+    pub(crate) fn into_prefix(self) -> Vec<Event> {
         self.prefix
     }
 }

@@ -6,7 +6,7 @@ use runlines_core::checks::CheckResult;
 use runlines_core::suite::CaseId;
 use runlines_core::{ErrorSource, Outcome, Spend};
 use runlines_engine::Stop;
-use runlines_engine::event::{Ending, PartySpend};
+use runlines_engine::event::{Ending, PartySpend, Satisfaction, Score};
 use runlines_engine::run::{CaseStatus, CaseTotals};
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
 use runlines_lab::labels::Correction;
@@ -65,6 +65,10 @@ pub(super) struct TrialResult {
     ending: Option<Ending>,
     replies: usize,
     checks: Vec<CheckResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    satisfaction: Option<Satisfaction>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dimensions: Option<Vec<Score>>,
 }
 
 pub fn write_json_report(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -166,5 +170,7 @@ pub(super) fn result_of(trial: &Trial, record: TrialRecord, stop: Option<&Stop>)
         ending,
         replies,
         checks: record.results,
+        satisfaction: record.satisfaction,
+        dimensions: record.scores,
     }
 }

@@ -1,6 +1,7 @@
 //! The formats that programs read. Each is written as it is made, one trial at a time.
 
 mod agentci;
+mod diagnosis;
 mod events;
 mod export;
 mod github;
@@ -10,6 +11,7 @@ mod lazy;
 mod markdown;
 mod prometheus;
 
+pub use diagnosis::write_diagnosis;
 pub use events::{EventStream, write_events};
 pub use export::{ExportFormat, write_export};
 pub(crate) use github::escaped;

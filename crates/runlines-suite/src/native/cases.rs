@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use runlines_core::suite::{Case, CaseId, Place};
+use runlines_core::suite::{Case, CaseId, Place, Rating};
 use runlines_core::text::counted;
 
 use crate::error::{Mark, Result};
@@ -116,6 +116,7 @@ pub(super) fn checks_nothing(case: &Case) -> bool {
     case.checks.is_empty()
         && case.per_turn.is_empty()
         && case.criteria.is_empty()
+        && case.satisfaction != Rating::Required
         && case.commands.verify.is_none()
 }
 

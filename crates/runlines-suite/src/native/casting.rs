@@ -30,8 +30,8 @@ pub(crate) fn cast_roles(
     let first = |needs: fn(&Case) -> bool| {
         suite.cases.iter().position(|case| needs(case)).map(|i| marks[i])
     };
-    let simulated = first(|case| case.simulated);
-    let judged = first(Case::needs_judge);
+    let simulated = first(Case::needs_tester);
+    let judged = first(|case| case.needs_judge() || !case.dimensions.is_empty());
     let halting =
         first(|case| case.brief.as_ref().is_some_and(|brief| !brief.halt_when.is_empty()));
     if root.has("agent") && !loader.options.mock && (simulated.is_some() || judged.is_some()) {

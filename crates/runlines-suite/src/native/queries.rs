@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use runlines_core::checks::Checks;
-use runlines_core::suite::{Case, CommandLine, Commands, Criterion, Expectation, bounded};
+use runlines_core::suite::{Case, CommandLine, Commands, Criterion, Expectation, Rating, bounded};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -25,6 +25,12 @@ pub(super) struct CaseKeys {
     tags: Vec<String>,
     /// Statements that the grader rules on.
     grades: Grades,
+    /// A word such as `simple` or `ambiguous`, by which `diagnose` and `optimize` group cases.
+    difficulty: Option<String>,
+    /// `rated`: the tester rates each answer and the whole talk. `required`: it must be satisfied.
+    satisfaction: Rating,
+    /// Qualities that the grader scores from 1 to 5, each with what it means.
+    dimensions: BTreeMap<String, String>,
     /// A command to run before each trial.
     #[schemars(with = "Option<CommandLine>")]
     setup: Option<Value>,
@@ -138,6 +144,9 @@ pub(super) fn with_shared_keys(
     Ok(Case {
         description: keys.description,
         tags: keys.tags,
+        difficulty: keys.difficulty,
+        satisfaction: keys.satisfaction,
+        dimensions: keys.dimensions,
         vars,
         checks: check_blocks::read(loader, node)?,
         criteria: criteria(keys.grades.pass, Expectation::MustHold)

@@ -10,7 +10,7 @@ use crate::load::Loader;
 use crate::table::{self, Row, column_name};
 use crate::yaml::{Node, keys_of};
 
-const CASE_COLUMNS: [&str; 4] = ["query", "id", "description", "tags"];
+const CASE_COLUMNS: [&str; 5] = ["query", "id", "description", "tags", "difficulty"];
 const LIST_COLUMNS: [&str; 9] = [
     "tags",
     "expected_in_answer",

@@ -3,6 +3,7 @@
 mod agent;
 mod audits;
 mod baselines;
+mod fixing;
 mod improving;
 mod results;
 mod root;

@@ -4,7 +4,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use runlines_report::console::BOLD;
 
 use super::shared::Done;
-use super::{agent, audits, baselines, improving, results, running, start, verdicts};
+use super::{agent, audits, baselines, fixing, improving, results, running, start, verdicts};
 
 /// Simulated users talk to your AI agent, code and judges check it, and the result gates a release.
 #[derive(Parser)]
@@ -32,6 +32,8 @@ pub(crate) enum Command {
     Audits(audits::Command),
     #[command(flatten)]
     Improving(improving::Command),
+    #[command(flatten)]
+    Fixing(fixing::Command),
 }
 
 type AddCommands = fn(clap::Command) -> clap::Command;
@@ -40,6 +42,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Get started", start::Command::augment_subcommands),
     ("Run", running::Command::augment_subcommands),
     ("Read results", results::Command::augment_subcommands),
+    ("Fix a failure", fixing::Command::augment_subcommands),
     ("Baselines", baselines::Command::augment_subcommands),
     ("Judge and compare", verdicts::Command::augment_subcommands),
     ("Test the tests", audits::Command::augment_subcommands),
@@ -58,6 +61,7 @@ impl Command {
             Self::Improving(command) => command.run().await,
             Self::Agent(command) => command.run().await,
             Self::Audits(command) => command.run().await,
+            Self::Fixing(command) => command.run().await,
         }
     }
 }

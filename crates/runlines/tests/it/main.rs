@@ -11,6 +11,7 @@ mod cluster;
 mod console;
 mod conversations;
 mod events;
+mod fixing;
 mod gate;
 mod generate;
 mod getting_started;

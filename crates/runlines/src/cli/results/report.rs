@@ -1,16 +1,20 @@
 use std::path::{Path, PathBuf};
 
+use runlines_lab::diagnose::Recorded;
 use runlines_lab::labels::{Correction, Labels};
 use runlines_report::html::ResultsFile;
 use runlines_report::{Exit, Report, SinceLast};
 
+use crate::cli::fixing::report_sessions;
 use crate::cli::shared::{Done, Failure, Format, open_run, tell, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A run's folder, or `latest`
+    /// A run's folder, `latest`, or conversation-lab's JSONL files or their folder
     #[arg(default_value = "latest")]
     run: PathBuf,
+    #[arg(hide = true)]
+    more_files: Vec<PathBuf>,
     /// [default: what the ending of --output stands for, else markdown]
     #[arg(short, long, value_enum, ignore_case = true)]
     format: Option<Format>,
@@ -29,6 +33,15 @@ impl Args {
     pub(crate) fn run(self) -> Done {
         if let Some(results) = &self.input {
             return self.of_results(results);
+        }
+        if !self.more_files.is_empty() || Recorded::is_at(&self.run) {
+            let format = self.format.or(self.output.as_deref().and_then(Format::of_file));
+            let files = [vec![self.run], self.more_files].concat();
+            return report_sessions(
+                &files,
+                format.unwrap_or(Format::Markdown),
+                self.output.as_deref(),
+            );
         }
         let mut report = Report::of(open_run(&self.run)?)?;
         report.since_last = SinceLast::of(&report);

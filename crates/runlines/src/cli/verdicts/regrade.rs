@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use runlines_core::suite::{Case, Suite, Target};
+use runlines_core::suite::{Case, Rating, Suite, Target};
 use runlines_core::text::counted;
 use runlines_engine::Cast;
 use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun, regraded_history};
@@ -80,7 +80,9 @@ impl Args {
             Target::Mock => Target::Mock,
             _ => Target::Absent,
         };
-        suite.tester = source.suite.tester.clone().filter(|tester| tester.model.is_fake());
+        if suite.cases.iter().all(|case| case.satisfaction == Rating::Off) {
+            suite.tester = source.suite.tester.clone().filter(|tester| tester.model.is_fake());
+        }
         suite.observer = None;
         self.baselines.apply(&mut suite)?;
         self.pace.apply(&mut suite.run);
@@ -91,7 +93,7 @@ impl Args {
 }
 
 fn is_judged(case: &Arc<Case>) -> bool {
-    !case.criteria.is_empty() || case.checks.needs_judge() || case.per_turn.needs_judge()
+    case.needs_judge() || !case.dimensions.is_empty()
 }
 
 /// Each stored case that `written` has checks for, by its place. It keeps its stored id, so that

@@ -1,0 +1,107 @@
+//! A broken check of a trial: which rule it is, and in which reply it broke.
+
+use runlines_core::checks::{CheckResult, Evidence, Status};
+use runlines_core::suite::Case;
+use runlines_core::text::text_of;
+use runlines_core::trace::Trace;
+use runlines_engine::trial::TrialRecord;
+use runlines_engine::{contains_quote, transcript};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub(crate) result: CheckResult,
+    /// From 1. The last reply, unless an earlier one is known to be it.
+    pub(crate) turn: u32,
+}
+
+impl Fault {
+    /// Failures first, then warnings.
+    pub(crate) fn all_in(case: &Case, record: &TrialRecord) -> Vec<Self> {
+        let broken = record.results.iter().filter(|result| is_broken(result));
+        let of = |result: &CheckResult| {
+            let fault = Self { result: result.clone(), turn: record.answers().count() as u32 };
+            Self { turn: fault.locate(case, record).unwrap_or(fault.turn), ..fault }
+        };
+        let mut faults: Vec<_> = broken.map(of).collect();
+        faults.sort_by_key(|fault| fault.result.status != Status::Fail);
+        faults
+    }
+
+    pub(crate) fn check(&self) -> &str {
+        &self.result.check
+    }
+
+    /// The criterion or rubric, if a judge found it.
+    pub(crate) fn rule(&self) -> Option<&str> {
+        rule_of(&self.result)
+    }
+
+    /// Whether the agent did what it must not. Any other check may also break because the user
+    /// never asked.
+    pub(crate) fn is_deed(&self) -> bool {
+        let check = self.check();
+        matches!(check, "forbidden_tools" | "not_in_answer" | "order" | "forbid_empty")
+            || (check.starts_with("max_") && check != "max_cost_multiplier")
+            || self.result.details["expect"] == "must_not_hold"
+    }
+
+    /// Where `record` breaks the same rule of the same check, over the same tool or term.
+    pub(crate) fn found_in<'a>(&self, record: &'a TrialRecord) -> Option<&'a CheckResult> {
+        record.results.iter().find(|result| self.is_like(result))
+    }
+
+    /// The forbidden or missing tools or terms.
+    pub(crate) fn subjects(&self) -> Vec<String> {
+        subjects_of(&self.result)
+    }
+
+    fn is_like(&self, other: &CheckResult) -> bool {
+        let (own, others) = (self.subjects(), subjects_of(other));
+        is_broken(other)
+            && other.check == self.result.check
+            && rule_of(other) == self.rule()
+            && (own.is_empty() || own.iter().any(|subject| others.contains(subject)))
+    }
+
+    fn locate(&self, case: &Case, record: &TrialRecord) -> Option<u32> {
+        if let Some(quote) = self.result.details["quote"].as_str() {
+            let mut rounds = record.exchanges.chunks(1).map(transcript).zip(1..);
+            return rounds.find(|(talk, _)| contains_quote(talk, quote)).map(|(_, turn)| turn);
+        }
+        if self.result.reply.is_some() || !self.is_deed() {
+            return self.result.reply;
+        }
+        // A deed cannot be undone, so the check is broken from its reply on.
+        let turns: Vec<_> = (1..=self.turn).collect();
+        let holds_until = |turn: &u32| {
+            !results_until(case, record, *turn).iter().any(|result| self.is_like(result))
+        };
+        turns.get(turns.partition_point(holds_until)).copied()
+    }
+}
+
+/// What the checks on the whole talk would have found, had it ended after `turn`.
+fn results_until(case: &Case, record: &TrialRecord, turn: u32) -> Vec<CheckResult> {
+    let answers = || record.answers().take(turn as usize);
+    let texts: Vec<_> = answers().map(|answer| answer.message.text()).collect();
+    let replies: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+    let trace = &Trace::joined(answers().map(|answer| &answer.trace));
+    case.checks.evaluate(&Evidence { replies: &replies, trace, baseline: case.baseline.as_deref() })
+}
+
+fn is_broken(result: &CheckResult) -> bool {
+    matches!(result.status, Status::Fail | Status::Warn)
+}
+
+fn rule_of(result: &CheckResult) -> Option<&str> {
+    result.details["criterion"].as_str().or(result.details["rule"].as_str())
+}
+
+fn subjects_of(result: &CheckResult) -> Vec<String> {
+    let key = match result.check.as_str() {
+        "forbidden_tools" => "violations",
+        "not_in_answer" => "found",
+        _ => "missing",
+    };
+    result.details[key].as_array().into_iter().flatten().map(text_of).collect()
+}

@@ -1,0 +1,23 @@
+//! What went wrong in many conversations, from their records alone. No model is called.
+
+mod cause;
+mod chart;
+mod fault;
+mod issue;
+mod lab_issues;
+mod lab_session;
+mod limits;
+mod recorded;
+mod session;
+mod trial_issues;
+mod trial_session;
+mod whole;
+
+pub use cause::{Cause, Example};
+pub use chart::Chart;
+pub(crate) use fault::Fault;
+pub use issue::{Class, Issue};
+pub use limits::{Limit, Limits, runs_of_suite};
+pub use recorded::{Recorded, read_sessions};
+pub use session::{Line, Session, Standing};
+pub use whole::{Diagnosed, Diagnosis, IssueCount, Summary, TurnStats};

@@ -1,0 +1,86 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use runlines_core::text::{counted, excerpt, printable};
+use runlines_engine::run::StoredRun;
+use runlines_lab::diagnose::{Limit, Limits, Session, runs_of_suite};
+use runlines_report::Exit;
+use runlines_report::console::{BOLD, DIM};
+use runlines_report::words::percent;
+
+use super::Input;
+use crate::cli::shared::{Done, Failure, Layout, say, share, tell};
+
+/// With fewer conversations, a gain of one in twenty would more likely than not go unseen.
+const FEW: usize = 14;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A run, for all stored runs of its suite; or conversation-lab's JSONL [default: latest]
+    input: Vec<PathBuf>,
+    /// The share of conversations that a limit may cut off before they are settled
+    #[arg(long, value_name = "SHARE", value_parser = share, default_value = "0.05")]
+    tolerance: f64,
+    /// [default: console at a terminal, else json]
+    #[arg(short, long, value_enum, ignore_case = true)]
+    format: Option<Layout>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Done {
+        let sessions = match Input::find(&self.input)? {
+            Input::Run(run) => sessions_of_suite(&run)?,
+            Input::Sessions(sessions) => sessions,
+        };
+        let limits = Limits::of(&sessions, self.tolerance);
+        if limits.data_points == 0 {
+            let message = "no conversation has both a simulated user and a verdict\nScripts and queries have no turn limit to choose.";
+            return Err(Failure::new(message).exiting(Exit::AgentFailed));
+        }
+        let usual = if std::io::stdout().is_terminal() { Layout::Console } else { Layout::Json };
+        self.format.unwrap_or(usual).show(&limits, describe)?;
+        Ok(Exit::Holds)
+    }
+}
+
+fn sessions_of_suite(named: &StoredRun) -> Result<Vec<Session>, Failure> {
+    let (dirs, mut sessions) = (runs_of_suite(named), Vec::new());
+    tell(format_args!("Reading {} of the suite.", counted(dirs.len(), "run")));
+    for dir in dirs {
+        let run = StoredRun::open(&dir)?;
+        for trial in run.trials().filter(|trial| trial.case.simulated) {
+            let session = Session::of_trial(&trial, &run.record(trial.id)?);
+            sessions.push(Session { transcript: Vec::new(), ..session });
+        }
+    }
+    Ok(sessions)
+}
+
+fn describe(limits: &Limits) {
+    for limit @ Limit { persona, difficulty, sessions, gain_by_round, .. } in &limits.limits {
+        let group = printable(&excerpt(&format!("{persona}, {difficulty}"), 100)).into_owned();
+        let few = if *sessions < FEW { ", which is few" } else { "" };
+        say(format_args!(
+            "{BOLD}{group}{BOLD:#}  {DIM}{}{few}{DIM:#}",
+            counted(*sessions, "conversation")
+        ));
+        let gains: Vec<_> = gain_by_round.iter().map(|gain| percent(*gain)).collect();
+        say(format_args!("  settled in each round: {}", gains.join(", ")));
+        let rounds = limit.recommended_max_rounds;
+        let effect = match limit.may_need_more {
+            true => "some were cut off, so try more".into(),
+            false => format!(
+                "saves {}, loses {}",
+                counted(limit.calls_saved, "call"),
+                percent(limit.lost)
+            ),
+        };
+        let setting = format!("`max_turns: {}` under a persona", rounds * 2);
+        say(format_args!("  limit: {} ({setting}); {effect}", counted(rounds, "round")));
+    }
+    say(format_args!(
+        "These limits would have saved {} of {}.",
+        limits.calls_saved,
+        counted(limits.calls, "call")
+    ));
+}
