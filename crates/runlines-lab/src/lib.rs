@@ -6,9 +6,12 @@ pub mod diagnose;
 pub mod draft;
 mod error;
 mod experiment;
+mod fork;
 pub mod improve;
 pub mod labels;
 mod sentences;
+pub mod shrink;
 
 pub use error::LabError;
+pub use fork::Fork;
 pub use experiment::{Experiment, Folder, Probe, Question, object_of};

@@ -43,6 +43,16 @@ impl Fault {
         matches!(check, "forbidden_tools" | "not_in_answer" | "order" | "forbid_empty")
             || (check.starts_with("max_") && check != "max_cost_multiplier")
             || self.result.details["expect"] == "must_not_hold"
+            || (check == "answer_rules" && self.result.message.starts_with("a reply holds"))
+    }
+
+    /// Whether it is found by reading a single reply, which is that of `turn`.
+    pub(crate) fn is_about_one_reply(&self) -> bool {
+        let on_the_answer =
+            ["expected_in_answer", "any_expected_in_answer", "exact_match", "regex_match", "json_schema"];
+        self.result.reply.is_some()
+            || on_the_answer.contains(&self.check())
+            || (self.check() == "answer_rules" && !self.is_deed())
     }
 
     /// Where `record` breaks the same rule of the same check, over the same tool or term.
@@ -60,6 +70,8 @@ impl Fault {
         is_broken(other)
             && other.check == self.result.check
             && rule_of(other) == self.rule()
+            // One result stands for all answer rules, and only its words tell them apart.
+            && (other.check != "answer_rules" || self.result.message.split("; ").next().is_some_and(|first| other.message.contains(first)))
             && (own.is_empty() || own.iter().any(|subject| others.contains(subject)))
     }
 

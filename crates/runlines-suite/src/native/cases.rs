@@ -112,7 +112,8 @@ impl Cases {
     }
 }
 
-pub(super) fn checks_nothing(case: &Case) -> bool {
+/// Whether it has no check, criterion or command that could fail it.
+pub fn checks_nothing(case: &Case) -> bool {
     case.checks.is_empty()
         && case.per_turn.is_empty()
         && case.criteria.is_empty()

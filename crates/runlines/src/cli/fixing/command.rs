@@ -1,10 +1,16 @@
-use super::{data, diagnose, optimize};
+use super::{data, diagnose, fork, optimize, promote, shrink};
 use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Group a run's failures by cause, each with an example
     Diagnose(diagnose::Args),
+    /// Cut a failed conversation down to what it takes to fail
+    Shrink(shrink::Args),
+    /// Add a shrunk conversation to the suite as a case
+    Promote(promote::Args),
+    /// Go on from a turn of a conversation, with another message or target
+    Fork(fork::Args),
     /// Recommend turn limits from what each further turn gained
     Optimize(optimize::Args),
     /// Write the data of a diagnosis's charts
@@ -15,6 +21,9 @@ impl Command {
     pub(crate) async fn run(self) -> Done {
         match self {
             Self::Diagnose(args) => args.run(),
+            Self::Shrink(args) => args.run().await,
+            Self::Promote(args) => args.run(),
+            Self::Fork(args) => args.run().await,
             Self::Optimize(args) => args.run(),
             Self::Data(args) => args.run(),
         }

@@ -1,8 +1,12 @@
 mod command;
 mod data;
 mod diagnose;
+mod fork;
 mod input;
 mod optimize;
+mod promote;
+mod shrink;
+mod trial;
 
 pub(crate) use command::Command;
 pub(crate) use diagnose::report_sessions;

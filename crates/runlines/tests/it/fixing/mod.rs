@@ -1,3 +1,6 @@
 mod causes;
+mod fork;
 mod ratings;
 mod sessions;
+mod shrink;
+mod walk;
