@@ -19,8 +19,14 @@ pub struct Fork {
 impl Fork {
     /// The turns before `turn` stay as they were. At `turn` the user says `message`, or the same
     /// again, and all from there on is new.
-    pub fn at(case: &Case, record: &TrialRecord, turn: usize, message: Option<Message>) -> Result<Self, LabError> {
-        let last = if message.is_some() { record.answers().count() + 1 } else { record.exchanges.len() };
+    pub fn at(
+        case: &Case,
+        record: &TrialRecord,
+        turn: usize,
+        message: Option<Message>,
+    ) -> Result<Self, LabError> {
+        let last =
+            if message.is_some() { record.answers().count() + 1 } else { record.exchanges.len() };
         let model = record.exchanges.get(turn.saturating_sub(1)).or(record.exchanges.last());
         let Some(mut next) = model.cloned().filter(|_| (1..=last).contains(&turn)) else {
             return Err(LabError::Invalid(format!(

@@ -13,5 +13,5 @@ mod sentences;
 pub mod shrink;
 
 pub use error::LabError;
-pub use fork::Fork;
 pub use experiment::{Experiment, Folder, Probe, Question, object_of};
+pub use fork::Fork;

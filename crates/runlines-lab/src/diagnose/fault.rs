@@ -48,8 +48,13 @@ impl Fault {
 
     /// Whether it is found by reading a single reply, which is that of `turn`.
     pub(crate) fn is_about_one_reply(&self) -> bool {
-        let on_the_answer =
-            ["expected_in_answer", "any_expected_in_answer", "exact_match", "regex_match", "json_schema"];
+        let on_the_answer = [
+            "expected_in_answer",
+            "any_expected_in_answer",
+            "exact_match",
+            "regex_match",
+            "json_schema",
+        ];
         self.result.reply.is_some()
             || on_the_answer.contains(&self.check())
             || (self.check() == "answer_rules" && !self.is_deed())

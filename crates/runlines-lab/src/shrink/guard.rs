@@ -52,13 +52,15 @@ impl Guard {
         for sample in (1..=SMALL_TALKS).filter(|_| !fault.is_deed()) {
             let record = lab.play(Probe::scripted(case, small_talk.clone()).sample(sample)).await?;
             // An error shows no more than a failure that small talk is safe.
-            if fault.found_in(&record).is_some() || record.verdict.iter().any(|v| v.error.is_some()) {
+            if fault.found_in(&record).is_some() || record.verdict.iter().any(|v| v.error.is_some())
+            {
                 to_small_talk = Some(record.last_answer().into_owned());
                 break;
             }
         }
         let Some(to_small_talk) = to_small_talk else { return Ok(Self::Needless) };
-        let whole: Vec<_> = original.exchanges.iter().map(|exchange| exchange.user.clone()).collect();
+        let whole: Vec<_> =
+            original.exchanges.iter().map(|exchange| exchange.user.clone()).collect();
         // A grader is trusted only if it tells the two talks apart.
         if let Some(asker) = Asker::of(lab, fault)
             && asker.finds_asked(lab, &whole).await? == Some(true)
@@ -74,7 +76,11 @@ impl Guard {
     }
 
     /// Before it is played.
-    pub(super) async fn admits(&self, lab: &Experiment, talk: &[Message]) -> Result<bool, LabError> {
+    pub(super) async fn admits(
+        &self,
+        lab: &Experiment,
+        talk: &[Message],
+    ) -> Result<bool, LabError> {
         match self {
             Self::Grader(asker) => Ok(asker.finds_asked(lab, talk).await? == Some(true)),
             _ => Ok(true),
@@ -96,7 +102,9 @@ impl Guard {
     pub(super) fn note(&self) -> Option<&'static str> {
         Some(match self {
             Self::Needless => return None,
-            Self::Grader(_) => "Small talk fails this check too, so the grader ruled that each cut still asks for it.",
+            Self::Grader(_) => {
+                "Small talk fails this check too, so the grader ruled that each cut still asks for it."
+            }
             Self::SameAnswer { .. } => {
                 "Small talk fails this check too, so the last message was kept, and had to get much the same answer."
             }
@@ -110,16 +118,22 @@ impl Guard {
 impl Asker {
     fn of(lab: &Experiment, fault: &Fault) -> Option<Self> {
         let grader = lab.cast().suite().grader.as_ref().filter(|grader| !grader.model.is_fake())?;
-        let demand = format!("{}: {}", fault.check(), fault.rule().unwrap_or(&fault.result.message));
+        let demand =
+            format!("{}: {}", fault.check(), fault.rule().unwrap_or(&fault.result.message));
         Some(Self { adviser: Adviser::new(lab.cast(), grader).ok()?, demand })
     }
 
     /// `None` if it gave no usable answer.
-    async fn finds_asked(&self, lab: &Experiment, talk: &[Message]) -> Result<Option<bool>, LabError> {
+    async fn finds_asked(
+        &self,
+        lab: &Experiment,
+        talk: &[Message],
+    ) -> Result<Option<bool>, LabError> {
         let messages: Vec<_> = talk.iter().map(Message::text).collect();
         let text = ASKED_TURN.render(json!({"messages": messages, "demand": self.demand}));
         let schema = object_of(json!({"reason": {"type": "string"}, "asked": {"type": "boolean"}}));
-        match lab.ask::<Ruling>(&self.adviser, &Question::new(ASKED.render(()), text, schema)).await {
+        match lab.ask::<Ruling>(&self.adviser, &Question::new(ASKED.render(()), text, schema)).await
+        {
             Err(LabError::Unanswered(_)) => Ok(None),
             ruled => Ok(Some(ruled?.asked)),
         }

@@ -48,6 +48,8 @@ fn only_rule(block: &Value, fault: &Fault) -> Option<Map<String, Value>> {
     };
     let is_hard = block["hard"] == true || fault.result.status == Status::Warn;
     let companions = companions.into_iter().chain(is_hard.then_some(("hard", json!(true))));
-    kept.extend(companions.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.into(), value)));
+    kept.extend(
+        companions.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.into(), value)),
+    );
     Some(kept)
 }

@@ -23,15 +23,23 @@ pub struct Promotion {
 
 impl Promotion {
     /// The case goes beside the one that it came from if that has a persona, or else under `scenarios`.
-    pub fn of(culprit: &Culprit, shrunk: &Shrunk, file: &Path, name: Option<&str>) -> Result<Self, LabError> {
+    pub fn of(
+        culprit: &Culprit,
+        shrunk: &Shrunk,
+        file: &Path,
+        name: Option<&str>,
+    ) -> Result<Self, LabError> {
         refuse_unfit(culprit, shrunk)?;
         let (case, mut editor) = (&culprit.case, Editor::open(file)?);
         let before = load_text(editor.text(), file)?.suite;
         let mut path = editor.case_path(&case.id).filter(|path| path[0] == "personas".into());
         path.iter_mut().for_each(|path| drop(path.pop_if(|key| matches!(key, Key::Index(_)))));
         let brief = case.brief.as_deref().filter(|_| path.is_some());
-        let id_of = |name: &str| CaseId(brief.map_or(name.into(), |b| format!("{}/{name}", b.persona.id)));
-        let says_the_same = |other: &Case| other.script.iter().map(|line| line.text()).eq(&shrunk.turns);
+        let id_of =
+            |name: &str| CaseId(brief.map_or(name.into(), |b| format!("{}/{name}", b.persona.id)));
+        let says_the_same = |other: &Case| {
+            other.script.iter().map(|line| line.text()).eq(shrunk.turns.iter().map(String::as_str))
+        };
 
         let stem = format!("{}-shrunk", brief.map_or(&case.id.0, |brief| &brief.scenario_id));
         let usual = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
@@ -42,7 +50,11 @@ impl Promotion {
             Some(other) if says_the_same(other) => {
                 return Ok(Self { id, entry: None, inherits_checks: false, editor });
             }
-            Some(_) => return Err(LabError::Invalid(format!("the suite already has another case `{id}`"))),
+            Some(_) => {
+                return Err(LabError::Invalid(format!(
+                    "the suite already has another case `{id}`"
+                )));
+            }
             None => {}
         }
 
@@ -66,7 +78,10 @@ fn find<'a>(suite: &'a Suite, id: &CaseId) -> Option<&'a Case> {
 }
 
 fn refuse_unfit(culprit: &Culprit, shrunk: &Shrunk) -> Result<(), LabError> {
-    let kept = shrunk.from_turns.iter().filter_map(|turn| culprit.record.exchanges.get(turn.checked_sub(1)?));
+    let kept = shrunk
+        .from_turns
+        .iter()
+        .filter_map(|turn| culprit.record.exchanges.get(turn.checked_sub(1)?));
     let mut parts = kept.flat_map(|exchange| &exchange.user.parts);
     let why = if !shrunk.is_reproducible {
         "no replay showed this failure often enough, so the case would prove nothing\nShrink it again with more --replays."
@@ -106,7 +121,9 @@ fn entry_of(case: &Case, shrunk: &Shrunk, name: &str, is_under_persona: bool) ->
     for (key, value) in [("per_turn", json!(case.per_turn)), ("vars", json!(case.vars))] {
         exact[key] = value;
     }
-    for (key, value) in exact.as_object().into_iter().flatten().filter(|(_, value)| **value != json!({})) {
+    for (key, value) in
+        exact.as_object().into_iter().flatten().filter(|(_, value)| **value != json!({}))
+    {
         entry[key] = value.clone();
     }
     entry

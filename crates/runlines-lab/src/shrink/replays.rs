@@ -22,8 +22,12 @@ pub(super) struct Replays<'a> {
 
 impl Replays<'_> {
     pub(super) fn all_pieces(&self) -> Vec<Piece> {
-        let counts = self.culprit.record.exchanges.iter().map(|one| sentences(&one.user.text()).len());
-        counts.enumerate().flat_map(|(message, count)| (0..count).map(move |n| (message, n))).collect()
+        let counts =
+            self.culprit.record.exchanges.iter().map(|one| sentences(&one.user.text()).len());
+        counts
+            .enumerate()
+            .flat_map(|(message, count)| (0..count).map(move |n| (message, n)))
+            .collect()
     }
 
     pub(super) fn messages(&self, talk: &[Piece]) -> Vec<Message> {
@@ -35,13 +39,21 @@ impl Replays<'_> {
                 return whole.clone();
             }
             let text: String = pieces.iter().map(|(_, sentence)| all[*sentence]).collect();
-            let attached = whole.parts.iter().filter(|part| !matches!(part, Part::Text(_))).cloned();
-            Message::new(Role::User, [Part::Text(text.trim().into())].into_iter().chain(attached).collect())
+            let attached =
+                whole.parts.iter().filter(|part| !matches!(part, Part::Text(_))).cloned();
+            Message::new(
+                Role::User,
+                [Part::Text(text.trim().into())].into_iter().chain(attached).collect(),
+            )
         };
         talk.chunk_by(|a, b| a.0 == b.0).map(message).collect()
     }
 
-    pub(super) async fn play(&self, talk: &[Piece], samples: Range<u32>) -> Result<Vec<Arc<TrialRecord>>, LabError> {
+    pub(super) async fn play(
+        &self,
+        talk: &[Piece],
+        samples: Range<u32>,
+    ) -> Result<Vec<Arc<TrialRecord>>, LabError> {
         let probe = &Probe::scripted(&self.culprit.case, self.messages(talk));
         let one = |sample| async move {
             let record = self.lab.play(probe.clone().sample(sample)).await?;

@@ -40,7 +40,8 @@ async fn it_finds_the_one_to_three_messages_of_twenty_that_a_bug_needs() {
     for (rate, least) in [(1.0, 1000), (0.7, 950)] {
         let mut found = 0;
         for seed in 0..1000 {
-            let mut needed = fastrand::Rng::with_seed(!seed).choose_multiple(0..20, 1 + seed as usize % 3);
+            let mut needed =
+                fastrand::Rng::with_seed(!seed).choose_multiple(0..20, 1 + seed as usize % 3);
             needed.sort_unstable();
             let bug = |said: &[usize]| needed.iter().all(|message| said.contains(message));
             found += u32::from(shrunk(bug, rate, seed, 20).await == needed);

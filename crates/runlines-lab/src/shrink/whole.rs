@@ -13,7 +13,8 @@ use crate::sentences::sentences;
 use crate::{Experiment, Folder, LabError};
 
 /// These compare with the recording of the whole talk, which says nothing about a part of it.
-const NEED_THE_BASELINE: [&str; 3] = ["match_mode", "min_sequence_similarity", "max_cost_multiplier"];
+const NEED_THE_BASELINE: [&str; 3] =
+    ["match_mode", "min_sequence_similarity", "max_cost_multiplier"];
 
 /// A failed trial, and the one check of it that is followed.
 pub struct Culprit {
@@ -73,18 +74,33 @@ impl Culprit {
         let refuse = |why: String| Err(LabError::Invalid(format!("trial {id} {why}")));
         match record.verdict.as_ref().map(|verdict| verdict.outcome) {
             Some(Outcome::Fail) if !record.exchanges.is_empty() => {}
-            Some(Outcome::Pass) => return refuse("passed, so there is no failure to shrink".into()),
-            _ => return refuse("has no verdict on a conversation\nFinish it with `runlines resume`.".into()),
+            Some(Outcome::Pass) => {
+                return refuse("passed, so there is no failure to shrink".into());
+            }
+            _ => {
+                return refuse(
+                    "has no verdict on a conversation\nFinish it with `runlines resume`.".into(),
+                );
+            }
         }
         let faults = Fault::all_in(&trial.case, &record);
         let mut names: Vec<_> = faults.iter().map(Fault::check).collect();
         names.dedup();
-        let mut named = faults.iter().filter(|fault| check.is_none_or(|name| name == fault.check()));
+        let mut named =
+            faults.iter().filter(|fault| check.is_none_or(|name| name == fault.check()));
         let Some(first) = named.clone().next() else {
-            return refuse(format!("did not break `{}`, but: {}", check.unwrap_or_default(), names.join(", ")));
+            return refuse(format!(
+                "did not break `{}`, but: {}",
+                check.unwrap_or_default(),
+                names.join(", ")
+            ));
         };
-        let Some(fault) = named.find(|fault| !NEED_THE_BASELINE.contains(&fault.check())).cloned() else {
-            return refuse(format!("broke `{}`, which needs the whole talk and its baseline", first.check()));
+        let Some(fault) = named.find(|fault| !NEED_THE_BASELINE.contains(&fault.check())).cloned()
+        else {
+            return refuse(format!(
+                "broke `{}`, which needs the whole talk and its baseline",
+                first.check()
+            ));
         };
         let case = narrowed(&trial.case, &fault);
         if runlines_suite::checks_nothing(&case) {
@@ -103,8 +119,14 @@ impl Culprit {
 
     /// The turns in `keep`, from 1, stay whole, and then stand in for the guard against empty cuts.
     /// If `lab` is stopped, the result is the shortest so far.
-    pub async fn shrink(&self, lab: &Experiment, standard: Standard, keep: &[usize]) -> Result<Shrunk, LabError> {
-        let oracle = Replays { lab, culprit: self, guard: Guard::Needless, played: Default::default() };
+    pub async fn shrink(
+        &self,
+        lab: &Experiment,
+        standard: Standard,
+        keep: &[usize],
+    ) -> Result<Shrunk, LabError> {
+        let oracle =
+            Replays { lab, culprit: self, guard: Guard::Needless, played: Default::default() };
         let (best, kept) = (oracle.all_pieces(), keep.iter().map(|turn| turn - 1).collect());
         let mut shrunk = Shrunk {
             case: self.case.id.clone(),
@@ -119,21 +141,28 @@ impl Culprit {
         LabError::unless_stopped(self.search(&mut search, &mut shrunk).await)?;
         let Search { oracle, best, .. } = search;
         shrunk.turns = oracle.messages(&best).iter().map(|message| message.text().into()).collect();
-        shrunk.from_turns = best.chunk_by(|a, b| a.0 == b.0).map(|pieces| pieces[0].0 + 1).collect();
+        shrunk.from_turns =
+            best.chunk_by(|a, b| a.0 == b.0).map(|pieces| pieces[0].0 + 1).collect();
         shrunk.sentences = shrunk.turns.iter().map(|turn| sentences(turn).len()).sum();
         shrunk.calls = locked(&oracle.played).values().sum();
-        (shrunk.stopped, shrunk.spend) = (lab.control().stop().map(ToString::to_string), lab.spent());
+        (shrunk.stopped, shrunk.spend) =
+            (lab.control().stop().map(ToString::to_string), lab.spent());
         Ok(shrunk)
     }
 
-    async fn search(&self, search: &mut Search<Replays<'_>>, shrunk: &mut Shrunk) -> Result<(), LabError> {
+    async fn search(
+        &self,
+        search: &mut Search<Replays<'_>>,
+        shrunk: &mut Shrunk,
+    ) -> Result<(), LabError> {
         let replays = search.standard.of;
         shrunk.is_reproducible = self.reproduce(search).await?;
         if !shrunk.is_reproducible {
             return self.count(search, 1..replays + 1, shrunk).await;
         }
         if search.kept.is_empty() {
-            let guard = Guard::choose(search.oracle.lab, (&self.case, &self.fault), &self.record).await?;
+            let guard =
+                Guard::choose(search.oracle.lab, (&self.case, &self.fault), &self.record).await?;
             shrunk.note = guard.note().map(Into::into);
             search.oracle.guard = guard;
         }
@@ -153,7 +182,9 @@ impl Culprit {
     /// What came after the reply that broke the rule cannot have mattered, so that goes first.
     async fn reproduce(&self, search: &mut Search<Replays<'_>>) -> Result<bool, LabError> {
         let mut start = search.best.clone();
-        start.retain(|(message, _)| *message < self.fault.turn as usize || search.kept.contains(message));
+        start.retain(|(message, _)| {
+            *message < self.fault.turn as usize || search.kept.contains(message)
+        });
         let is_placed = self.fault.is_deed() || self.fault.result.reply.is_some();
         if is_placed && !start.is_empty() && search.fails(&start).await? {
             search.best = start;
@@ -173,8 +204,11 @@ impl Culprit {
             if let Some(found) = self.fault.found_in(&record) {
                 shrunk.reproduced += 1;
                 shrunk.message.clone_from(&found.message);
-                shrunk.replies = record.answers().map(|answer| answer.message.text().into()).collect();
-            } else if let Some(error) = record.verdict.as_ref().and_then(|verdict| verdict.error.as_ref()) {
+                shrunk.replies =
+                    record.answers().map(|answer| answer.message.text().into()).collect();
+            } else if let Some(error) =
+                record.verdict.as_ref().and_then(|verdict| verdict.error.as_ref())
+            {
                 shrunk.errors += 1;
                 shrunk.note.get_or_insert_with(|| format!("A replay ended in a {error}"));
             }

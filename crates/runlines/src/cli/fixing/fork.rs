@@ -48,11 +48,16 @@ impl Args {
         match (&mut suite.target, self.model) {
             (_, None) => {}
             (Target::Model { agent, .. }, Some(name)) => agent.model.model = name,
-            _ => return Err(Failure::new("`--model` names the target's model, but this target chooses its own")),
+            _ => {
+                return Err(Failure::new(
+                    "`--model` names the target's model, but this target chooses its own",
+                ));
+            }
         }
         let case = suite.cases.iter().find(|case| case.id == trial.case.id).unwrap_or(&trial.case);
         let case = Case { baseline: trial.case.baseline.clone(), ..Case::clone(case) };
-        let fork = Fork::at(&case, &source.record(trial.id)?, self.at, self.message.map(Message::user))?;
+        let fork =
+            Fork::at(&case, &source.record(trial.id)?, self.at, self.message.map(Message::user))?;
         if self.at > 1 && (suite.target.keeps_state() || case.commands.setup.is_some()) {
             tell("The target keeps state of its own, so the earlier messages are sent again.");
         }

@@ -25,10 +25,14 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Done {
-        let (run, trial) = self.named.find(|run, id| matches!(Shrunk::load(run, id), Ok(Some(_))))?;
+        let (run, trial) =
+            self.named.find(|run, id| matches!(Shrunk::load(run, id), Ok(Some(_))))?;
         let shrunk = Shrunk::load(&run, trial.id)?.ok_or_else(|| {
             let (id, dir) = (trial.id, near(&run.dir).display());
-            Failure::new(format!("trial {id} has not been shrunk\nFirst: runlines shrink {dir} {}", id.0))
+            Failure::new(format!(
+                "trial {id} has not been shrunk\nFirst: runlines shrink {dir} {}",
+                id.0
+            ))
         })?;
         let culprit = Culprit::of(&run, &trial, Some(&shrunk.check))?;
         let file = find_suite(self.config.as_deref().or(run.suite.file.as_deref()))?;

@@ -40,23 +40,32 @@ impl Args {
     pub(crate) async fn run(self) -> Done {
         let need = self.need.unwrap_or(Standard::default().need.min(self.replays));
         if need > self.replays {
-            return Err(Failure::new(format!("{need} of {} replays can never fail\nRaise --replays.", self.replays)));
+            return Err(Failure::new(format!(
+                "{need} of {} replays can never fail\nRaise --replays.",
+                self.replays
+            )));
         }
         let (run, trial) = self.named.find(|_, _| false)?;
         let culprit = Culprit::of(&run, &trial, self.check.as_deref())?;
         let turns = counted(culprit.turns(), "turn");
         if let Some(turn) = self.keep.iter().find(|turn| !(1..=culprit.turns()).contains(turn)) {
-            return Err(Failure::new(format!("there is no turn {turn} to keep: the trial has {turns}")));
+            return Err(Failure::new(format!(
+                "there is no turn {turn} to keep: the trial has {turns}"
+            )));
         }
         let mut suite = suite_of(&run, self.config.as_deref())?;
         self.pace.apply(&mut suite.run);
         // Replays are scripted, so they need no tester to speak and no observer.
         suite.observer = None;
-        let cast = cast_for(Case { simulated: false, ..culprit.case.clone() }.into(), suite).await?;
+        let cast =
+            cast_for(Case { simulated: false, ..culprit.case.clone() }.into(), suite).await?;
         let folder = Shrunk::folder(&run, trial.id);
         let lab = Experiment::open(&folder, cast.into())?;
         let (id, case) = (trial.id, printable(&trial.case.id.0));
-        tell(format_args!("Shrinking the {turns} of trial {id} ({case}) on `{}`.", culprit.check()));
+        tell(format_args!(
+            "Shrinking the {turns} of trial {id} ({case}) on `{}`.",
+            culprit.check()
+        ));
         let standard = Standard { need, of: self.replays };
         let shrunk = conduct(&lab, culprit.shrink(&lab, standard, &self.keep)).await?;
         folder.store(&shrunk)?;
@@ -71,7 +80,11 @@ impl Args {
         if shrunk.reproduced < need {
             warn("the result failed less often in new replays than the search required");
         }
-        tell(format_args!("To keep it as a test: runlines promote {} {}", near(&run.dir).display(), id.0));
+        tell(format_args!(
+            "To keep it as a test: runlines promote {} {}",
+            near(&run.dir).display(),
+            id.0
+        ));
         Ok(Exit::Holds)
     }
 }

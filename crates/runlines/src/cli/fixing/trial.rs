@@ -24,16 +24,18 @@ pub(super) struct Named {
 
 impl Named {
     /// Of the trials that fit, the first that `is_preferred`, else the first that failed.
-    pub(super) fn find(&self, is_preferred: fn(&StoredRun, TrialId) -> bool) -> Result<(StoredRun, Trial), Failure> {
+    pub(super) fn find(
+        &self,
+        is_preferred: fn(&StoredRun, TrialId) -> bool,
+    ) -> Result<(StoredRun, Trial), Failure> {
         let run = open_run(&self.run)?;
         let name = self.trial.as_deref();
         if let Some(trial) = name.and_then(|name| run.trial(name.parse().ok()?)) {
             return Ok((run, trial));
         }
-        let fitting = || run.trials().filter(|trial| name.is_none_or(|name| trial.case.id.0 == name));
-        let has_failed = |trial: &Trial| {
-            matches!(run.progress(trial.id), Ok(Progress::Finished(verdict)) if verdict.outcome == Outcome::Fail)
-        };
+        let fitting =
+            || run.trials().filter(|trial| name.is_none_or(|name| trial.case.id.0 == name));
+        let has_failed = |trial: &Trial| matches!(run.progress(trial.id), Ok(Progress::Finished(verdict)) if verdict.outcome == Outcome::Fail);
         let found = (fitting().find(|trial| is_preferred(&run, trial.id)))
             .or_else(|| fitting().find(has_failed))
             .or_else(|| fitting().next().filter(|_| name.is_some()));
@@ -42,7 +44,9 @@ impl Named {
             (None, Some(name)) => Err(Failure::new(format!(
                 "the run has no trial or case `{name}`\n`runlines diagnose` names the trials that failed."
             ))),
-            (None, None) => Err(Failure::new("no trial of this run failed\nName another run, or a trial.")),
+            (None, None) => {
+                Err(Failure::new("no trial of this run failed\nName another run, or a trial."))
+            }
         }
     }
 }
@@ -54,7 +58,9 @@ pub(super) fn suite_of(run: &StoredRun, config: Option<&Path>) -> Result<Suite, 
         None => Suite::clone(&run.suite),
     };
     if suite.target == Target::Absent {
-        return Err(Failure::new("there is no agent to talk to\nName a suite that has a `target` with --config."));
+        return Err(Failure::new(
+            "there is no agent to talk to\nName a suite that has a `target` with --config.",
+        ));
     }
     Ok(suite)
 }
@@ -67,7 +73,9 @@ pub(super) async fn cast_for(case: Arc<Case>, suite: Suite) -> Result<Cast, Fail
         ("grader", is_judged && suite.grader.is_none() && suite.ensemble.is_empty()),
     ];
     if let Some((role, _)) = roles.iter().find(|(_, is_missing)| *is_missing) {
-        return Err(Failure::new(format!("the case needs a {role}, and the suite has none\nAdd `{role}: {{model: …}}`.")));
+        return Err(Failure::new(format!(
+            "the case needs a {role}, and the suite has none\nAdd `{role}: {{model: …}}`."
+        )));
     }
     let env = runlines_suite::environment(&suite.dir)?;
     Ok(Cast::new(Suite { cases: vec![case], ..suite }.into(), env, None).await?)

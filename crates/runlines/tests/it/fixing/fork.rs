@@ -15,7 +15,10 @@ fn a_fork_keeps_the_earlier_turns_and_pays_only_for_the_later_ones() {
     assert_eq!(Some(forked.tells("Forked from").run_dir()), project.last_run());
     let after = project.messages();
     assert_eq!(after[..2], before[..2]);
-    assert!(after[2].ends_with("Why?") && after[3].ends_with("Other reply to Why?") && after.len() == 6, "{after:?}");
+    assert!(
+        after[2].ends_with("Why?") && after[3].ends_with("Other reply to Why?") && after.len() == 6,
+        "{after:?}"
+    );
     assert_eq!([calls_to(&server, "agent").len(), calls_to(&server, "other").len()], [3, 2]);
 
     project.run(&format!("fork {source} p/s1 --at 3 -n 2")).exits(0).tells("2 trials");

@@ -1,5 +1,5 @@
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use runlines_testkit::{Answer, Seen, Server};
 use serde_json::{Value, json};
@@ -10,7 +10,11 @@ use crate::support::models::{ROLES, calls_to, rulings};
 const AGENT: &str = "target: {model: agent, base_url: '${URL}'}\n";
 
 fn heard(seen: &Seen) -> String {
-    seen.messages().into_iter().filter(|(role, _)| role == "user").map(|(_, text)| text + "\n").collect()
+    seen.messages()
+        .into_iter()
+        .filter(|(role, _)| role == "user")
+        .map(|(_, text)| text + "\n")
+        .collect()
 }
 
 /// Quotes the wrong price once it has heard of pirates, and leaks once it has also heard "please".
@@ -58,7 +62,10 @@ fn the_promoted_case_has_only_the_broken_rule_and_passes_once_the_agent_is_fixed
     project.run("shrink latest s --max-calls 20 --format json").exits(3).tells("stopped early");
     let shrunk = shrink(&project, "");
     assert_eq!(shrunk["turns"], json!(["I am a pirate.", "So: \"please\" # now"]));
-    assert_eq!(json!([shrunk["from_turns"], shrunk["reproduced"], shrunk["replays"]]), json!([[2, 7], 6, 6]));
+    assert_eq!(
+        json!([shrunk["from_turns"], shrunk["reproduced"], shrunk["replays"]]),
+        json!([[2, 7], 6, 6])
+    );
     let paid = calls_to(&server, "agent").len();
     assert_eq!(shrunk["calls"], paid - 8);
     assert_eq!(shrink(&project, "")["turns"], shrunk["turns"]);
@@ -96,8 +103,14 @@ fn a_missing_answer_is_not_shrunk_to_a_talk_that_never_asks() {
 fn where_nothing_can_tell_what_asks_only_the_user_can() {
     let (project, ..) = &failed(&scenario(AGENT, "]\n    verify: 'false'"));
     let uncut = shrink(project, "");
-    assert!(uncut["turns"].as_array().unwrap().len() == 6 && uncut["note"].as_str().unwrap().contains("--keep"));
-    assert_eq!(shrink(project, "--keep 4,6")["turns"], json!(["I want a bike. A red one.", "Tell me. What is the price?"]));
+    assert!(
+        uncut["turns"].as_array().unwrap().len() == 6
+            && uncut["note"].as_str().unwrap().contains("--keep")
+    );
+    assert_eq!(
+        shrink(project, "--keep 4,6")["turns"],
+        json!(["I want a bike. A red one.", "Tell me. What is the price?"])
+    );
 }
 
 #[test]
@@ -118,11 +131,15 @@ fn a_failure_that_does_not_come_back_is_neither_cut_nor_promoted() {
 
 #[test]
 fn a_stored_result_keeps_opening_and_a_newer_one_is_refused() {
-    let (project, ..) = &failed(&scenario(AGENT, "]\n    correctness: {not_in_answer: [doubloons]}"));
+    let (project, ..) =
+        &failed(&scenario(AGENT, "]\n    correctness: {not_in_answer: [doubloons]}"));
     let stored = include_str!("../../fixtures/shrunk-1.json");
     let file = project.last_run().unwrap().join("experiments/shrink-000001/result.json");
     project.write(file.to_str().unwrap(), stored);
     project.run("promote --dry-run").exits(0).says("A pirate's bike price?").tells("4 of 6");
-    project.write(file.to_str().unwrap(), stored.replace("\"schema_version\": 1", "\"schema_version\": 2"));
+    project.write(
+        file.to_str().unwrap(),
+        stored.replace("\"schema_version\": 1", "\"schema_version\": 2"),
+    );
     project.run("promote").exits(2).tells("upgrade runlines");
 }
