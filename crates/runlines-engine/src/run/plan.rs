@@ -118,6 +118,15 @@ mod tests {
         (trial.id, trial.case.id.clone(), trial.repetition)
     }
 
+    #[test]
+    fn a_stored_share_keeps_its_trials() {
+        let stored = r#"{"share": {"shard": {"index": 2, "count": 2}, "repeats": 3, "cases": 3,
+            "places": [1, 2], "digest": "0"}}"#;
+        let (plan, cases) =
+            (serde_json::from_str::<Plan>(stored).unwrap(), vec![Arc::default(); 2]);
+        assert!(plan.trials(&cases).map(|trial| trial.id.0).eq([2, 5, 6, 8]));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig {
             rng_seed: proptest::test_runner::RngSeed::Fixed(1),

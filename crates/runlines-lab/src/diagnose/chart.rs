@@ -7,6 +7,8 @@ use serde_json::{Map, Value, json};
 use super::Diagnosis;
 use super::session::UNKNOWN;
 
+const MOST_AXES: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Chart {
     Radar,
@@ -44,11 +46,14 @@ impl Chart {
     }
 }
 
-/// Every series has each dimension that any session has.
+/// Every series has each dimension that any session has, unless no chart could show so many.
 fn radar(diagnosis: &Diagnosis) -> Value {
     let sessions = || diagnosis.sessions.iter().map(|one| &one.session);
     let scores = sessions().flat_map(|session| &session.scores);
-    let zeros: Map<_, _> = scores.map(|(name, _)| (name.clone(), json!(0.0))).collect();
+    let mut zeros: Map<_, _> = scores.map(|(name, _)| (name.clone(), json!(0.0))).collect();
+    if zeros.len() > MOST_AXES {
+        zeros = Map::new();
+    }
     let scored = sessions().zip(1..).filter(|(session, _)| !session.scores.is_empty());
     let series = scored.map(|(session, number): (_, u32)| {
         let mut scores = zeros.clone();

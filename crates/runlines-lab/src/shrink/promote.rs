@@ -8,6 +8,7 @@ use runlines_suite::edit::{Editor, Key};
 use runlines_suite::load_text;
 use serde_json::{Value, json};
 
+use super::narrow::narrowed;
 use super::{Culprit, Shrunk};
 use crate::LabError;
 
@@ -41,13 +42,18 @@ impl Promotion {
             other.script.iter().map(|line| line.text()).eq(shrunk.turns.iter().map(String::as_str))
         };
 
+        let is_the_same = |other: &Case| {
+            let other = narrowed(other, &culprit.fault);
+            says_the_same(&other) && has_the_checks_of(&other, case)
+        };
+
         let stem = format!("{}-shrunk", brief.map_or(&case.id.0, |brief| &brief.scenario_id));
         let usual = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
-        let mut usual = usual.filter(|name| find(&before, &id_of(name)).is_none_or(says_the_same));
+        let mut usual = usual.filter(|name| find(&before, &id_of(name)).is_none_or(is_the_same));
         let name = name.map(str::to_owned).or_else(|| usual.next()).unwrap_or_default();
         let id = id_of(&name);
         match find(&before, &id) {
-            Some(other) if says_the_same(other) => {
+            Some(other) if is_the_same(other) => {
                 return Ok(Self { id, entry: None, inherits_checks: false, editor });
             }
             Some(_) => {
@@ -64,7 +70,7 @@ impl Promotion {
         let added = find(&after, &id).filter(|added| says_the_same(added)).ok_or_else(|| {
             LabError::Invalid("the suite would read these messages differently, as it does `{{ name }}` where there are `vars`\nAdd the case by hand, from `runlines shrink --format json`.".into())
         })?;
-        let inherits_checks = added.checks != case.checks || added.criteria != case.criteria;
+        let inherits_checks = !has_the_checks_of(added, case);
         Ok(Self { id, entry: Some(entry), inherits_checks, editor })
     }
 
@@ -75,6 +81,11 @@ impl Promotion {
 
 fn find<'a>(suite: &'a Suite, id: &CaseId) -> Option<&'a Case> {
     suite.cases.iter().find(|case| case.id == *id).map(AsRef::as_ref)
+}
+
+fn has_the_checks_of(a: &Case, b: &Case) -> bool {
+    (&a.checks, &a.per_turn, &a.criteria, &a.commands.verify)
+        == (&b.checks, &b.per_turn, &b.criteria, &b.commands.verify)
 }
 
 fn refuse_unfit(culprit: &Culprit, shrunk: &Shrunk) -> Result<(), LabError> {

@@ -136,3 +136,16 @@ fn shards_may_outnumber_trials_and_are_numbered_from_one() {
         project.run(&format!("run --mock --shard {bad}")).exits(2).tells(why);
     }
 }
+
+#[test]
+#[cfg(not(feature = "cluster"))]
+fn a_build_without_the_cluster_says_how_to_get_one() {
+    let project = Project::with_suite(QUERIES);
+    for command in ["run --mock", "worker"] {
+        project
+            .run(&format!("{command} --cluster 127.0.0.1:1"))
+            .exits(2)
+            .tells("--features cluster");
+    }
+    assert_eq!(project.last_run(), None);
+}

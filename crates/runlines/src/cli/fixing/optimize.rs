@@ -45,14 +45,20 @@ impl Args {
 
 fn sessions_of_suite(named: &StoredRun) -> Result<Vec<Session>, Failure> {
     let (dirs, mut sessions) = (runs_of_suite(named), Vec::new());
-    tell(format_args!("Reading {} of the suite.", counted(dirs.len(), "run")));
-    for dir in dirs {
-        let run = StoredRun::open(&dir)?;
+    let mut read = 0_usize;
+    for dir in &dirs {
+        let run = StoredRun::open(dir)?;
+        // A merged run holds the same conversations as its shards.
+        if run.plan.shard().is_some() && dirs.len() > 1 {
+            continue;
+        }
+        read += 1;
         for trial in run.trials().filter(|trial| trial.case.simulated) {
             let session = Session::of_trial(&trial, &run.record(trial.id)?);
             sessions.push(Session { transcript: Vec::new(), ..session });
         }
     }
+    tell(format_args!("Read {} of the suite.", counted(read, "run")));
     Ok(sessions)
 }
 

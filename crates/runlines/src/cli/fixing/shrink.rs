@@ -69,6 +69,7 @@ impl Args {
         let standard = Standard { need, of: self.replays };
         let shrunk = conduct(&lab, culprit.shrink(&lab, standard, &self.keep)).await?;
         folder.store(&shrunk)?;
+        tell(format_args!("In all, the agent was sent {}.", counted(shrunk.calls, "message")));
         self.format.show(&shrunk, describe)?;
         if let Some(exit) = exit_if_stopped(&lab) {
             return Ok(exit);

@@ -1,5 +1,6 @@
 mod causes;
 mod fork;
+mod promote;
 mod ratings;
 mod sessions;
 mod shrink;
