@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod blame;
+pub mod converge;
 pub mod diagnose;
 pub mod draft;
 mod error;

@@ -55,6 +55,8 @@ impl Session {
         };
         session.issues = issues_of(&session, grade, &turns);
         session.satisfied = match session.evaluations[..] {
+            // An archive of `converge` has the verdict of the trial's checks.
+            _ if record["satisfied"].is_boolean() => record["satisfied"].as_bool(),
             [] => composite.map(|score| score >= GOOD_ENOUGH && session.issues.is_empty()),
             _ => Some(session.satisfied_at.is_some()),
         };

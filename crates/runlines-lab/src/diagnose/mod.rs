@@ -20,4 +20,5 @@ pub use issue::{Class, Issue};
 pub use limits::{Limit, Limits, runs_of_suite};
 pub use recorded::{Recorded, read_sessions};
 pub use session::{Line, Session, Standing};
+pub(crate) use session::{mean, rounded};
 pub use whole::{Diagnosed, Diagnosis, IssueCount, Summary, TurnStats};

@@ -95,13 +95,13 @@ pub(super) fn is_success(evaluation: &str) -> bool {
 }
 
 /// Half to even, on the number's exact value.
-pub(super) fn rounded(number: f64, decimals: usize) -> f64 {
+pub(crate) fn rounded(number: f64, decimals: usize) -> f64 {
     // Adding zero turns -0.0 into 0.0.
     format!("{number:.decimals$}").parse().unwrap_or(number) + 0.0
 }
 
 /// 0 for no numbers.
-pub(super) fn mean(numbers: impl IntoIterator<Item = f64>) -> f64 {
+pub(crate) fn mean(numbers: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = numbers.into_iter().fold((0.0, 0.0), |(sum, n), x| (sum + x, n + 1.0));
     sum / f64::max(count, 1.0)
 }

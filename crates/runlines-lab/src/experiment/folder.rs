@@ -42,13 +42,17 @@ impl Folder {
     }
 
     pub fn load<T: DeserializeOwned>(&self) -> Result<Option<T>, LabError> {
-        let file = self.0.join(RESULT_FILE);
-        if !file.is_file() {
-            return Ok(None);
-        }
-        let parsed = serde_json::from_slice(&fs_err::read(&file)?);
-        read_versioned(&file, parsed.map_err(|error| damaged(&file, &error))?).map(Some)
+        load_versioned(&self.0.join(RESULT_FILE))
     }
+}
+
+/// `None` if there is no such file.
+pub(crate) fn load_versioned<T: DeserializeOwned>(file: &Path) -> Result<Option<T>, LabError> {
+    if !file.is_file() {
+        return Ok(None);
+    }
+    let parsed = serde_json::from_slice(&fs_err::read(file)?);
+    read_versioned(file, parsed.map_err(|error| damaged(file, &error))?).map(Some)
 }
 
 /// Replaces `file` in one step.

@@ -33,6 +33,8 @@ struct Shared {
     /// So that equal probes at the same time are played once.
     turns: Mutex<HashMap<TrialId, Arc<tokio::sync::Mutex<()>>>>,
     till: Arc<Till>,
+    /// The calls that each trial had made when this process first came to it.
+    earlier_calls: Mutex<HashMap<TrialId, u64>>,
 }
 
 #[derive(Default)]
@@ -61,7 +63,8 @@ impl Experiment {
             Spend::default(),
         );
         let seats = Semaphore::new(parallelism.min(Semaphore::MAX_PERMITS));
-        let shared = Shared { annex, control, parallelism, seats, turns: Mutex::default(), till };
+        let (turns, earlier_calls) = Default::default();
+        let shared = Shared { annex, control, parallelism, seats, turns, till, earlier_calls };
         Ok(Self { stage, cast, shared: shared.into() })
     }
 
@@ -84,13 +87,18 @@ impl Experiment {
         *locked(&self.shared.till.0)
     }
 
+    /// The new calls, and those of earlier sessions whose replies it has used.
+    pub fn calls_in_all(&self) -> u64 {
+        self.spent().calls + locked(&self.shared.earlier_calls).values().sum::<u64>()
+    }
+
     /// Gives a record with a verdict. A probe that ended in an error is tried again when it is
     /// next played.
     pub async fn play(&self, probe: Probe) -> Result<Arc<TrialRecord>, LabError> {
         let suite = self.cast.suite();
         let roles = (&suite.target, &suite.tester, &suite.observer, &suite.grader, &suite.ensemble);
         let (id, _turn) = self.take_turn(&(&probe, roles, suite.run.fail_on_warn)).await?;
-        let mut history = self.shared.annex.history(id)?;
+        let mut history = self.history(id)?;
         let known = TrialRecord::of(&history);
         if has_verdict(&known) {
             return Ok(known.into());
@@ -120,8 +128,7 @@ impl Experiment {
         let Question { inquiry, sample } = question;
         let asked = (&inquiry.system, &inquiry.text, &inquiry.schema.schema, sample);
         let (id, _turn) = self.take_turn(&(adviser.identity(), asked)).await?;
-        let trial =
-            (Trial { id, case: Arc::default(), repetition: 1 }, self.shared.annex.history(id)?);
+        let trial = (Trial { id, case: Arc::default(), repetition: 1 }, self.history(id)?);
         let read =
             |answer: &serde_json::Value| T::deserialize(answer).map_err(|error| error.to_string());
         match self.seated(adviser.ask(self.stage.clone(), trial, inquiry, read)).await? {
@@ -148,6 +155,13 @@ impl Experiment {
         let mut done: Vec<_> = numbered.buffer_unordered(self.shared.parallelism).collect().await;
         done.sort_by_key(|(place, _)| *place);
         done.into_iter().map(|(_, result)| result).collect()
+    }
+
+    fn history(&self, id: TrialId) -> Result<Vec<Entry>, LabError> {
+        let history = self.shared.annex.history(id)?;
+        let calls = || TrialRecord::of(&history).spend.total().calls;
+        locked(&self.shared.earlier_calls).entry(id).or_insert_with(calls);
+        Ok(history)
     }
 
     async fn take_turn(

@@ -3,7 +3,7 @@ use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Count a run's conversations by state, also while it is live
+    /// Show how far a run or a convergence has come, also while it is live
     Status(status::Args),
     /// Write a run's report in any format
     Report(report::Args),

@@ -1,21 +1,41 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use runlines_core::text::{counted, printable};
+use runlines_engine::run::StoredRun;
 use runlines_report::words::{cost, headline, near};
 use runlines_report::{Exit, Report};
 
-use crate::cli::shared::{Done, open_run, say, tell};
+use crate::cli::improving::{latest_convergence, show_convergence};
+use crate::cli::shared::{Done, find_run, open_run, say, tell};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A run's folder, or `latest`
-    #[arg(default_value = "latest")]
-    run: PathBuf,
+    /// A run's folder, or `latest` [default: the latest run or convergence]
+    run: Option<PathBuf>,
 }
 
 impl Args {
     pub(crate) fn run(self) -> Done {
-        let report = Report::of(open_run(&self.run)?)?;
+        if let Some(run) = &self.run {
+            return Self::show(open_run(run)?);
+        }
+        let run =
+            find_run(Path::new("latest")).ok().map(|dir| StoredRun::open(&dir)).transpose()?;
+        match (run, latest_convergence()?) {
+            (Some(run), None) => return Self::show(run),
+            (Some(run), Some(state))
+                if run.is_live || run.header.created_at > state.last_updated =>
+            {
+                return Self::show(run);
+            }
+            (_, Some(state)) => show_convergence(&state),
+            (None, None) => tell("There is no run or convergence from this folder yet."),
+        }
+        Ok(Exit::Holds)
+    }
+
+    fn show(run: StoredRun) -> Done {
+        let report = Report::of(run)?;
         let (run, totals) = (&report.run, &report.totals);
         tell(format_args!("{} in {}", printable(&run.suite.name), near(&run.dir).display()));
         // agent-convo's words: `failed` is a conversation that ended in an error.

@@ -9,8 +9,8 @@ use runlines_suite::LoadOptions;
 use super::{Failure, warn};
 
 const USUAL_OUTPUT_DIR: &str = "runs";
-/// Holds a note of where the last run went, when that is not the usual place.
-const NOTES_DIR: &str = ".runlines";
+/// Holds the last convergence, and where the last run went when that is not the usual place.
+pub(crate) const NOTES_DIR: &str = ".runlines";
 
 /// The named file, else the one that the working folder has.
 pub(crate) fn find_suite(named: Option<&Path>) -> Result<PathBuf, Failure> {
@@ -65,10 +65,15 @@ pub(crate) fn remember_run(dir: &Path) {
     if Path::new(USUAL_OUTPUT_DIR).canonicalize().is_ok_and(|usual| usual == output_dir) {
         return;
     }
+    let _ = notes_dir().and_then(|notes| {
+        std::fs::write(notes.join("latest"), output_dir.as_os_str().as_encoded_bytes())
+    });
+}
+
+/// [`NOTES_DIR`], made ready to be written to.
+pub(crate) fn notes_dir() -> std::io::Result<&'static Path> {
     let notes = Path::new(NOTES_DIR);
-    let _ = std::fs::create_dir_all(notes)
-        .and_then(|()| std::fs::write(notes.join(".gitignore"), "*\n"))
-        .and_then(|()| {
-            std::fs::write(notes.join("latest"), output_dir.as_os_str().as_encoded_bytes())
-        });
+    fs_err::create_dir_all(notes)?;
+    fs_err::write(notes.join(".gitignore"), "*\n")?;
+    Ok(notes)
 }

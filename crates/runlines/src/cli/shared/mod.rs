@@ -12,7 +12,9 @@ mod terminal;
 
 pub(crate) use experiment::{Layout, conduct, exit_if_stopped, state_cost};
 pub(crate) use failure::{Done, Failure};
-pub(crate) use finding::{find_run, find_suite, load_suite, open_run, remember_run};
+pub(crate) use finding::{
+    NOTES_DIR, find_run, find_suite, load_suite, notes_dir, open_run, remember_run,
+};
 pub(crate) use output::{Format, Output, step_summary, write_to};
 pub(crate) use pace::{Pace, positive, share};
 #[cfg(feature = "cluster")]

@@ -1,0 +1,233 @@
+use std::cell::OnceCell;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use runlines_core::suite::Suite;
+use runlines_core::text::counted;
+use runlines_engine::run::StoredRun;
+use runlines_engine::{Cast, Stop};
+use runlines_lab::converge::{
+    Convergence, Fix, Hall, MoreTurns, Players, Status, Venue, WorkingSet, seat,
+};
+use runlines_lab::diagnose::Session;
+use runlines_lab::improve::{Role, Studio};
+use runlines_lab::{Experiment, Folder, LabError};
+use runlines_report::Exit;
+
+use super::bulletin::Bulletin;
+use super::evidence::tell_candidate;
+use super::improve::Editing;
+use super::job::{current_suite, suite_of};
+use crate::cli::fixing::Input;
+use crate::cli::shared::{Done, Failure, Pace, conduct, find_suite, share, state_cost, warn};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A run, or conversation-lab's JSONL files or their folder [default: latest]
+    #[arg(value_name = "RUN|FILE")]
+    input: Vec<PathBuf>,
+    /// The suite with the target [default: the run's own, else runlines.yaml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Stop once this share of conversations is satisfied
+    #[arg(short, long, value_name = "RATE", default_value = "0.8", value_parser = share)]
+    target: f64,
+    /// The most cycles
+    #[arg(short = 'c', long, value_name = "N", default_value = "5", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    max_cycles: u32,
+    /// The most replies in a conversation [default: 3 more than before, and at least 5]
+    #[arg(short = 'r', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_rounds: Option<u32>,
+    /// Edit the target's prompt or skills, in place of giving more turns
+    #[arg(long)]
+    fix: bool,
+    /// Diagnose and apply the stop rules, but rerun nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print a line of JSON for each event, and the result as the last
+    #[arg(long)]
+    json_stream: bool,
+    #[command(flatten)]
+    editing: Editing,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+impl Args {
+    pub(crate) async fn run(self) -> Done {
+        let Editing { candidates, model, apply, .. } = &self.editing;
+        if !self.fix && (*apply || model.is_some() || candidates.is_some()) {
+            return Err(Failure::new("--apply, --model and --candidates are for --fix"));
+        }
+        let (sessions, run) = match Input::find(&self.input)? {
+            Input::Run(run) => (Session::all_of(&run)?, Some(*run)),
+            Input::Sessions(sessions) => (sessions, None),
+        };
+        let judged = sessions.iter().filter(|session| session.satisfied.is_some());
+        let mut working: WorkingSet<_> = judged.cloned().enumerate().collect();
+        if working.talks.is_empty() {
+            let why = "no conversation has a verdict, so there is nothing to converge\n\
+                       `runlines resume` tries a run's errors again.";
+            return Err(Failure::new(why).exiting(Exit::Incomplete));
+        }
+        let mut state = self.new_state(run.as_ref(), &working)?;
+        let bulletin = Bulletin { is_streamed: self.json_stream, lab: None };
+        let hall = Hall { players: None, on_moment: &|now, state| bulletin.note(now, state) };
+        let has_candidates = self.fix || !hall.candidates(&working.talks).is_empty();
+        if !self.dry_run && state.ends_at_once(has_candidates).is_none() {
+            return self.rerun(state, sessions, run.as_ref()).await;
+        }
+        state.pursue(&hall, &mut MoreTurns, &mut working).await?;
+        bulletin.close(&mut state, sessions)?;
+        Ok(Exit::Holds)
+    }
+
+    fn new_state(
+        &self,
+        run: Option<&StoredRun>,
+        working: &WorkingSet<Session>,
+    ) -> Result<Convergence, Failure> {
+        let mut named = Vec::new();
+        for path in run.map_or(&self.input[..], |run| std::slice::from_ref(&run.dir)) {
+            named.push(std::path::absolute(path)?.display().to_string());
+        }
+        let started = Timestamp::now();
+        Ok(Convergence {
+            run_id: started.strftime("conv_%Y%m%d_%H%M%S").to_string(),
+            started,
+            input: named.join(", "),
+            target: self.target,
+            max_cycles: self.max_cycles,
+            trials: self.editing.effort(None).trials,
+            dry_run: self.dry_run,
+            first_try_rate: working.satisfied_rate(),
+            ..Convergence::default()
+        })
+    }
+
+    fn suite(&self, run: Option<&StoredRun>) -> Result<Suite, Failure> {
+        let mut suite = match (run, self.config.as_deref()) {
+            (Some(run), None) => suite_of(run)?,
+            (None, None) if find_suite(None).is_err() => {
+                return Err(Failure::new(
+                    "recorded sessions do not say which agent to rerun them with\n\
+                     Name a suite that has a `target` with --config, or use --dry-run.",
+                ));
+            }
+            (_, file) => current_suite(file, true)?,
+        };
+        self.pace.apply(&mut suite.run);
+        Ok(suite)
+    }
+
+    async fn rerun(
+        &self,
+        mut state: Convergence,
+        sessions: Vec<Session>,
+        run: Option<&StoredRun>,
+    ) -> Done {
+        let mut suite = self.suite(run)?;
+        let mut working = seat(&sessions, &mut suite, self.max_rounds)?;
+        if working.talks.len() < sessions.len() {
+            let left_out = counted(sessions.len() - working.talks.len(), "conversation");
+            warn(format_args!("{left_out} left out, for want of a verdict, a question or a case"));
+        }
+        let effort = self.editing.effort(Some(self.max_cycles));
+        let prepare = || {
+            let wording = Role::Target.wording(&suite)?;
+            Ok::<_, Failure>((wording, self.editing.prepare(&suite, Role::Target, effort)?))
+        };
+        let fixing = self.fix.then(prepare).transpose()?;
+        let env = runlines_suite::environment(&suite.dir)?;
+        let cast = Arc::new(Cast::new(suite.into(), env.clone(), None).await?);
+        let adviser = self.fix.then(|| self.editing.adviser(&cast)).transpose()?;
+        let suite = cast.suite().clone();
+        let folder = Folder::below(run.map_or(&suite.run.output_dir, |run| &run.dir), "converge");
+        let earlier = folder.load()?;
+        let lab = Experiment::open(&folder, cast)?;
+        state.folder = Some(std::path::absolute(folder.path())?);
+        self.take_up(&mut state, earlier);
+
+        let (lab, env, label) = (&lab, &env, &state.started.to_string());
+        let players =
+            Players { lab, env, label, max_rounds: self.max_rounds, first_error: OnceCell::new() };
+        let bulletin = Bulletin { is_streamed: self.json_stream, lab: Some((lab, &folder)) };
+        let hall =
+            Hall { players: Some(&players), on_moment: &|now, state| bulletin.note(now, state) };
+        let studio = fixing.as_ref().zip(adviser.as_ref()).map(|((_, split), adviser)| Studio {
+            lab,
+            env,
+            role: Role::Target,
+            adviser,
+            cases: &suite.cases,
+            split,
+            effort,
+            label,
+            run,
+            on_measured: &tell_candidate,
+        });
+        if !self.fix && !(0..suite.cases.len()).any(|case| hall.takes_more_turns(case)) {
+            warn(
+                "no case can take more turns, so reruns can only show luck; --fix edits the agent",
+            );
+        }
+        let calls = [
+            (players.most_calls(working.cases.clone(), !self.fix), self.max_cycles),
+            (players.most_calls(0..suite.cases.len(), !self.fix), 2 * effort.trials),
+            (studio.as_ref().map_or(0, Studio::most_calls), 1),
+        ];
+        let calls = calls.map(|(each, times)| each.saturating_mul(times.into()));
+        let calls = calls.into_iter().fold(0, u64::saturating_add);
+        state_cost("Converging", calls, &suite, self.editing.yes)?;
+
+        let pursuing = async {
+            Ok(match studio.as_ref().zip(fixing.as_ref()) {
+                Some((studio, (wording, split))) => {
+                    let mut fix = Fix::new(studio, split, wording.clone(), effort.candidates);
+                    state.pursue(&hall, &mut fix, &mut working).await
+                }
+                None => state.pursue(&hall, &mut MoreTurns, &mut working).await,
+            })
+        };
+        let (mut shown, mut exit) = (sessions, Ok(Exit::Holds));
+        match conduct(lab, pursuing).await? {
+            Ok(None) => {}
+            Ok(Some(fresh)) => {
+                if let Some(wording) = &fresh.setup.wording {
+                    let (diff, applied) = self.editing.deliver(&suite, Role::Target, wording)?;
+                    (state.diff, state.applied) = (Some(diff), matches!(applied, Ok(true)));
+                    exit = applied.map(|_| Exit::Holds);
+                }
+                shown = fresh.talks.into_iter().flatten().collect();
+            }
+            Err(error) => exit = Ok(cut_short(&mut state, error, players.first_error.get())),
+        }
+        let kept = bulletin.keep(&state, &working.talks, &shown);
+        let closed = kept.and_then(|()| bulletin.close(&mut state, shown));
+        closed.map_err(Failure::from).and(exit).map_err(|why| why.exiting(Exit::Incomplete))
+    }
+
+    /// Goes on with an unfinished convergence, or with a finished one whose edit is to be applied.
+    /// Under its name, every conversation that it played is served from the journal.
+    fn take_up(&self, state: &mut Convergence, earlier: Option<Convergence>) {
+        let Some(earlier) = earlier.filter(|earlier| earlier.input == state.input) else { return };
+        let is_for_applying = self.editing.apply && earlier.diff.is_some() && !earlier.applied;
+        if earlier.can_go_on() || is_for_applying {
+            (state.run_id, state.started) = (earlier.run_id, earlier.started);
+        }
+    }
+}
+
+/// The budget is one of the stop rules, so reaching it is no error.
+fn cut_short(state: &mut Convergence, error: LabError, first_error: Option<&String>) -> Exit {
+    let (status, exit) = match error {
+        LabError::Stopped(Stop::Budget(_)) => (Status::BudgetExhausted, Exit::Holds),
+        LabError::Stopped(Stop::Interrupted) => (Status::Interrupted, Exit::Interrupted),
+        _ => (Status::RerunFailed, Exit::Incomplete),
+    };
+    let cause = first_error.filter(|_| matches!(error, LabError::Invalid(_)));
+    let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+    (state.status, state.conclusion) = (status, format!("No gain shown: {error}{cause}."));
+    exit
+}
