@@ -36,7 +36,7 @@ pub fn comparison(runs: [&StoredRun; 2], [baseline, candidate]: [&Survey; 2]) ->
         };
         json!({
             "shift": shift,
-            "sides": [old.view(MARKS_IN_A_ROW), new.view(MARKS_IN_A_ROW)],
+            "sides": [old.view(0..MARKS_IN_A_ROW), new.view(0..MARKS_IN_A_ROW)],
             "pair": [first(old, was), first(new, is)],
         })
     });

@@ -11,10 +11,13 @@ use super::{Pages, Survey, Talk, experiments};
 use crate::Report;
 
 const MOST_ROWS: usize = 1000;
-const MARKS_IN_A_ROW: usize = 20;
+const MOST_MARKS: usize = 10_000;
+const MOST_MARKS_IN_A_ROW: usize = 500;
 const MOST_CONVERSATIONS: usize = 1000;
 /// Of all conversations together. No single one takes more than a quarter.
 const MOST_BYTES: usize = 16 << 20;
+/// After this many that did not fit, no more are tried.
+const MOST_REFUSALS: usize = 20;
 
 pub(super) struct Document<'a> {
     pub(super) survey: Survey,
@@ -24,13 +27,15 @@ pub(super) struct Document<'a> {
     pub(super) is_summary: bool,
 }
 
-/// The conversations that fit into the file.
-#[derive(Default)]
-struct Sections {
-    html: String,
-    trials: Vec<TrialId>,
-    pairs: Vec<TrialId>,
-    refused: usize,
+/// What earns a part its place in the file, strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    ExampleOfCause,
+    WorstOfWrongCase,
+    Pair,
+    Wrong,
+    FirstOfSoundCase,
+    Sound,
 }
 
 pub fn write_html(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -47,89 +52,96 @@ impl Document<'_> {
     pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let (pages, all) = (Pages::load(), &self.survey.rows);
         let rows = &all[..all.len().min(MOST_ROWS)];
-        let sections = self.sections(&pages, rows)?;
+        let marks = MOST_MARKS_IN_A_ROW.min(MOST_MARKS / rows.len().max(1));
+        let (sections, kept) = self.sections(&pages, marks)?;
         let listed = rows.iter().map(|row| {
-            let mut view = row.view(MARKS_IN_A_ROW);
+            let mut view = row.view(0..marks);
             view["views"] = json!(row.views());
             view
         });
-        let begun =
-            all.iter().flat_map(|row| &row.trials).filter(|(_, mark)| *mark != Mark::Waiting);
-        let set = |ids: &[TrialId]| Value::from_iter(ids.iter().map(|id| (id.to_string(), true)));
+        let trials = all.iter().flat_map(|row| &row.trials);
+        let begun = trials.filter(|(_, mark)| *mark != Mark::Waiting).count();
         let values = json!({
             "nonce": format!("{:032x}", fastrand::u128(..)),
             "front": self.survey.front,
             "charts": self.survey.charts,
             "choices": self.survey.choices(),
-            "listing": {"rows": Vec::from_iter(listed), "total": rows.len()},
+            "listing": {"rows": Vec::from_iter(listed)},
             "experiments": self.experiments,
             "is_summary": self.is_summary,
-            "left_out": {"cases": all.len() - rows.len(), "trials": begun.count() - sections.trials.len()},
-            "kept": set(&sections.trials),
-            "kept_pairs": set(&sections.pairs),
-            "sections": sections.html,
+            "left_out": {"cases": all.len() - rows.len(), "trials": begun - kept},
+            "sections": sections,
         });
         out.write_all(pages.render("report.html", values)?.as_bytes())
     }
 
-    /// First the trial that tells most of each case that went wrong, then the pairs, then the rest.
-    fn sections(&self, pages: &Pages, rows: &[Row]) -> io::Result<Sections> {
-        let mut sections = Sections::default();
-        let talk = |row: &Row, place: usize| {
-            io::Result::Ok(Talk::new(row.trial(place), (self.history)(row.trials[place].0)?))
-        };
-        let mut order = Vec::new();
-        for row in rows {
-            let (telling, is_sound) = (row.telling(), row.label == "PASS");
-            let shown = (0..row.trials.len().min(MARKS_IN_A_ROW)).filter(|n| Some(*n) != telling);
-            order.extend(telling.map(|place| (if is_sound { 3 } else { 0 }, row, Some(place))));
-            order.extend(row.pair().filter(|_| !self.is_summary).map(|_| (1, row, None)));
-            let rank = |place: usize| if row.trials[place].1 < Mark::Pass { 2 } else { 4 };
-            order.extend(shown.map(|place| (rank(place), row, Some(place))));
-        }
-        order.retain(|(_, row, place)| place.is_none_or(|n| row.trials[n].1 != Mark::Waiting));
-        order.sort_by_key(|(rank, ..)| *rank);
-        for (_, row, place) in order {
-            if sections.is_full() {
+    /// The conversations and pairs that fit, and how many conversations those are.
+    fn sections(&self, pages: &Pages, marks: usize) -> io::Result<(String, usize)> {
+        let (mut html, mut kept, mut refused) = (String::new(), 0, 0);
+        for (claim, row, place) in self.claims(marks) {
+            if kept == MOST_CONVERSATIONS || refused == MOST_REFUSALS {
                 break;
             }
-            let listed = row.view(MARKS_IN_A_ROW);
-            if let Some(place) = place {
-                let id = row.trials[place].0;
-                let values = json!({
-                    "talk": talk(row, place)?.view(&format!("trial-{id}"), &[]),
-                    "siblings": listed["trials"],
-                    "pair": (!self.is_summary).then_some(&listed["pair"]),
-                    "is_summary": self.is_summary,
-                    "shrunk": self.experiments.iter().find(|e| e["name"] == format!("shrink-{id}")),
-                });
-                if sections.add(&pages.render("parts/trial.html", values)?) {
-                    sections.trials.push(id);
-                }
-            } else if let Some([pass, fail]) = row.pair() {
-                let id = row.trials[pass].0;
-                let pair = talk(row, pass)?.beside(&talk(row, fail)?, &format!("pair-{id}"));
-                if sections.add(&pages.render("parts/pair.html", json!({"pair": pair}))?) {
-                    sections.pairs.push(id);
-                }
+            let section = match claim {
+                Claim::Pair => self.pair(pages, row)?,
+                _ => self.conversation(pages, row, place)?,
+            };
+            if section.len() > (MOST_BYTES / 4).min(MOST_BYTES - html.len()) {
+                refused += 1;
+                continue;
+            }
+            html += &section;
+            kept += usize::from(claim != Claim::Pair);
+        }
+        Ok((html, kept))
+    }
+
+    /// The parts that the file links to, in the order that they get a place.
+    fn claims(&self, marks: usize) -> Vec<(Claim, &Row, usize)> {
+        let (cited, mut claims) = (self.survey.cited(), Vec::new());
+        for (number, row) in self.survey.rows.iter().enumerate() {
+            let (telling, is_listed) = (row.telling(), number < MOST_ROWS);
+            for (place, (id, mark)) in row.trials.iter().enumerate() {
+                let claim = match (Some(place) == telling, *mark) {
+                    _ if cited.contains(id) => Claim::ExampleOfCause,
+                    (is_telling, _) if !is_listed || (place >= marks && !is_telling) => continue,
+                    (_, Mark::Waiting) => continue,
+                    (true, Mark::Pass) => Claim::FirstOfSoundCase,
+                    (false, Mark::Pass) => Claim::Sound,
+                    (true, _) => Claim::WorstOfWrongCase,
+                    (false, _) => Claim::Wrong,
+                };
+                claims.push((claim, row, place));
+            }
+            if is_listed && !self.is_summary && row.pair().is_some() {
+                claims.push((Claim::Pair, row, 0));
             }
         }
-        Ok(sections)
-    }
-}
-
-impl Sections {
-    fn add(&mut self, html: &str) -> bool {
-        let fits = html.len() <= (MOST_BYTES / 4).min(MOST_BYTES - self.html.len());
-        match fits {
-            true => self.html += html,
-            false => self.refused += 1,
-        }
-        fits
+        claims.sort_by_key(|(claim, ..)| *claim);
+        claims
     }
 
-    fn is_full(&self) -> bool {
-        const MOST_REFUSALS: usize = 20;
-        self.trials.len() == MOST_CONVERSATIONS || self.refused == MOST_REFUSALS
+    fn talk(&self, row: &Row, place: usize) -> io::Result<Talk> {
+        Ok(Talk::new(row.trial(place), (self.history)(row.trials[place].0)?))
+    }
+
+    fn conversation(&self, pages: &Pages, row: &Row, place: usize) -> io::Result<String> {
+        let (talk, pair) = (self.talk(row, place)?, row.pair().filter(|_| !self.is_summary));
+        let shrink = format!("shrink-{}", talk.id());
+        let values = json!({
+            "talk": talk.view(&format!("trial-{}", talk.id()), &[]),
+            "siblings": row.trials[Row::nearby(place, row.trials.len())],
+            "pair": pair.map(|places| places.map(|place| row.trials[place].0)),
+            "is_summary": self.is_summary,
+            "shrunk": self.experiments.iter().find(|experiment| experiment["name"] == shrink),
+        });
+        pages.render("parts/trial.html", values)
+    }
+
+    fn pair(&self, pages: &Pages, row: &Row) -> io::Result<String> {
+        let Some([pass, fail]) = row.pair() else { return Ok(String::new()) };
+        let (pass, fail) = (self.talk(row, pass)?, self.talk(row, fail)?);
+        let pair = pass.beside(&fail, &format!("pair-{}", pass.id()));
+        pages.render("parts/pair.html", json!({"pair": pair}))
     }
 }

@@ -20,6 +20,7 @@ mod improving;
 mod limits;
 mod otlp;
 mod outputs;
+mod pages;
 mod regrade;
 mod sdk_agents;
 mod secrets;

@@ -24,6 +24,7 @@ struct Cause {
     /// Each with its first such trial.
     cases: BTreeMap<CaseId, TrialId>,
     example: Value,
+    shown_by: Option<TrialId>,
 }
 
 /// The criterion or rule that a judge was asked about, else the check's name.
@@ -72,7 +73,7 @@ impl Causes {
         let cause = self.0.entry(title).or_insert_with(|| {
             let mut example = example();
             (example["trial"], example["case"]) = (json!(trial.id), json!(trial.case.id));
-            Cause { is_error, example, ..Cause::default() }
+            Cause { is_error, example, shown_by: Some(trial.id), ..Cause::default() }
         });
         cause.trials.insert(trial.id);
         cause.cases.entry(trial.case.id.clone()).or_insert(trial.id);
@@ -82,12 +83,23 @@ impl Causes {
         self.0.get(title).is_some_and(|cause| cause.trials.contains(&trial))
     }
 
-    /// The largest groups, failures before errors.
-    pub(super) fn view(&self) -> Value {
+    /// The trials that `view` links to.
+    pub(super) fn cited(&self) -> impl Iterator<Item = TrialId> {
+        let largest = self.largest().into_iter();
+        largest.flat_map(|(_, cause)| cause.cases.values().take(SHOWN_CASES).chain(&cause.shown_by).copied())
+    }
+
+    /// Failures come before errors.
+    fn largest(&self) -> Vec<(&String, &Cause)> {
         let mut causes: Vec<_> = self.0.iter().collect();
         causes.sort_by_key(|(_, cause)| Reverse(cause.trials.len()));
         causes.truncate(SHOWN_CAUSES);
         causes.sort_by_key(|(_, cause)| cause.is_error);
+        causes
+    }
+
+    pub(super) fn view(&self) -> Value {
+        let causes = self.largest();
         let shown = causes.iter().map(|(title, cause)| {
             json!({
                 "title": title,

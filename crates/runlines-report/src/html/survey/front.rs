@@ -1,6 +1,6 @@
 //! The first screen of a run: small however large the run is, so that it can be kept.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -122,7 +122,10 @@ impl Front {
     pub fn keep(&self, dir: &Path) {
         let Counts { pass, fail, error, open, .. } = self.trials;
         if pass + fail + error + open >= TRIALS_WORTH_KEEPING && !self.pulse.is_live {
-            let _ = std::fs::write(dir.join(FILE), json!(self).to_string());
+            // Made anew, so that a link in its place is not followed.
+            let _ = std::fs::remove_file(dir.join(FILE));
+            let file = std::fs::File::create_new(dir.join(FILE));
+            let _ = file.and_then(|mut file| file.write_all(json!(self).to_string().as_bytes()));
         }
     }
 

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use super::{Mark, Row, Survey};
 
 const ROWS_ON_A_PAGE: usize = 60;
-const MARKS_IN_A_ROW: usize = 20;
-const MARKS_OF_ONE_CASE: usize = 2000;
+const MARKS_ON_A_PAGE: usize = 1200;
 const OFFERED_TAGS: usize = 200;
 const VIEWS: [&str; 6] = ["fail", "flaky", "error", "warn", "open", "pass"];
 
@@ -23,7 +22,7 @@ pub struct Filter {
     pub cause: String,
     /// Words to search for.
     pub q: String,
-    /// How many cases, or in a search trials, come before this page.
+    /// How many cases come before this page; in a search or for one case, how many trials.
     pub from: usize,
 }
 
@@ -47,14 +46,23 @@ impl Row {
 
 impl Survey {
     pub fn listing(&self, filter: &Filter) -> Value {
-        let marks = if filter.case.is_empty() { MARKS_IN_A_ROW } else { MARKS_OF_ONE_CASE };
-        let page = self.rows_in(filter).skip(filter.from).take(ROWS_ON_A_PAGE);
-        let (total, end) =
-            (self.rows_in(filter).count(), filter.from.saturating_add(ROWS_ON_A_PAGE));
+        let (from, mut rows) = (filter.from, self.rows_in(filter));
+        let (shown, total, step): (Vec<_>, _, _) = if filter.case.is_empty() {
+            let total = self.rows_in(filter).count();
+            let marks = MARKS_ON_A_PAGE / total.clamp(1, ROWS_ON_A_PAGE);
+            let page = rows.skip(from).take(ROWS_ON_A_PAGE);
+            (page.map(|row| row.view(0..marks)).collect(), total, ROWS_ON_A_PAGE)
+        } else {
+            let (row, places) = (rows.next(), from..from.saturating_add(MARKS_ON_A_PAGE));
+            let total = row.map_or(0, |row| row.trials.len());
+            (Vec::from_iter(row.map(|row| row.view(places))), total, MARKS_ON_A_PAGE)
+        };
+        let end = total.min(from.saturating_add(step));
         json!({
-            "rows": Vec::from_iter(page.map(|row| row.view(marks))),
+            "rows": shown,
             "total": total,
-            "previous": (filter.from > 0).then(|| filter.from.saturating_sub(ROWS_ON_A_PAGE)),
+            "end": end,
+            "previous": (from > 0).then(|| from.saturating_sub(step)),
             "next": (end < total).then_some(end),
         })
     }

@@ -1,4 +1,5 @@
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use runlines_core::Outcome;
@@ -15,6 +16,8 @@ use crate::Report;
 
 /// The labels of cases, in the order that they are listed.
 pub(super) const LABELS: [&str; 6] = ["FAIL", "FLAKY", "ERROR", "WARN", "OPEN", "PASS"];
+
+const NEARBY_TRIALS: usize = 16;
 
 /// A trial's square in the grid, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -83,6 +86,12 @@ impl Row {
         rows.collect()
     }
 
+    /// The places of the trials that a conversation's page links to.
+    pub(in crate::html) fn nearby(place: usize, trials: usize) -> Range<usize> {
+        let start = place.saturating_sub(NEARBY_TRIALS / 2).min(trials.saturating_sub(NEARBY_TRIALS));
+        start..trials.min(start + NEARBY_TRIALS)
+    }
+
     pub(in crate::html) fn tally(&self) -> Tally {
         self.trials.iter().map(|(_, mark)| mark.outcome()).collect()
     }
@@ -102,7 +111,8 @@ impl Row {
         Some([first(Outcome::Pass)?, first(Outcome::Fail)?])
     }
 
-    pub(in crate::html) fn view(&self, most_marks: usize) -> Value {
+    /// With the marks of the trials at `places`.
+    pub(in crate::html) fn view(&self, places: Range<usize>) -> Value {
         let about = match &self.case.brief {
             _ if !self.case.description.is_empty() => self.case.description.as_str().into(),
             Some(brief) if !brief.goal.is_empty() => brief.goal.as_str().into(),
@@ -116,8 +126,8 @@ impl Row {
             "label": self.label.to_lowercase(),
             "is_flaky": self.tally().is_flaky(),
             "score": self.score,
-            "trials": self.trials[..self.trials.len().min(most_marks)],
-            "more_trials": self.trials.len().saturating_sub(most_marks),
+            "trials": Vec::from_iter(self.trials.iter().take(places.end).skip(places.start)),
+            "more_trials": self.trials.len().saturating_sub(places.end),
             "telling": self.telling().map(id),
             "pair": self.pair().map(|places| places.map(id)),
         })

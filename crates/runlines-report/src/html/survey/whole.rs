@@ -81,6 +81,11 @@ impl Survey {
         Ok(Self { front, suite: Arc::default(), charts, rows, causes, settled })
     }
 
+    /// The trials that stand as examples of the causes.
+    pub(in crate::html) fn cited(&self) -> HashSet<TrialId> {
+        self.causes.cited().collect()
+    }
+
     /// The trials that passed or failed.
     pub fn judged(&self) -> impl Iterator<Item = TrialId> {
         self.settled.trials.iter().copied()

@@ -12,11 +12,8 @@ use serde_json::{Value, json};
 use super::calls::calls;
 use super::evidence::Evidence;
 use super::turns::{cut, turn};
-use crate::html::survey::Mark;
+use crate::html::survey::{Mark, Row};
 use crate::words::cost;
-
-/// How many of a case's trials a conversation's page links to.
-const NEARBY_TRIALS: u32 = 24;
 
 /// A trial with its events, ready to be shown.
 pub struct Talk {
@@ -62,9 +59,9 @@ impl Talk {
     /// The trials of its case that lie nearest to it.
     pub fn siblings(&self, run: &StoredRun) -> io::Result<Vec<Value>> {
         let place = (self.trial.id.0 as usize - 1) % run.suite.cases.len();
-        let last_start = run.plan.repeats_of(place).saturating_sub(NEARBY_TRIALS);
-        let skipped = self.trial.repetition.saturating_sub(NEARBY_TRIALS / 2).min(last_start);
-        let nearby = run.trials_of(place).skip(skipped as usize).take(NEARBY_TRIALS as usize);
+        let repeats = run.plan.repeats_of(place) as usize;
+        let places = Row::nearby(self.trial.repetition as usize - 1, repeats);
+        let nearby = run.trials_of(place).take(places.end).skip(places.start);
         nearby.map(|trial| Ok(json!([trial.id, Mark::of(&run.progress(trial.id)?)]))).collect()
     }
 

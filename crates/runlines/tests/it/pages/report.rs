@@ -1,0 +1,101 @@
+use serde_json::json;
+
+use super::shop::{assert_shows, shop, words};
+use crate::support::Project;
+
+/// Queries of which, under `--mock`, every other one fails in every second run.
+pub(super) fn many_queries(count: usize) -> Project {
+    let query = |n| json!({"query": format!("Question {n}"), "correctness": {"expected_in_answer": ["yes"]}});
+    let suite = json!({"name": "many", "queries": Vec::from_iter((0..count).map(query))});
+    Project::with_suite(&suite.to_string()).with_env("AGENTCI_MOCK_FLAKY", 1)
+}
+
+#[test]
+fn the_report_gives_the_answer_the_conversations_and_their_evidence() {
+    let (project, _server) = shop();
+    let html = project.run("report --format html").exits(0).stdout;
+    assert_shows(
+        &html,
+        &[
+            "Incomplete 1 case is flaky. 2 trials ended in an error. exit code 3",
+            "Pass rate 75%",
+            "Leaves out 2 trials without a verdict",
+            "Cost Unknown",
+            "1 trial in 1 case",
+            "Persona × scenario",
+            "Observer: go on Push harder",
+            "They part at turn 2: the agent answers differently",
+            "As in call 1 : the settings and the first 1 message.",
+        ],
+    );
+    assert!(html.contains(r##"href="#trial-000004-q1">I refunded $89</a>"##));
+    let marked = r#"<mark class="fail" id="trial-000004-q1">I </mark><strong><mark class="fail">refunded $89</mark></strong> to you."#;
+    assert!(html.contains(marked));
+    assert_eq!(html.matches("<script").count(), 1);
+    assert!(!html.contains("<link rel=\"stylesheet") && !html.contains("leaves out"));
+}
+
+#[test]
+fn a_run_writes_it_and_a_broken_or_fake_run_is_never_plainly_green() {
+    let project = many_queries(2);
+    project.run("run --mock -o out/report.HTML").exits(0).run_dir();
+    assert_shows(&project.read("out/report.HTML"), &["Passed, with fakes", "MOCK run"]);
+    let second = project.run("run --mock -n 2 --fail-on-flaky --format html").exits(1);
+    assert_shows(&second.stdout, &["Failed 1 of 2 cases failed.", "1 now flaky"]);
+    let gated = project.run("run --mock -n 2 --against latest --format html").exits(0);
+    assert_shows(&gated.stdout, &["Against the baseline No change shown", "from 75% to 75%"]);
+}
+
+#[test]
+fn a_large_run_keeps_its_worst_conversations_and_says_what_it_left_out() {
+    let project = many_queries(1100);
+    let html = project.run("run --mock -n 2 --format html").exits(0).stdout;
+    assert_shows(&html, &["1,100 in 2,200 trials", "550 flaky", "leaves out 100 cases and the conversations of 1,200 trials"]);
+    // The failing trial of the last flaky case.
+    assert!(html.contains(r#"id="trial-002199""#));
+}
+
+#[test]
+fn a_results_file_gives_the_same_figures() {
+    let (project, _server) = shop();
+    let results = project.run("report --format json").exits(0).stdout;
+    project.write("results.json", format!("\u{feff}{}", results.replace('\n', "\r\n")));
+    project.run("report -i results.json").exits(0).tells("agentci-report.html");
+    let (of_file, of_run) = (project.read("agentci-report.html"), project.run("report -f html").stdout);
+    let figures = |html: &str| {
+        let words = words(html);
+        words[words.find("Incomplete").unwrap()..words.find("Some calls").unwrap()].to_owned()
+    };
+    assert_eq!(figures(&of_file), figures(&of_run));
+    assert_shows(&of_file, &["Made from a results file", "Fine, I refunded $89 to you."]);
+}
+
+#[test]
+fn agentcis_results_are_read_and_other_files_are_refused() {
+    let result = |query: &str, status: &str| {
+        let correctness = json!({"status": status, "messages": ["Expected 'x' <img src=x>"], "details": {}});
+        json!({"query": query, "answer": "An answer", "hard_fail": status == "fail", "correctness": correctness})
+    };
+    let results = json!({
+        "summary": {"total": 3, "passed": 2, "failed": 1, "warnings": 0},
+        "results": [result("One?", "pass"), result("Two?", "fail"), result("Three?", "pass")],
+        "stability": {"queries": [{"query": "Three?", "verdicts": [false, true]}]},
+    });
+    let project = Project::new().with_file("results.json", format!("AgentCI v0.8\n{results:#}\nDone"));
+    let html = project.run("report -i results.json -o -").exits(0).stdout;
+    assert_shows(&html, &["1 of 3 cases failed. 1 case is flaky.", "Pass rate 50%", "An answer"]);
+
+    let refusals = [
+        ("", "it is empty"),
+        ("{\"results\": [", "it is not JSON"),
+        ("[]", "no list of `results`"),
+        (r#"{"results": [{"query": "a"}]}"#, "result 1 has neither"),
+        (r#"{"schema_version": 2, "results": []}"#, "upgrade runlines"),
+    ];
+    for (text, why) in refusals {
+        project.write("bad.json", text);
+        project.run("report -i bad.json").exits(2).tells(why);
+    }
+    project.run("report -i results.json --format junit").exits(2).tells("only HTML");
+    assert!(!project.path("agentci-report.html").exists());
+}
