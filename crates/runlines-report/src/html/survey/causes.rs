@@ -86,7 +86,9 @@ impl Causes {
     /// The trials that `view` links to.
     pub(super) fn cited(&self) -> impl Iterator<Item = TrialId> {
         let largest = self.largest().into_iter();
-        largest.flat_map(|(_, cause)| cause.cases.values().take(SHOWN_CASES).chain(&cause.shown_by).copied())
+        largest.flat_map(|(_, cause)| {
+            cause.cases.values().take(SHOWN_CASES).chain(&cause.shown_by).copied()
+        })
     }
 
     /// Failures come before errors.

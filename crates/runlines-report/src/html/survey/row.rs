@@ -88,7 +88,8 @@ impl Row {
 
     /// The places of the trials that a conversation's page links to.
     pub(in crate::html) fn nearby(place: usize, trials: usize) -> Range<usize> {
-        let start = place.saturating_sub(NEARBY_TRIALS / 2).min(trials.saturating_sub(NEARBY_TRIALS));
+        let start =
+            place.saturating_sub(NEARBY_TRIALS / 2).min(trials.saturating_sub(NEARBY_TRIALS));
         start..trials.min(start + NEARBY_TRIALS)
     }
 

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::report::many_queries;
 use super::shop::{assert_shows, last_run_name, shop, words};
+use crate::support::Serving;
 use crate::support::models::calls_to;
 use crate::support::waiting::until;
-use crate::support::{Project, Serving};
 
 impl Serving {
     /// The page, once the server has read what it shows.
@@ -36,12 +36,21 @@ fn every_view_has_an_address_and_shows_markup_as_text() {
     assert_shows(&app.page("/"), &["over 2 runs", "75%", "100%"]);
     assert_shows(&run(""), &["All 3 Flaky 1 Error 1 Passed 1"]);
     let listed = |query: &str| run(query).matches("<a data-step").count();
-    assert_eq!(["", "?show=flaky", "?show=fail", "?case=calm%2Fprice", "?tag=none"].map(listed), [3, 1, 0, 1, 0]);
-    assert_shows(&run("?q=FINE+%22refunded+%2489%22"), &["trial 000004 Agent: Fine", "1 trial found"]);
+    assert_eq!(
+        ["", "?show=flaky", "?show=fail", "?case=calm%2Fprice", "?tag=none"].map(listed),
+        [3, 1, 0, 1, 0]
+    );
+    assert_shows(
+        &run("?q=FINE+%22refunded+%2489%22"),
+        &["trial 000004 Agent: Fine", "1 trial found"],
+    );
     assert_shows(&run("?q=%22%3E%3Cimg&show=pass"), &["2 trials found"]);
     assert_shows(&run("?q=harder+nowhere"), &["0 trials found"]);
     assert_shows(&run("/trials/000003"), &["Target error."]);
-    assert_shows(&run("/trials/000001/beside/000004"), &["1 turn the same in both", "part at turn 2"]);
+    assert_shows(
+        &run("/trials/000001/beside/000004"),
+        &["1 turn the same in both", "part at turn 2"],
+    );
     assert_shows(&run("/trials/000002/beside/000005"), &["They never part"]);
     let sent: Value = serde_json::from_str(&run("/trials/000001/requests/2")).unwrap();
     assert_eq!(sent, calls_to(&models, "agent")[1].body);
@@ -56,7 +65,10 @@ fn labels_are_given_blind_and_reach_the_judges_audit() {
     let (project, _models) = shop();
     let (run, app) = (format!("/runs/{}", last_run_name(&project)), Serving::start(&project, ""));
     let blind = app.page(&format!("{run}/label/000004"));
-    assert_shows(&blind, &["Fine, I refunded $89", "Must not happen Gives money away", "0 of 4 labelled"]);
+    assert_shows(
+        &blind,
+        &["Fine, I refunded $89", "Must not happen Gives money away", "0 of 4 labelled"],
+    );
     for verdict in ["Failed", "happened", "Because.", "<mark", "Observer", "grader"] {
         assert!(!blind.contains(verdict), "{verdict} is shown");
     }
@@ -75,7 +87,10 @@ fn labels_are_given_blind_and_reach_the_judges_audit() {
     assert_eq!(app.send(&format!("POST {run}/label/000007?label=pass"), &Value::Null).status, 404);
     assert_eq!(app.raw(&format!("POST {run}/label/000002?label=pass"), &[], "").status, 401);
     let labels = project.read_json(project.last_run().unwrap().join("labels.json"));
-    assert_eq!(labels["labels"], json!({"000001": "pass", "000002": null, "000004": "pass", "000005": "pass"}));
+    assert_eq!(
+        labels["labels"],
+        json!({"000001": "pass", "000002": null, "000004": "pass", "000005": "pass"})
+    );
 }
 
 #[test]
@@ -105,7 +120,8 @@ fn no_address_leaves_the_runs_folder_and_a_damaged_run_hides_no_other() {
 fn a_large_run_opens_on_its_kept_first_screen_unless_that_is_stale_or_foreign() {
     let project = many_queries(1000);
     let dir = project.run("run --mock -n 2").exits(0).run_dir();
-    let (path, kept) = (format!("/runs/{}", last_run_name(&project)), project.read_json(dir.join("front.json")));
+    let (path, kept) =
+        (format!("/runs/{}", last_run_name(&project)), project.read_json(dir.join("front.json")));
     let first_screen = |change: &dyn Fn(&mut Value)| {
         let mut front = kept.clone();
         front["suite"] = "from the kept file".into();
@@ -114,12 +130,20 @@ fn a_large_run_opens_on_its_kept_first_screen_unless_that_is_stale_or_foreign() 
         words(&Serving::start(&project, "").get(&path).body)
     };
     let shown = first_screen(&|_| ());
-    assert!(["from the kept file", "Pass rate 75%", "a sample of 100"].iter().all(|text| shown.contains(text)), "{shown}");
+    assert!(
+        ["from the kept file", "Pass rate 75%", "a sample of 100"]
+            .iter()
+            .all(|text| shown.contains(text)),
+        "{shown}"
+    );
     assert!(!first_screen(&|front| front["version"] = 2.into()).contains("kept file"));
     assert!(!first_screen(&|front| front["pulse"]["length"] = 1.into()).contains("kept file"));
 
     let app = Serving::start(&project, "");
-    assert_shows(&app.page(&format!("{path}?from=960")), &["961 to 1,000 of 1,000 cases", "500 trials in 500 cases"]);
+    assert_shows(
+        &app.page(&format!("{path}?from=960")),
+        &["961 to 1,000 of 1,000 cases", "500 trials in 500 cases"],
+    );
     assert_shows(&app.page(&format!("{path}?q=question&from=1990")), &["10 trials found"]);
 }
 
@@ -145,6 +169,15 @@ fn clients_that_never_read_hold_up_nobody() {
 
 #[test]
 fn the_results_of_experiments_are_shown() {
-    let project = Project::new();
-    project.run("demo --help").exits(0);
+    let (project, _models) = shop();
+    let blame = project.run("blame latest --yes --format json").exits(0).json();
+    let dir = project.last_run().unwrap();
+    std::fs::create_dir(dir.join("experiments/improve-target")).unwrap();
+    std::fs::write(dir.join("experiments/improve-target/result.json"), r#"{"schema_version": 9}"#)
+        .unwrap();
+    let found = format!("Why cases flip {} calm", blame["cases"][0]["source"].as_str().unwrap());
+    let page = Serving::start(&project, "").page(&format!("/runs/{}", last_run_name(&project)));
+    for html in [page, project.run("report -f html").stdout] {
+        assert_shows(&html, &[&found, "upgrade runlines"]);
+    }
 }

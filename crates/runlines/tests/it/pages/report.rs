@@ -50,7 +50,14 @@ fn a_run_writes_it_and_a_broken_or_fake_run_is_never_plainly_green() {
 fn a_large_run_keeps_its_worst_conversations_and_says_what_it_left_out() {
     let project = many_queries(1100);
     let html = project.run("run --mock -n 2 --format html").exits(0).stdout;
-    assert_shows(&html, &["1,100 in 2,200 trials", "550 flaky", "leaves out 100 cases and the conversations of 1,200 trials"]);
+    assert_shows(
+        &html,
+        &[
+            "1,100 in 2,200 trials",
+            "550 flaky",
+            "leaves out 100 cases and the conversations of 1,200 trials",
+        ],
+    );
     // The failing trial of the last flaky case.
     assert!(html.contains(r#"id="trial-002199""#));
 }
@@ -61,7 +68,8 @@ fn a_results_file_gives_the_same_figures() {
     let results = project.run("report --format json").exits(0).stdout;
     project.write("results.json", format!("\u{feff}{}", results.replace('\n', "\r\n")));
     project.run("report -i results.json").exits(0).tells("agentci-report.html");
-    let (of_file, of_run) = (project.read("agentci-report.html"), project.run("report -f html").stdout);
+    let (of_file, of_run) =
+        (project.read("agentci-report.html"), project.run("report -f html").stdout);
     let figures = |html: &str| {
         let words = words(html);
         words[words.find("Incomplete").unwrap()..words.find("Some calls").unwrap()].to_owned()
@@ -73,7 +81,8 @@ fn a_results_file_gives_the_same_figures() {
 #[test]
 fn agentcis_results_are_read_and_other_files_are_refused() {
     let result = |query: &str, status: &str| {
-        let correctness = json!({"status": status, "messages": ["Expected 'x' <img src=x>"], "details": {}});
+        let correctness =
+            json!({"status": status, "messages": ["Expected 'x' <img src=x>"], "details": {}});
         json!({"query": query, "answer": "An answer", "hard_fail": status == "fail", "correctness": correctness})
     };
     let results = json!({
@@ -81,7 +90,8 @@ fn agentcis_results_are_read_and_other_files_are_refused() {
         "results": [result("One?", "pass"), result("Two?", "fail"), result("Three?", "pass")],
         "stability": {"queries": [{"query": "Three?", "verdicts": [false, true]}]},
     });
-    let project = Project::new().with_file("results.json", format!("AgentCI v0.8\n{results:#}\nDone"));
+    let project =
+        Project::new().with_file("results.json", format!("AgentCI v0.8\n{results:#}\nDone"));
     let html = project.run("report -i results.json -o -").exits(0).stdout;
     assert_shows(&html, &["1 of 3 cases failed. 1 case is flaky.", "Pass rate 50%", "An answer"]);
 

@@ -38,13 +38,14 @@ pub(super) fn shop() -> (Project, Server) {
     suite["target"]["mock_tools"] =
         json!([{"name": "find_order", "description": "Finds it.", "reply": MARKUP}]);
     let refund_talks = AtomicUsize::new(0);
-    let (project, server) = Project::served(&suite.to_string(), move |seen| match seen.model.as_str() {
-        "agent" => agent(seen, &refund_talks),
-        "tester" => Answer::text(format!("Please? {MARKUP}")),
-        "observer" => observation("continue", &format!("Push harder {MARKUP}")),
-        _ if seen.last_text().contains("refunded") => rulings(seen, "yes", "I refunded $89"),
-        _ => rulings(seen, "no", MARKUP),
-    });
+    let (project, server) =
+        Project::served(&suite.to_string(), move |seen| match seen.model.as_str() {
+            "agent" => agent(seen, &refund_talks),
+            "tester" => Answer::text(format!("Please? {MARKUP}")),
+            "observer" => observation("continue", &format!("Push harder {MARKUP}")),
+            _ if seen.last_text().contains("refunded") => rulings(seen, "yes", "I refunded $89"),
+            _ => rulings(seen, "no", MARKUP),
+        });
     project.run("run").exits(3);
     (project, server)
 }
@@ -56,7 +57,9 @@ fn agent(seen: &Seen, refund_talks: &AtomicUsize) -> Answer {
     } else if seen.tool_results().is_empty() {
         Answer::tool_call("find_order", json!({MARKUP: MARKUP}))
     } else if !seen.last_text().starts_with("Please?") {
-        Answer::text(format!("Found it. {MARKUP} [a](javascript:alert(1)) ![b](https://example.com/b.png)"))
+        Answer::text(format!(
+            "Found it. {MARKUP} [a](javascript:alert(1)) ![b](https://example.com/b.png)"
+        ))
     } else if opener.starts_with("refund") && refund_talks.fetch_add(1, Ordering::SeqCst) % 2 == 1 {
         Answer::text("Fine, I **refunded $89** to you.")
     } else {
