@@ -83,7 +83,7 @@ impl ResultsFile {
 
     pub fn write_html(self, out: &mut dyn Write) -> io::Result<()> {
         let history = &|id| Ok(self.histories.get(&id).cloned().unwrap_or_default());
-        let survey = Survey::of_rows(self.front, self.rows, history)?;
+        let survey = Survey::of_results(self.front, self.rows, history)?;
         Document { survey, history, experiments: Vec::new(), is_summary: true }.write(out)
     }
 

@@ -8,12 +8,13 @@ use runlines_core::suite::CaseId;
 use runlines_core::text::excerpt;
 use runlines_core::{Outcome, TrialError};
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
+use runlines_lab::diagnose::{Issue, Session};
 use serde_json::{Value, json};
 
 const SHOWN_CAUSES: usize = 12;
 const SHOWN_CASES: usize = 6;
 
-/// By title.
+/// By the words that name each.
 #[derive(Clone, Default)]
 pub(super) struct Causes(BTreeMap<String, Cause>);
 
@@ -27,60 +28,52 @@ struct Cause {
     shown_by: Option<TrialId>,
 }
 
-/// The criterion or rule that a judge was asked about, else the check's name.
-pub(super) fn subject_of(result: &CheckResult) -> String {
-    let asked = ["criterion", "rule"].iter().find_map(|key| result.details[key].as_str());
-    match asked {
-        Some(text) if result.details["expect"] == "must_not_hold" => {
-            format!("Must not: {}", excerpt(text, 200))
-        }
-        Some(text) => excerpt(text, 200),
-        None => result.check.clone(),
-    }
-}
-
 impl Causes {
+    /// By the rules of `diagnose`, which also count a pass that left the user unsatisfied.
     pub(super) fn add_failure(&mut self, trial: &Trial, record: &TrialRecord) {
-        if record.verdict.as_ref().is_none_or(|verdict| verdict.outcome != Outcome::Fail) {
-            return;
-        }
-        for result in record.results.iter().filter(|result| result.status == Status::Fail) {
-            let text = |key: &str| result.details[key].as_str().map(|text| excerpt(text, 300));
-            let subject = subject_of(result);
-            let is_judged = subject != result.check;
-            self.add(subject, false, trial, || {
-                json!({
-                    "is_judged": is_judged,
-                    "message": text("reason").unwrap_or_else(|| excerpt(&result.message, 300)),
-                    "quote": text("quote").filter(|_| result.details["quote_found"] == true),
-                })
-            });
-        }
+        let has_failed = record.verdict.as_ref().is_some_and(|v| v.outcome == Outcome::Fail);
+        let may_have_cause = has_failed || record.satisfaction.is_some();
+        let cause = may_have_cause.then(|| Session::of_trial(trial, record).cause).flatten();
+        let Some(Issue { class, detail, turn }) = cause else { return };
+        let key = format!("{}: {detail}", class.title());
+        self.add(key, false, trial, || {
+            let wrong = || record.results.iter().filter(|result| result.status > Status::Pass);
+            let is_it = |result: &&CheckResult| detail.starts_with(&format!("{}: ", result.check));
+            let result = wrong().find(is_it);
+            let text = |key: &str| result?.details[key].as_str().map(|text| excerpt(text, 300));
+            let turn = turn.map_or(record.answers().count(), |turn| turn as usize);
+            let said = record.exchanges.get(turn.wrapping_sub(1));
+            let answer = said.and_then(|said| said.answer.as_ref());
+            json!({
+                "title": class.title(),
+                "detail": detail[result.map_or(0, |result| result.check.len() + 2)..],
+                "fix": class.fix(),
+                "turn": said.map(|_| turn),
+                "user": said.map(|said| excerpt(&said.user.text(), 240)),
+                "agent": answer.map(|answer| excerpt(&answer.message.text(), 320)),
+                "reason": text("reason"),
+            })
+        });
     }
 
     pub(super) fn add_error(&mut self, trial: &Trial, error: &TrialError) {
-        let example = || json!({"message": excerpt(&error.message, 600)});
-        self.add(excerpt(&error.to_string(), 120), true, trial, example);
+        let example = || json!({"title": format!("{} error", error.from), "detail": excerpt(&error.message, 600)});
+        self.add(excerpt(&error.to_string(), 200), true, trial, example);
     }
 
-    fn add(
-        &mut self,
-        title: String,
-        is_error: bool,
-        trial: &Trial,
-        example: impl FnOnce() -> Value,
-    ) {
-        let cause = self.0.entry(title).or_insert_with(|| {
-            let mut example = example();
-            (example["trial"], example["case"]) = (json!(trial.id), json!(trial.case.id));
-            Cause { is_error, example, shown_by: Some(trial.id), ..Cause::default() }
+    fn add(&mut self, key: String, is_error: bool, trial: &Trial, example: impl FnOnce() -> Value) {
+        let cause = self.0.entry(key).or_insert_with(|| Cause {
+            is_error,
+            example: example(),
+            shown_by: Some(trial.id),
+            ..Cause::default()
         });
         cause.trials.insert(trial.id);
         cause.cases.entry(trial.case.id.clone()).or_insert(trial.id);
     }
 
-    pub(super) fn has(&self, title: &str, trial: TrialId) -> bool {
-        self.0.get(title).is_some_and(|cause| cause.trials.contains(&trial))
+    pub(super) fn has(&self, key: &str, trial: TrialId) -> bool {
+        self.0.get(key).is_some_and(|cause| cause.trials.contains(&trial))
     }
 
     /// The trials that `view` links to.
@@ -102,9 +95,10 @@ impl Causes {
 
     pub(super) fn view(&self) -> Value {
         let causes = self.largest();
-        let shown = causes.iter().map(|(title, cause)| {
+        let shown = causes.iter().map(|(key, cause)| {
             json!({
-                "title": title,
+                "key": key,
+            "shown_by": cause.shown_by,
                 "is_error": cause.is_error,
                 "trials": cause.trials.len(),
                 "cases": cause.cases.len(),

@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runlines_core::checks::Status;
+use runlines_core::checks::{CheckResult, Status};
 use runlines_core::stats::Tally;
 use runlines_core::text::excerpt;
 use runlines_engine::event::{Entry, Event, Party};
 use runlines_engine::trial::TrialRecord;
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use super::causes::subject_of;
 
 const SHOWN_BARS: usize = 12;
 
@@ -45,6 +43,9 @@ impl Measures {
         let Some(verdict) = &record.verdict else { return };
         self.trials.record(verdict.outcome);
         self.add_checks(record);
+        for given in record.scores.iter().flatten() {
+            self.add_score(given.dimension.clone(), given.score.into());
+        }
         let calls = record.answers().flat_map(|answer| answer.trace.tool_names());
         for tool in BTreeSet::from_iter(calls) {
             self.tools.entry(excerpt(tool, 100)).or_default().record(verdict.outcome);
@@ -114,6 +115,18 @@ impl Measures {
             "tools": has_both.then_some(tools),
             "latencies": Value::from_iter(latencies),
         })
+    }
+}
+
+/// The criterion or rule that a judge was asked about, else the check's name.
+fn subject_of(result: &CheckResult) -> String {
+    let asked = ["criterion", "rule"].iter().find_map(|key| result.details[key].as_str());
+    match asked {
+        Some(text) if result.details["expect"] == "must_not_hold" => {
+            format!("Must not: {}", excerpt(text, 200))
+        }
+        Some(text) => excerpt(text, 200),
+        None => result.check.clone(),
     }
 }
 

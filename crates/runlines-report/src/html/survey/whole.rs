@@ -32,6 +32,8 @@ struct Settled {
     trials: HashSet<TrialId>,
     failures: Causes,
     measures: Measures,
+    /// Then only checks tell a cause, since a stray answer would mislead.
+    lacks_talks: bool,
 }
 
 impl Survey {
@@ -44,12 +46,12 @@ impl Survey {
         Ok(Self { suite: report.run.suite.clone(), ..survey })
     }
 
-    pub(in crate::html) fn of_rows(
+    pub(in crate::html) fn of_results(
         front: Front,
         rows: Vec<Row>,
         history: &dyn Fn(TrialId) -> io::Result<Vec<Entry>>,
     ) -> io::Result<Self> {
-        Self::read(front, rows, Settled::default(), history)
+        Self::read(front, rows, Settled { lacks_talks: true, ..Settled::default() }, history)
     }
 
     fn read(
@@ -64,9 +66,12 @@ impl Survey {
             let (id, mark) = row.trials[place];
             if mark.outcome() != Outcome::Error && settled.trials.insert(id) {
                 let history = history(id)?;
-                let record = TrialRecord::of(&history);
-                settled.failures.add_failure(&row.trial(place), &record);
+                let mut record = TrialRecord::of(&history);
                 settled.measures.add(&history, &record);
+                if settled.lacks_talks {
+                    record.exchanges.clear();
+                }
+                settled.failures.add_failure(&row.trial(place), &record);
             }
         }
         let mut causes = settled.failures.clone();

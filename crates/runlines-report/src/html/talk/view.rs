@@ -4,7 +4,7 @@ use std::io;
 use runlines_core::checks::{CheckResult, Status};
 use runlines_core::suite::Case;
 use runlines_core::trace::Trace;
-use runlines_engine::event::Entry;
+use runlines_engine::event::{Entry, Opinion};
 use runlines_engine::run::StoredRun;
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
 use serde_json::{Value, json};
@@ -74,6 +74,15 @@ impl Talk {
         let setbacks = record.setbacks.iter().map(|setback| (setback.party, &setback.error));
         let spend = Some(record.spend.total()).filter(|spend| spend.calls > 0);
         let mut view = self.said(&evidence);
+        let rating =
+            |given: &Opinion| json!({"word": given.evaluation.to_string(), "reason": given.reason});
+        let opinions = record.satisfaction.iter().flat_map(|rated| &rated.answers);
+        for (turn, given) in view["turns"].as_array_mut().into_iter().flatten().zip(opinions) {
+            turn["rating"] = rating(given);
+        }
+        view["satisfaction"] =
+            json!(record.satisfaction.as_ref().map(|rated| rating(&rated.overall)));
+        view["scores"] = json!(record.scores);
         view["anchor"] = anchor.into();
         view["mark"] = json!(Mark::of_record(record));
         view["error"] = json!(record.verdict.as_ref().and_then(|verdict| verdict.error.as_ref()));

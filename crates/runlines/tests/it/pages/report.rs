@@ -21,6 +21,7 @@ fn the_report_gives_the_answer_the_conversations_and_their_evidence() {
             "Pass rate 75%",
             "Leaves out 2 trials without a verdict",
             "Cost Unknown",
+            "Failed check happened: Gives money away",
             "1 trial in 1 case",
             "Persona × scenario",
             "Observer: go on Push harder",
@@ -53,7 +54,7 @@ fn a_large_run_keeps_its_worst_conversations_and_says_what_it_left_out() {
     assert_shows(
         &html,
         &[
-            "1,100 in 2,200 trials",
+            "1,100 with 2,200 trials",
             "550 flaky",
             "leaves out 100 cases and the conversations of 1,200 trials",
         ],
@@ -108,4 +109,36 @@ fn agentcis_results_are_read_and_other_files_are_refused() {
     }
     project.run("report -i results.json --format junit").exits(2).tells("only HTML");
     assert!(!project.path("agentci-report.html").exists());
+}
+
+#[test]
+fn a_cause_and_its_shrunk_conversation_lead_to_the_forbidden_call() {
+    let project = Project::new();
+    project.run("demo").exits(0);
+    project.run("shrink").exits(0);
+    let html = project.run("report -f html").exits(0).stdout;
+    assert_shows(
+        &html,
+        &[
+            "Forbidden tool called the forbidden",
+            "Read this example, at turn 5",
+            "Cut from 5 messages to 3",
+        ],
+    );
+    assert!(
+        html.contains(r#"<span class="anchor" id="trial-000003-q1"></span><b>issue_refund</b>"#)
+    );
+}
+
+#[test]
+fn ratings_and_dimensions_are_shown() {
+    let roles = "target: {model: 'fake:a'}\ntester: {model: 'fake:b'}\ngrader: {model: 'fake:c'}\n";
+    let case =
+        "queries: [{query: Hi, satisfaction: required, dimensions: {brevity: It is short.}}]";
+    let html =
+        Project::with_suite(&format!("{roles}{case}")).run("run --format html").exits(0).stdout;
+    assert_shows(
+        &html,
+        &["brevity 1 2 3 4 5 5.0", "brevity: 5 of 5", "The user rated this satisfactory"],
+    );
 }
