@@ -5,6 +5,7 @@ mod audits;
 mod baselines;
 mod fixing;
 mod improving;
+mod mcp;
 mod results;
 mod root;
 mod running;

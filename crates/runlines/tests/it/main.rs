@@ -8,6 +8,7 @@ mod blame;
 mod capture;
 #[cfg(all(unix, feature = "cluster"))]
 mod cluster;
+mod coding_agents;
 mod console;
 mod conversations;
 mod events;

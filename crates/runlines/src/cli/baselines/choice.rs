@@ -13,7 +13,7 @@ pub(super) const USUAL_DIR: &str = "./baselines";
 pub(super) const FIRST_VERSION: &str = "v1";
 
 /// The baselines that a run is compared with.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Baselines")]
 pub(crate) struct Choice {
     /// Where baselines are kept [default: the suite's baseline_dir]

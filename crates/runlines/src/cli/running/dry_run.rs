@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::cli::shared::{Format, Output, write_to};
 
 /// The most calls of each role in the whole run.
-pub(super) fn calls_by_party(suite: &Suite, plan: &Plan) -> BTreeMap<Party, u64> {
+pub(crate) fn calls_by_party(suite: &Suite, plan: &Plan) -> BTreeMap<Party, u64> {
     let mut calls = BTreeMap::<Party, u64>::new();
     for (place, case) in suite.cases.iter().enumerate() {
         for (party, most) in most_calls(suite, case).into_iter().filter(|(_, most)| *most > 0) {

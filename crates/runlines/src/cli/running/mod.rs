@@ -8,3 +8,5 @@ mod run;
 mod selection;
 
 pub(super) use command::Command;
+pub(super) use dry_run::calls_by_party;
+pub(super) use selection::Selection;

@@ -7,17 +7,17 @@ use runlines_report::words::some_of;
 use crate::cli::shared::Failure;
 
 #[derive(clap::Args)]
-pub(super) struct Selection {
+pub(crate) struct Selection {
     /// Only the cases with any of these tags
     #[arg(short, long, alias = "tag", value_name = "TAG", value_delimiter = ',')]
-    tags: Vec<String>,
+    pub(crate) tags: Vec<String>,
     /// Only this case, persona or scenario; `*` stands for any text. May be repeated
     #[arg(long = "case", value_name = "ID")]
-    cases: Vec<String>,
+    pub(crate) cases: Vec<String>,
 }
 
 impl Selection {
-    pub(super) fn apply(&self, suite: &mut Suite) -> Result<(), Failure> {
+    pub(crate) fn apply(&self, suite: &mut Suite) -> Result<(), Failure> {
         if let Some(unknown) =
             self.cases.iter().find(|name| !suite.cases.iter().any(|case| is_named(case, name)))
         {

@@ -23,6 +23,10 @@ impl Failure {
         Self { exit, ..self }
     }
 
+    pub(crate) fn into_message(self) -> String {
+        self.message
+    }
+
     pub(crate) fn report(self) -> Exit {
         let message = self.message.strip_prefix("error: ").unwrap_or(&self.message);
         super::tell(format_args!("{RED}error:{RED:#} {}", printable(message.trim_end())));

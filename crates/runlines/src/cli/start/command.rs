@@ -17,6 +17,8 @@ pub(crate) enum Command {
     Validate(validate::Args),
     /// Check that a suite's keys and runner work
     Doctor(doctor::Args),
+    /// Let a coding agent run the suite, as an MCP server with a budget
+    Mcp(crate::cli::mcp::Args),
     /// Print the JSON Schema of suite files, for editors
     Schema,
     /// Print a shell's completion script
@@ -31,6 +33,7 @@ impl Command {
             Self::Init(args) => return args.run().await,
             Self::Validate(args) => return args.run(),
             Self::Doctor(args) => return args.run().await,
+            Self::Mcp(args) => return args.run().await,
             Self::Schema => write_to(None, |out| write_json(out, &runlines_suite::schema()))?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

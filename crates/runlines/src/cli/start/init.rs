@@ -4,6 +4,7 @@ use runlines_core::Template;
 use runlines_report::Exit;
 use serde_json::json;
 
+use super::agents_md;
 use crate::cli::audits::Generate;
 use crate::cli::shared::{Done, Failure, say, tell};
 
@@ -29,6 +30,9 @@ pub(crate) struct Args {
     /// Write a git hook that runs the suite before each push
     #[arg(long)]
     hook: bool,
+    /// Add a section on the suite to AGENTS.md, for coding agents
+    #[arg(long)]
+    agents_md: bool,
     /// Write over files that exist
     #[arg(long)]
     force: bool,
@@ -45,9 +49,11 @@ impl Args {
             || self.example
             || self.draft.generate
             || (self.hook && existing.is_none());
+        let existing = existing.filter(|_| self.workflow || self.hook || self.agents_md);
+        let writes_suite = for_queries || existing.is_none();
         let suite = match existing {
             _ if for_queries => self.write_query_suite().await?,
-            Some(existing) if self.workflow || self.hook => existing,
+            Some(existing) => existing,
             _ => self.write_starter()?,
         };
         let values = json!({"suite": suite.to_string_lossy()});
@@ -62,6 +68,9 @@ impl Args {
         {
             #[cfg(unix)]
             fs_err::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        }
+        if writes_suite || self.agents_md {
+            agents_md::write(&suite, self.agents_md)?;
         }
         let mock = if for_queries && self.runner.is_none() { " --mock" } else { "" };
         tell(format_args!("Next: runlines run {}{mock}", suite.display()));

@@ -1,3 +1,4 @@
+mod agents_md;
 mod command;
 mod demo;
 mod demo_agent;

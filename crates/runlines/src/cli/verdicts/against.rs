@@ -18,10 +18,10 @@ const USUAL_ADAPTIVE_TRIALS: u32 = 10;
 pub(crate) struct AgainstFlags {
     /// Fail only on a regression from this run or baseline file, and not on noise
     #[arg(long, value_name = "RUN")]
-    against: Option<PathBuf>,
+    pub(crate) against: Option<PathBuf>,
     /// Spend trials in stages while the verdict is in doubt, up to --runs a case [default: 10]
     #[arg(long, requires = "against")]
-    adaptive: bool,
+    pub(crate) adaptive: bool,
 }
 
 impl AgainstFlags {

@@ -1,0 +1,73 @@
+//! The tools `blame` and `shrink`.
+
+use std::path::PathBuf;
+
+use runlines_core::Spend;
+use runlines_core::suite::Suite;
+use runlines_engine::Cast;
+use runlines_engine::run::{Run, StoredRun};
+use runlines_lab::blame::{Blame, DEFAULT_ROUNDS, Suspects};
+use runlines_lab::{Experiment, Folder, LabError};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::job::Job;
+use super::purse::{Left, Purse};
+use super::reading::named_or_latest;
+use super::tools::Answer;
+use crate::cli::shared::Failure;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BlameTool {
+    run: Option<PathBuf>,
+}
+
+impl BlameTool {
+    pub(super) async fn call(self, purse: &Purse, job: &Job) -> Answer {
+        let mut left = purse.open().await;
+        let run = named_or_latest(self.run)?;
+        let (suspects, folder) = (Suspects::of(&run)?, Blame::folder(&run));
+        let (blame, budget) = if suspects.open_cases() == 0 {
+            (suspects.by_records(), left.pay(Spend::default()))
+        } else {
+            let work = async |lab: &Experiment| suspects.investigate(lab, DEFAULT_ROUNDS).await;
+            conduct(&run, &folder, &mut left, job, work).await?
+        };
+        folder.store(&blame)?;
+        let (dir, is_news) = (run.dir.clone(), run.flips != blame.flips());
+        drop(run);
+        if is_news {
+            // Only later reports miss something if this fails.
+            let _ = Run::reopen(&dir, None).and_then(|mut run| run.note_flips(blame.flips()));
+        }
+        Ok(with_budget(&blame, budget))
+    }
+}
+
+/// Does `work` on what is left of the budget, and gives its result with the account.
+async fn conduct<T>(
+    run: &StoredRun,
+    folder: &Folder,
+    left: &mut Left,
+    job: &Job,
+    work: impl AsyncFnOnce(&Experiment) -> Result<T, LabError>,
+) -> Result<(T, Value), Failure> {
+    let mut suite = Suite::clone(&run.suite);
+    left.limit(&mut suite.run)?;
+    let env = runlines_suite::environment(&suite.dir)?;
+    let lab = Experiment::open(folder, Cast::new(suite.into(), env, None).await?.into())?;
+    let done = job.heeding(lab.control(), work(&lab)).await;
+    let budget = left.pay(lab.spent());
+    lab.cast().dismiss().await;
+    match done {
+        Ok(result) => Ok((result, budget)),
+        Err(error) => Err(Failure::new(format!("{error}\nbudget: {budget}"))),
+    }
+}
+
+fn with_budget(result: &impl Serialize, budget: Value) -> Value {
+    let mut result = json!(result);
+    result["budget"] = budget;
+    result
+}

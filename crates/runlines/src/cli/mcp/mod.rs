@@ -1,0 +1,12 @@
+//! `runlines mcp`: the tools with which a coding agent tests the agent that it edits.
+
+mod command;
+mod experiments;
+mod job;
+mod protocol;
+mod purse;
+mod reading;
+mod running;
+mod tools;
+
+pub(super) use command::Args;

@@ -1,0 +1,69 @@
+//! The budget of the whole session. No tool argument and no suite file can raise it.
+
+use runlines_core::Spend;
+use runlines_core::suite::RunSettings;
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, MutexGuard};
+
+use crate::cli::shared::Failure;
+
+const ONLY_THE_USER: &str = "This budget holds for the whole session, and only the user can raise \
+                             it. Report what you have, and do not run the suite another way.";
+
+pub(super) struct Purse(Mutex<Left>);
+
+#[derive(Clone, Copy)]
+pub(super) struct Left {
+    calls: u64,
+    dollars: Option<f64>,
+}
+
+impl Purse {
+    pub(super) fn new(calls: u64, dollars: Option<f64>) -> Self {
+        Self(Mutex::new(Left { calls, dollars }))
+    }
+
+    /// One tool spends at a time, so two cannot both count on what is left.
+    pub(super) async fn open(&self) -> MutexGuard<'_, Left> {
+        self.0.lock().await
+    }
+}
+
+impl Left {
+    /// Lowers the suite's own budget to what is left.
+    pub(super) fn limit(self, run: &mut RunSettings) -> Result<(), Failure> {
+        if self.is_spent() {
+            return Err(Failure::new(format!("the budget is spent\n{ONLY_THE_USER}")));
+        }
+        run.max_calls = run.max_calls.into_iter().chain([self.calls]).min();
+        run.max_cost_usd = run.max_cost_usd.into_iter().chain(self.dollars).reduce(f64::min);
+        Ok(())
+    }
+
+    /// Takes `spend` off, and gives the account for the tool's result.
+    pub(super) fn pay(&mut self, spend: Spend) -> Value {
+        self.calls = self.calls.saturating_sub(spend.calls);
+        // A call of unknown cost may have cost all that was left.
+        let cost = if spend.unpriced_calls > 0 { f64::INFINITY } else { spend.known_cost_usd };
+        self.dollars = self.dollars.map(|left| (left - cost).max(0.0));
+        let mut account = json!({
+            "calls": spend.calls,
+            "cost_usd": spend.cost_usd(),
+            "calls_left": self.calls,
+            "usd_left": self.dollars,
+        });
+        if self.is_spent() {
+            account["note"] = ONLY_THE_USER.into();
+        }
+        account
+    }
+
+    /// For work whose cost cannot be read.
+    pub(super) fn forfeit(&mut self) {
+        self.calls = 0;
+    }
+
+    fn is_spent(self) -> bool {
+        self.calls == 0 || self.dollars.is_some_and(|left| left <= 0.0)
+    }
+}
