@@ -40,7 +40,10 @@ pub(super) fn of_event(event: &ChatEvent) -> Vec<Value> {
                 (_, Some(why)) => vec![frame("error", json!({"message": why}))],
                 (_, None) => Vec::new(),
             };
-            frames.push(frame("session_end", json!(report)));
+            // Without the answer: a stalled client's inbox keeps this frame for each chat.
+            let end =
+                json!({"status": report.status, "error": report.error, "spend": report.spend});
+            frames.push(frame("session_end", end));
             frames
         }
         other => vec![retagged("", json!(other))],

@@ -84,9 +84,11 @@ impl Client {
         }
         let mut said = Said::deserialize(order).map_err(Refusal::new)?;
         said.session_id = said.session_id.or(self.chat_id.clone());
-        let id = self.chat_id.insert(self.desk.chat_for(&said)?);
-        self.inbox.follow(id);
-        self.desk.begin(id, said).await?;
+        let id = self.desk.chat_for(&said)?;
+        let left = self.chat_id.replace(id.clone()).filter(|earlier| *earlier != id);
+        left.inspect(|earlier| self.inbox.leave(earlier));
+        self.inbox.follow(&id);
+        self.desk.begin(&id, said).await?;
         Ok(None)
     }
 }

@@ -72,7 +72,7 @@ fn a_turn_ends_on_cancel_or_on_the_next_message() {
     socket.say("Wait", &ended["session_id"]);
     socket.say("Never mind", &ended["session_id"]);
     assert_eq!(socket.next_of("session_end")["status"], "cancelled");
-    assert_eq!(socket.next_of("session_end")["answer"], "Never mind");
+    assert_eq!(socket.next_of("assistant.finished")["text"], "Never mind");
 }
 
 #[test]
