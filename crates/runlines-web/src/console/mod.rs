@@ -5,6 +5,7 @@ mod events_socket;
 mod frames;
 mod hub;
 mod inbox;
+mod page;
 mod plain_chat;
 mod plugins;
 mod refusal;

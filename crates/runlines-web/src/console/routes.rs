@@ -5,7 +5,7 @@ use axum::routing::{delete, get, post};
 use runlines_harness::Harness;
 
 use super::desk::Desk;
-use super::{Hub, events_socket, plain_chat, plugins, sessions};
+use super::{Hub, events_socket, page, plain_chat, plugins, sessions};
 
 pub(crate) fn router(harness: Arc<Harness>, hub: Arc<Hub>) -> Router {
     let session = get(sessions::read).patch(sessions::rename).delete(sessions::delete);
@@ -14,6 +14,9 @@ pub(crate) fn router(harness: Arc<Harness>, hub: Arc<Hub>) -> Router {
     let reload =
         post(plugins::reload).delete(|desk| plugins::unload(desk, plugins::named("reload")));
     Router::new()
+        .route("/console", get(page::page))
+        .route("/console/markdown", post(page::markdown))
+        .route("/console/{file}", get(page::file))
         .route("/api/chat", post(sessions::chat))
         .route("/api/sessions", get(sessions::list).delete(sessions::clear))
         .route("/api/sessions/{id}", session)

@@ -1,4 +1,5 @@
 mod access;
+mod browser;
 mod plugins;
 mod routes;
 mod socket;
