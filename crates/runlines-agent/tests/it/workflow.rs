@@ -30,7 +30,7 @@ async fn run(plans: &Arc<Plans>, steps: &[Value]) -> Played {
             }
         })
     });
-    play(&model, std::slice::from_ref(plans), &[]).await.unwrap()
+    play(&model, &[Arc::<Plans>::clone(plans)], &[]).await.unwrap()
 }
 
 fn statuses(plans: &Plans) -> Vec<StepStatus> {

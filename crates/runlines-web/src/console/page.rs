@@ -16,8 +16,15 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &str); 7] =
-    embedded!("console.css", "main.js", "dom.js", "chats.js", "talk.js", "progress.js", "plugins.js");
+const FILES: [(&str, &str); 7] = embedded!(
+    "console.css",
+    "main.js",
+    "dom.js",
+    "chats.js",
+    "talk.js",
+    "progress.js",
+    "plugins.js"
+);
 const HEAD: &str = r#"<link rel="stylesheet" href="/console/console.css">
 <script type="module" src="/console/main.js"></script>"#;
 

@@ -19,6 +19,7 @@ mod getting_started;
 mod import;
 mod improving;
 mod limits;
+mod manual;
 mod otlp;
 mod outputs;
 mod pages;

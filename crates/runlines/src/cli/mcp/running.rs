@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use runlines_core::suite::Target;
-use runlines_engine::run::{Header, Origin, Run};
+use runlines_engine::run::{Header, Origin, Plan, Run};
 use runlines_engine::{Cast, Control};
 use runlines_report::files::play_with_files;
 use runlines_report::words::near;
@@ -50,7 +50,7 @@ impl Validate {
             "suite": near(&file).to_string_lossy(),
             "case_count": suite.cases.len(),
             "cases": suite.cases.iter().map(|case| &case.id).take(LISTED).collect::<Vec<_>>(),
-            "most_calls": calls_by_party(suite).into_values().fold(0, u64::saturating_add),
+            "most_calls": calls_by_party(suite, &Plan::Even(suite.run.count)).into_values().fold(0, u64::saturating_add),
             "warnings": warnings.take(LISTED).collect::<Vec<_>>(),
         }))
     }

@@ -31,6 +31,9 @@ pub(crate) struct Output {
     /// The same as --format json
     #[arg(long, hide = true, conflicts_with = "format")]
     json: bool,
+    /// AgentCI's flag: an HTML report beside the chosen format
+    #[arg(long, hide = true, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// The report's file. Its ending sets the format, unless --format does
     #[arg(short, long, value_name = "FILE")]
     pub(crate) output: Option<PathBuf>,
@@ -109,6 +112,9 @@ impl Output {
         let _ = anstream::stderr().write_all(&summary);
         if self.format() != Format::Console || self.output.is_some() {
             write()?;
+        }
+        if let Some(file) = &self.html {
+            Format::Html.write(report, Some(file))?;
         }
         if self.format() == Format::Console || self.output.is_some() {
             super::say(report.run.dir.display());

@@ -2,7 +2,7 @@ use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::time::Duration;
 
-use runlines_testkit::{Answer, Server};
+use runlines_testkit::Answer;
 use serde_json::{Value, json};
 
 use crate::support::models::{talks, usual};
@@ -125,7 +125,7 @@ fn long_results_come_in_pages() {
     let cases: String = (0..12)
         .map(|n| format!("  - {{query: Q{n}, correctness: {{exact_match: no}}}}\n"))
         .collect();
-    let turns = vec!["Go"; 12].join(", ");
+    let turns = ["Go"; 12].join(", ");
     let suite = format!(
         "name: s\ntarget: {{model: m, base_url: '${{URL}}'}}\nqueries:\n{cases}personas:\n  - {{id: p, name: P, \
          scenarios: [{{id: long, goal: G, turns: [{turns}], correctness: {{exact_match: no}}}}]}}"

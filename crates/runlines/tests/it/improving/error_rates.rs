@@ -132,6 +132,7 @@ impl Venue for Agent {
 }
 
 /// The shares of rounds in which `improve`, `converge --fix` and `converge` claim a gain.
+#[expect(clippy::print_stdout, reason = "the docs quote these lines")]
 async fn claims(world: World, rounds: u64) -> [f64; 3] {
     let mut claims = [0_u32; 3];
     for seed in 0..rounds {
