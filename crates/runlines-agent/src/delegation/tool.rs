@@ -1,7 +1,7 @@
 use std::sync::LazyLock;
 
 use async_trait::async_trait;
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -39,10 +39,13 @@ impl ToolProvider for Subagents {
         }
         let places = &Semaphore::new(MOST_AT_ONCE);
         let runs = subagents.iter().enumerate().map(|(index, subagent)| async move {
-            let _place = places.acquire().await;
-            subagent.run(parent, &(index + 1).to_string()).await
+            let _place = places.acquire().await.ok()?;
+            let report = subagent.run(parent, &(index + 1).to_string()).await;
+            Some(report.inspect_err(|_| places.close()))
         });
-        let reports = try_join_all(runs).await.map_err(|fatal| parent.fail(fatal))?;
+        // After a fatal error no other starts, but those under way keep the calls they paid for.
+        let reports: Result<Vec<_>, _> = join_all(runs).await.into_iter().flatten().collect();
+        let reports = reports.map_err(|fatal| parent.fail(fatal))?;
         Ok(json!({"count": reports.len(), "results": reports}).to_string())
     }
 }

@@ -30,7 +30,12 @@ impl Run<'_> {
             }
             tokio::select! {
                 ended = running.next() => match ended {
-                    Some(result) => result?,
+                    Some(Ok(())) => {}
+                    Some(Err(fatal)) => {
+                        // The steps under way keep the calls that they paid for.
+                        running.count().await;
+                        return Err(fatal);
+                    }
                     None => break,
                 },
                 () = self.live.edited.notified() => {

@@ -46,7 +46,7 @@ impl Cases {
                     .problem("every query is still a TODO")
                     .hint("write what a user would ask"));
             }
-            (None, true) => {
+            (None, true) if !loader.options.defaults_as_case => {
                 return Err(root
                     .at
                     .problem("the suite has no cases")
@@ -55,7 +55,7 @@ impl Cases {
             (Some(at), false) => loader.warn(
                 at.problem(format!("skipping {} marked TODO", counted(self.todo.len(), "case"))),
             ),
-            (None, false) => {}
+            (None, _) => {}
         }
         self.name_cases()?;
         let unchecked: Vec<_> =

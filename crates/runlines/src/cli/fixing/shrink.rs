@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use runlines_core::suite::Case;
+use runlines_core::suite::{Case, Suite};
 use runlines_core::text::{counted, excerpt, printable};
+use runlines_engine::Cast;
 use runlines_lab::Experiment;
 use runlines_lab::shrink::{Culprit, Shrunk, Standard};
 use runlines_report::Exit;
@@ -55,10 +56,7 @@ impl Args {
         }
         let mut suite = suite_of(&run, self.config.as_deref())?;
         self.pace.apply(&mut suite.run);
-        // Replays are scripted, so they need no tester to speak and no observer.
-        suite.observer = None;
-        let cast =
-            cast_for(Case { simulated: false, ..culprit.case.clone() }.into(), suite).await?;
+        let cast = cast_for_replays(&culprit, suite).await?;
         let folder = Shrunk::folder(&run, trial.id);
         let lab = Experiment::open(&folder, cast.into())?;
         let (id, case) = (trial.id, printable(&trial.case.id.0));
@@ -88,6 +86,12 @@ impl Args {
         ));
         Ok(Exit::Holds)
     }
+}
+
+/// Replays are scripted, so they need no tester to speak and no observer.
+pub(crate) async fn cast_for_replays(culprit: &Culprit, suite: Suite) -> Result<Cast, Failure> {
+    let case = Case { simulated: false, ..culprit.case.clone() };
+    cast_for(case.into(), Suite { observer: None, ..suite }).await
 }
 
 fn describe(shrunk: &Shrunk) {

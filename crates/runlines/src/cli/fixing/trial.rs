@@ -23,36 +23,38 @@ pub(super) struct Named {
 }
 
 impl Named {
-    /// Of the trials that fit, the first that `is_preferred`, else the first that failed.
     pub(super) fn find(
         &self,
         is_preferred: fn(&StoredRun, TrialId) -> bool,
     ) -> Result<(StoredRun, Trial), Failure> {
         let run = open_run(&self.run)?;
-        let name = self.trial.as_deref();
-        if let Some(trial) = name.and_then(|name| run.trial(name.parse().ok()?)) {
-            return Ok((run, trial));
-        }
-        let fitting =
-            || run.trials().filter(|trial| name.is_none_or(|name| trial.case.id.0 == name));
-        let has_failed = |trial: &Trial| matches!(run.progress(trial.id), Ok(Progress::Finished(verdict)) if verdict.outcome == Outcome::Fail);
-        let found = (fitting().find(|trial| is_preferred(&run, trial.id)))
-            .or_else(|| fitting().find(has_failed))
-            .or_else(|| fitting().next().filter(|_| name.is_some()));
-        match (found, name) {
-            (Some(trial), _) => Ok((run, trial)),
-            (None, Some(name)) => Err(Failure::new(format!(
-                "the run has no trial or case `{name}`\n`runlines diagnose` names the trials that failed."
-            ))),
-            (None, None) => {
-                Err(Failure::new("no trial of this run failed\nName another run, or a trial."))
-            }
-        }
+        let trial = find_trial(&run, self.trial.as_deref(), is_preferred)?;
+        Ok((run, trial))
     }
 }
 
+/// Of the trials that fit `name`, the first that `is_preferred`, else the first that failed.
+pub(crate) fn find_trial(
+    run: &StoredRun,
+    name: Option<&str>,
+    is_preferred: fn(&StoredRun, TrialId) -> bool,
+) -> Result<Trial, Failure> {
+    let fitting = || run.trials().filter(|trial| name.is_none_or(|name| trial.case.id.0 == name));
+    let has_failed = |trial: &Trial| matches!(run.progress(trial.id), Ok(Progress::Finished(verdict)) if verdict.outcome == Outcome::Fail);
+    let found = (name.and_then(|name| run.trial(name.parse().ok()?)))
+        .or_else(|| fitting().find(|trial| is_preferred(run, trial.id)))
+        .or_else(|| fitting().find(has_failed))
+        .or_else(|| fitting().next().filter(|_| name.is_some()));
+    found.ok_or_else(|| match name {
+        Some(name) => Failure::new(format!(
+            "the run has no trial or case `{name}`\n`runlines diagnose` names the trials that failed."
+        )),
+        None => Failure::new("no trial of this run failed\nName another run, or a trial."),
+    })
+}
+
 /// The suite in `config`, or else the run's own.
-pub(super) fn suite_of(run: &StoredRun, config: Option<&Path>) -> Result<Suite, Failure> {
+pub(crate) fn suite_of(run: &StoredRun, config: Option<&Path>) -> Result<Suite, Failure> {
     let suite = match config {
         Some(file) => load_suite(Some(file), &LoadOptions::default())?,
         None => Suite::clone(&run.suite),

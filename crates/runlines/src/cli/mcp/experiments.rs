@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use runlines_core::Spend;
 use runlines_core::suite::Suite;
+use runlines_core::text::text_of;
 use runlines_engine::Cast;
-use runlines_engine::run::{Run, StoredRun};
+use runlines_engine::run::Run;
 use runlines_lab::blame::{Blame, DEFAULT_ROUNDS, Suspects};
+use runlines_lab::shrink::{Culprit, Shrunk, Standard};
 use runlines_lab::{Experiment, Folder, LabError};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -15,6 +17,7 @@ use super::job::Job;
 use super::purse::{Left, Purse};
 use super::reading::named_or_latest;
 use super::tools::Answer;
+use crate::cli::fixing::{cast_for_replays, find_trial, suite_of};
 use crate::cli::shared::Failure;
 
 #[derive(Deserialize)]
@@ -32,7 +35,11 @@ impl BlameTool {
             (suspects.by_records(), left.pay(Spend::default()))
         } else {
             let work = async |lab: &Experiment| suspects.investigate(lab, DEFAULT_ROUNDS).await;
-            conduct(&run, &folder, &mut left, job, work).await?
+            let mut suite = Suite::clone(&run.suite);
+            left.limit(&mut suite.run)?;
+            let env = runlines_suite::environment(&suite.dir)?;
+            let cast = Cast::new(suite.into(), env, None).await?;
+            conduct(cast, &folder, &mut left, job, work).await?
         };
         folder.store(&blame)?;
         let (dir, is_news) = (run.dir.clone(), run.flips != blame.flips());
@@ -45,18 +52,40 @@ impl BlameTool {
     }
 }
 
-/// Does `work` on what is left of the budget, and gives its result with the account.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ShrinkTool {
+    run: Option<PathBuf>,
+    /// A number, or a string.
+    trial: Value,
+}
+
+impl ShrinkTool {
+    pub(super) async fn call(self, purse: &Purse, job: &Job) -> Answer {
+        let mut left = purse.open().await;
+        let run = named_or_latest(self.run)?;
+        let trial = find_trial(&run, Some(&text_of(&self.trial)), |_, _| false)?;
+        let culprit = Culprit::of(&run, &trial, None)?;
+        let mut suite = suite_of(&run, None)?;
+        left.limit(&mut suite.run)?;
+        let cast = cast_for_replays(&culprit, suite).await?;
+        let folder = Shrunk::folder(&run, trial.id);
+        let work = async |lab: &Experiment| culprit.shrink(lab, Standard::default(), &[]).await;
+        let (shrunk, budget) = conduct(cast, &folder, &mut left, job, work).await?;
+        folder.store(&shrunk)?;
+        Ok(with_budget(&shrunk, budget))
+    }
+}
+
+/// Does `work`, pays for it, and gives its result with the account.
 async fn conduct<T>(
-    run: &StoredRun,
+    cast: Cast,
     folder: &Folder,
     left: &mut Left,
     job: &Job,
     work: impl AsyncFnOnce(&Experiment) -> Result<T, LabError>,
 ) -> Result<(T, Value), Failure> {
-    let mut suite = Suite::clone(&run.suite);
-    left.limit(&mut suite.run)?;
-    let env = runlines_suite::environment(&suite.dir)?;
-    let lab = Experiment::open(folder, Cast::new(suite.into(), env, None).await?.into())?;
+    let lab = Experiment::open(folder, cast.into())?;
     let done = job.heeding(lab.control(), work(&lab)).await;
     let budget = left.pay(lab.spent());
     lab.cast().dismiss().await;

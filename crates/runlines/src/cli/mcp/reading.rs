@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tools::Answer;
+use crate::cli::fixing::find_trial;
 use crate::cli::shared::{Failure, open_run};
 
 const CASES_PER_PAGE: usize = 10;
@@ -104,7 +105,7 @@ fn findings(record: &TrialRecord) -> Value {
 impl Transcript {
     pub(super) fn call(self) -> Answer {
         let run = named_or_latest(self.run)?;
-        let trial = find_trial(&run, &text_of(&self.trial))?;
+        let trial = find_trial(&run, Some(&text_of(&self.trial)), |_, _| false)?;
         let (record, offset) = (run.record(trial.id)?, self.offset.unwrap_or(0));
         let (mut turns, mut bytes) = (Vec::new(), 0);
         let mut rest = record.exchanges.iter().skip(offset).map(turn).peekable();
@@ -149,10 +150,4 @@ fn cut(text: &str, most: usize) -> String {
         Some((end, _)) => format!("{}… [{} more bytes]", &text[..end], text.len() - end),
         None => text.into(),
     }
-}
-
-fn find_trial(run: &StoredRun, named: &str) -> Result<runlines_engine::trial::Trial, Failure> {
-    run.trials()
-        .find(|t| t.case.id.0 == named || named.parse() == Ok(t.id))
-        .ok_or_else(|| Failure::new("TEMP"))
 }

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::experiments::BlameTool;
+use super::experiments::{BlameTool, ShrinkTool};
 use super::job::Job;
 use super::purse::Purse;
 use super::reading::{Failures, Transcript};
@@ -26,6 +26,7 @@ pub(super) async fn call(name: &str, given: &Value, purse: &Purse, job: &Job) ->
             "failures" => Failures::deserialize(given)?.call()?,
             "transcript" => Transcript::deserialize(given)?.call()?,
             "blame" => BlameTool::deserialize(given)?.call(purse, job).await?,
+            "shrink" => ShrinkTool::deserialize(given)?.call(purse, job).await?,
             _ => return Ok(None),
         }))
     };

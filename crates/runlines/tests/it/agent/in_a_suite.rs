@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
+use std::time::Duration;
 
 use runlines_engine::run::StoredRun;
 use runlines_engine::trial::TrialRecord;
@@ -67,7 +68,11 @@ fn a_misspelt_tool_stops_the_run_before_any_call() {
 
 #[test]
 fn subagents_are_counted_traced_and_held_to_the_budget() {
-    let server = Server::start(obedient);
+    // One twin is still waiting for its answer when the other finds the budget spent.
+    let server = Server::start(|request| {
+        let is_answer = !request.tool_results().is_empty();
+        obedient(request).after(Duration::from_millis(if is_answer { 200 } else { 0 }))
+    });
     let subagent = json!({"name": "twin", "task": json!([["echo", {"text": "psst"}]]).to_string()});
     let calls = json!([["spawn_subagents", {"subagents": [subagent, subagent]}]]);
     let project = asking(
@@ -83,6 +88,19 @@ fn subagents_are_counted_traced_and_held_to_the_budget() {
     let counts =
         (record.trace().total_llm_calls, record.spend.total().calls, server.requests().len());
     assert_eq!(counts, (Some(6), 6, 6));
+}
+
+#[test]
+fn a_plans_step_keeps_its_reply_when_another_meets_the_budget() {
+    let server = Server::start(|request| match request.last_text().starts_with("Break the task") {
+        true => Answer::json(json!([{"title": "dig"}, {"title": "saw"}])),
+        false => obedient(request).after(Duration::from_millis(100)),
+    });
+    let calls = json!([["workflow_execute", {"task": "a fence"}]]);
+    let project = asking(&server, json!({"tools": ["builtin"]}), calls, answer_has("saw"));
+    project.run("run --max-calls 3").exits(3);
+    project.run("resume latest --max-calls 9").exits(0);
+    assert_eq!(server.requests().len(), 5);
 }
 
 /// Kills a run while the model thinks after its second tool, and gives the requests of the resume.

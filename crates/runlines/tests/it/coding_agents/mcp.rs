@@ -197,6 +197,6 @@ fn the_official_clients_go_from_a_failing_run_to_a_shrunk_case() {
         ];
         assert_eq!(seen["shrink"]["turns"], json!(needed));
         assert_eq!(seen["fixed"]["status"], "holds");
-        assert!(seen["fixed"]["summary"].to_string().contains("now passing"));
+        assert!(seen["fixed"]["summary"].to_string().contains("80% to 100%"));
     }
 }

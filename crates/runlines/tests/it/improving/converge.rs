@@ -91,7 +91,7 @@ fn a_killed_convergence_is_stalled_and_resumes_without_paying_twice() {
 
 #[test]
 fn a_stored_convergence_keeps_opening_and_a_newer_one_is_refused() {
-    let stored = include_str!("convergence_state.json");
+    let stored = include_str!("../../fixtures/convergence-1.json");
     let project = Project::new().with_file(".runlines/convergence_state.json", stored);
     project.run("status").exits(0).says("First try 33%; final 100%");
     let newer = stored.replace("\"schema_version\": 1", "\"schema_version\": 2");

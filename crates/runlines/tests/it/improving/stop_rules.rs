@@ -148,7 +148,7 @@ fn a_target_reached_by_luck_is_not_convergence() {
     let is_good = move |_: &str| ratings.fetch_add(1, Ordering::Relaxed).is_multiple_of(2);
     let (project, _server) = rated(&sessions(2, 4, "partial"), is_good);
     let state = converge(&project, "-r 2 -n 4");
-    assert_eq!(column(&state, "satisfied_rate"), json!([0.5, 0.75, 0.75, 1.0]));
+    assert_eq!(column(&state, "satisfied_rate"), json!([0.5, 0.75, 1.0]));
     let reported = ["status", "first_try_rate", "final_rate", "gain_shown"].map(|key| &state[key]);
     assert_eq!(json!(reported), json!(["unconfirmed", 0.5, 0.5, false]));
 }

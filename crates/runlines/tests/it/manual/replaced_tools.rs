@@ -53,8 +53,8 @@ serve --host 127.0.0.1 -p 3080 --reload
 serve --port 3080
 eval -s basic -m M -j M --no-judge
 eval --suite basic --model M --judge M
-plugin list --url U
-plugin load PATH --url U
+plugin list --url http://127.0.0.1:3080
+plugin load PATH --url http://127.0.0.1:3080
 plugin reload NAME
 plugin unload NAME
 sandbox init
