@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A hybrid search over 100,000 chunks against a plain scan of their vectors. See docs/tools.md.
+# A hybrid search over 100,000 chunks against a plain scan of their vectors. See docs/performance.md.
 # usage: bench/retrieval.sh [DIMENSION...]   (multiples of 16)
 set -euo pipefail
 cd "$(dirname "$0")/.."

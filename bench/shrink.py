@@ -86,7 +86,9 @@ def main() -> None:
     program = measure.binaries(options.bin) / "runlines"
     server = ThreadingHTTPServer(("127.0.0.1", 0), Agent)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    print("| The bug shows | Minimal set found | Median calls | Case fails, and passes once fixed |")
+    print(
+        "| The bug shows | Minimal set found | Median calls | Case fails, and passes once fixed |"
+    )
     print("|---|---|---|---|")
     for rate in (1.0, 0.7):
         results = []

@@ -11,6 +11,7 @@ def model(tmp_path, monkeypatch):
     """Every test has an empty working folder, and no provider but this one."""
     server = Model()
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", raising=False)
     for name in list(os.environ):
         if name.upper().startswith(("OPENAI", "ANTHROPIC", "LANG", "GITHUB", "MODEL")):
             monkeypatch.delenv(name)

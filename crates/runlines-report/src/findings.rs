@@ -40,7 +40,8 @@ impl Finding {
         });
         let reason = text("reason").filter(|reason| !result.message.contains(reason));
         let reason = reason.map(|reason| format!("reason: {}", excerpt(reason, 300)));
-        let reply = result.reply.map(|reply| format!("reply {reply}, ")).unwrap_or_default();
+        let reply = result.reply.filter(|n| !result.message.starts_with(&format!("reply {n} ")));
+        let reply = reply.map(|reply| format!("reply {reply}, ")).unwrap_or_default();
         let headline = format!("{reply}{}: {}", result.check, excerpt(&result.message, 400));
         Self {
             layer: result.layer,

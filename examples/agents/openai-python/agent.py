@@ -43,9 +43,7 @@ def answer(query: str) -> str:
                 max_tokens=100,
                 stream_options={"include_usage": True},
             ) as stream:
-                reply = (
-                    stream.until_done().current_completion_snapshot.choices[0].message
-                )
+                reply = stream.until_done().current_completion_snapshot.choices[0].message
             text, calls = (
                 reply.content,
                 [(c.id, c.function.arguments) for c in reply.tool_calls or []],
@@ -55,9 +53,7 @@ def answer(query: str) -> str:
                 model=MODEL, messages=messages, tools=[TOOL], max_tokens=100
             )
             said = whole.choices[0].message
-            functions = [
-                call for call in said.tool_calls or [] if call.type == "function"
-            ]
+            functions = [call for call in said.tool_calls or [] if call.type == "function"]
             text, calls = (
                 said.content,
                 [(c.id, c.function.arguments) for c in functions],

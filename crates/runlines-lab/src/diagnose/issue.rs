@@ -92,11 +92,9 @@ impl Class {
             Self::WrongTool => "Say in each tool's description when to use it, and with what.",
             Self::Loop => "Have the tool say why it failed, and tell the agent when to give up.",
             Self::OverBudget => "Look for repeated calls and for long tool results.",
-            Self::FailedCheck => {
-                "Read the example, and see whether the agent or the check is wrong."
-            }
+            Self::FailedCheck => "Decide whether the agent or the check is wrong.",
             Self::OutOfTurns => "See with `runlines optimize` whether more turns would help.",
-            Self::Unsatisfied => "Read the example, and the reasons that the user gave.",
+            Self::Unsatisfied => "Start from the reasons that the user gave.",
         }
     }
 }

@@ -31,6 +31,10 @@ pub fn write_summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     report.gate.iter().try_for_each(|gate| gate.write_console(out))?;
     let dir = near(&report.run.dir).display();
+    let has_flips = report.cases().any(|case| case.label() == "FLAKY");
+    if has_flips && report.run.flips.is_empty() && report.run.header.origin == Origin::Live {
+        writeln!(out, "To find why a case flips: runlines blame {dir}")?;
+    }
     match report.run.header.origin {
         _ if report.totals.trials(|case| case.without_verdict()) == 0 || report.run.is_live => {
             Ok(())

@@ -215,7 +215,9 @@ impl fmt::Display for Found {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let passages = (1..).zip(&self.passages).map(|(number, passage)| {
             let Passage { source, content, score, .. } = passage;
-            format!("[{number}] {source} (score {score:.4})\n{content}")
+            // BM25 gives next to nothing for a word that most of a small folder holds.
+            let score = if *score < 1e-4 { String::new() } else { format!(" (score {score:.4})") };
+            format!("[{number}] {source}{score}\n{content}")
         });
         let nothing = self.passages.is_empty().then(|| "Nothing was found.".to_owned());
         let parts: Vec<String> = passages.chain(nothing).chain(self.note.clone()).collect();

@@ -18,7 +18,7 @@ pub(crate) struct Args {
     text: Option<String>,
     #[arg(short, long, hide = true, conflicts_with = "text", allow_hyphen_values = true)]
     initial: Option<String>,
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    #[arg(short, long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     #[command(flatten)]
     talk: TalkOptions,

@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// The most pairs of repeats for a case's judge, and for its agent [default: 12]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroU32>,
-    #[arg(long, value_enum, ignore_case = true, default_value = "console")]
+    #[arg(short, long, value_enum, ignore_case = true, default_value = "console")]
     format: Layout,
     /// Do not ask before spending
     #[arg(short, long)]

@@ -40,7 +40,7 @@ pub(crate) struct Args {
     /// Judge only this many answers, labelled ones first
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
-    #[arg(long, value_enum, ignore_case = true, default_value = "console")]
+    #[arg(short, long, value_enum, ignore_case = true, default_value = "console")]
     format: Layout,
     /// Do not ask before spending
     #[arg(short, long)]

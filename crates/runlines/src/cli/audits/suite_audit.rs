@@ -21,7 +21,7 @@ pub(crate) struct Args {
     /// The same as FILE
     #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
     config: Option<PathBuf>,
-    #[arg(long, value_enum, ignore_case = true, default_value = "console")]
+    #[arg(short, long, value_enum, ignore_case = true, default_value = "console")]
     format: Layout,
     /// Do not ask before spending
     #[arg(short, long)]

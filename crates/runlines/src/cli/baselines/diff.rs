@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// Only the baselines with this text in their query or file's name
     #[arg(long, value_name = "TEXT")]
     query: Option<String>,
-    #[arg(long, value_enum, ignore_case = true, default_value = "console")]
+    #[arg(short, long, value_enum, ignore_case = true, default_value = "console")]
     format: Format,
 }
 

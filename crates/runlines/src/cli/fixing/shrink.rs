@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// Take the target and the grader from this suite [default: those of the run]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
-    #[arg(long, value_enum, ignore_case = true, default_value = "console")]
+    #[arg(short, long, value_enum, ignore_case = true, default_value = "console")]
     format: Layout,
     #[command(flatten)]
     pace: Pace,

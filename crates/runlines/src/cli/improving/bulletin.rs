@@ -1,6 +1,6 @@
 //! Where a convergence makes itself known: its files, the stream and the terminal.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -79,6 +79,7 @@ impl Bulletin<'_> {
         let outcome = Outcome { diagnosis: Diagnosis::of(sessions), convergence: state };
         match self.is_streamed {
             true => self.stream("result", Folder::document(&outcome)),
+            false if io::stdout().is_terminal() => Ok(()),
             false => write_to(None, |out| write_json(out, &Folder::document(&outcome))),
         }
     }

@@ -36,7 +36,7 @@ pub(crate) struct Args {
     rounds: Option<NonZeroU32>,
     #[command(flatten)]
     editing: Editing,
-    #[arg(long, value_enum, ignore_case = true, default_value = "console")]
+    #[arg(short, long, value_enum, ignore_case = true, default_value = "console")]
     format: Layout,
     #[command(flatten)]
     pace: Pace,

@@ -170,6 +170,9 @@ impl Args {
         ));
         let dir = run.stored().dir.clone();
         let exit = perform(run, cast, &self.output).await?;
+        if exit == Exit::AgentFailed {
+            tell(format_args!("To see the causes: runlines diagnose {}", near(&dir).display()));
+        }
         if self.writes_eval_report && exit != Exit::Interrupted {
             write_reports(&dir).map_err(|failure| failure.exiting(Exit::Incomplete))?;
         }

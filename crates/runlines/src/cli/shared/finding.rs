@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runlines_core::suite::Suite;
-use runlines_engine::run::{StoredRun, runs_in};
+use runlines_engine::run::{Header, Origin, StoredRun, runs_in};
 use runlines_suite::LoadOptions;
 
 use super::{Failure, warn};
@@ -36,6 +36,16 @@ pub(crate) fn load_suite(named: Option<&Path>, options: &LoadOptions) -> Result<
 
 /// A run's folder, its `run.db`, its id, or `latest`.
 pub(crate) fn find_run(named: &Path) -> Result<PathBuf, Failure> {
+    find_run_with(named, |_| true)
+}
+
+/// For a gate, `latest` passes over forks: the rest of the suite would go uncompared.
+pub(crate) fn find_run_to_compare(named: &Path) -> Result<PathBuf, Failure> {
+    let is_fork = |header: Header| matches!(header.origin, Origin::Fork(_));
+    find_run_with(named, |dir| !StoredRun::peek(dir).is_ok_and(|(header, _)| is_fork(header)))
+}
+
+fn find_run_with(named: &Path, can_be_latest: impl Fn(&Path) -> bool) -> Result<PathBuf, Failure> {
     let dir = if named.ends_with("run.db") { named.parent().unwrap_or(named) } else { named };
     if dir.exists() || dir != named {
         return Ok(std::path::absolute(Path::new(".").join(dir))?);
@@ -43,9 +53,11 @@ pub(crate) fn find_run(named: &Path) -> Result<PathBuf, Failure> {
     let noted =
         std::fs::read_to_string(Path::new(NOTES_DIR).join("latest")).ok().map(PathBuf::from);
     let places = [Some(USUAL_OUTPUT_DIR.into()), noted].into_iter().flatten();
-    let mut runs = places.flat_map(|place: PathBuf| runs_in(&place));
+    let mut runs: Vec<_> = places.flat_map(|place: PathBuf| runs_in(&place)).collect();
+    runs.sort_by(|a, b| b.file_name().cmp(&a.file_name()));
+    let mut runs = runs.into_iter();
     let found = match named == Path::new("latest") {
-        true => runs.max_by_key(|run| run.file_name().map(ToOwned::to_owned)).ok_or_else(|| {
+        true => runs.find(|run| can_be_latest(run)).ok_or_else(|| {
             Failure::new("no run was made from this folder yet\nName a run's folder, or make one with `runlines run`.")
         }),
         false => runs.find(|run| run.ends_with(named)).ok_or_else(|| Failure::new(format!("there is no run at {}", named.display()))),

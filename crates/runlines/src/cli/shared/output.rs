@@ -26,7 +26,7 @@ pub(crate) enum Format {
 #[command(next_help_heading = "Output")]
 pub(crate) struct Output {
     /// Any format but console goes to stdout, or to --output
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(short, long, value_enum, ignore_case = true)]
     pub(crate) format: Option<Format>,
     /// The same as --format json
     #[arg(long, hide = true, conflicts_with = "format")]

@@ -1,18 +1,17 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use runlines_engine::run::Baseline;
+use runlines_engine::run::{Baseline, StoredRun};
 use runlines_report::Gate;
 
-use crate::cli::shared::{Done, Failure, Format, open_run, step_summary, write_to};
+use crate::cli::shared::{Done, Failure, Format, find_run_to_compare, step_summary, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The earlier run's folder, or a baseline file
     baseline: PathBuf,
-    /// The new run's folder, a baseline file, or `latest`
-    #[arg(default_value = "latest")]
-    candidate: PathBuf,
+    /// The new run's folder, or a baseline file [default: latest]
+    candidate: Option<PathBuf>,
     /// console, json, markdown, junit or github [default: what --output ends in, else console]
     #[arg(short, long, value_enum, ignore_case = true, hide_possible_values = true)]
     format: Option<Format>,
@@ -40,7 +39,14 @@ impl Args {
                     ));
                 }
             };
-        let gate = Gate::between(&open_baseline(&self.baseline)?, &open_baseline(&self.candidate)?);
+        let baseline = open_baseline(&self.baseline)?;
+        let candidate = open_baseline(self.candidate.as_deref().unwrap_or(Path::new("latest")))?;
+        if self.candidate.is_none() && baseline.run_id == candidate.run_id {
+            return Err(Failure::new(
+                "the baseline is the latest run, so there is nothing newer to compare\nMake a new run, or name two.",
+            ));
+        }
+        let gate = Gate::between(&baseline, &candidate);
         write_to(file, |out| write(&gate, out))?;
         Ok(gate.exit())
     }
@@ -60,7 +66,7 @@ fn write_for_github(gate: &Gate, out: &mut dyn Write) -> io::Result<()> {
 /// A baseline file, or any run.
 pub(crate) fn open_baseline(named: &Path) -> Result<Baseline, Failure> {
     if !named.is_file() || named.ends_with("run.db") {
-        return Ok(Baseline::of(&open_run(named)?)?);
+        return Ok(Baseline::of(&StoredRun::open(&find_run_to_compare(named)?)?)?);
     }
     Baseline::read(&runlines_suite::read_text(named)?)
         .map_err(|error| Failure::new(format!("cannot use {}: {error}", named.display())))

@@ -80,3 +80,12 @@ fn no_judge_turns_the_judge_off_and_older_reports_of_any_version_are_handled() {
         .tells("a newer runlines");
     assert_eq!(server.requests().len(), 1);
 }
+
+#[test]
+fn a_stored_report_keeps_opening() {
+    let (server, stored) = (server(), include_str!("../../fixtures/eval-report-1.json"));
+    let project = project(&server)
+        .with_file("evals/sums.yaml", TASKS)
+        .with_file("eval_reports/eval_report_20200101_000000.json", stored);
+    project.run("eval -s sums -m 4 --no-judge").exits(0).tells("sum: fail → pass");
+}

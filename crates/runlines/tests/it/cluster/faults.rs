@@ -109,6 +109,8 @@ fn a_run_that_loses_workers_client_and_servers_ends_as_a_local_one() {
 fn a_server_that_forgot_the_run_is_given_it_again_and_nothing_is_paid_twice() {
     let mut servers = Servers::start();
     let models = Server::start(mixed);
+    // A database that an earlier runlines set up.
+    servers.sql(include_str!("../../fixtures/cluster-1.sql")).exits(0);
     let project = servers.client(&keyed_talks(6));
     servers.spawn(&project, "run -w 6 --detach").end().exits(3).tells("will wait for a worker");
     let worker = servers.worker(&models, STEADY, SLOTS);

@@ -39,3 +39,12 @@ fn a_target_with_state_hears_the_earlier_messages_again() {
     assert!(project.messages()[9].contains("I need the email address"));
     project.run("fork latest 1 --at 1 -m gpt").exits(2).tells("chooses its own");
 }
+
+#[test]
+fn a_gate_on_the_latest_run_passes_over_forks() {
+    let project = Project::new();
+    project.run("demo .").exits(0);
+    project.run("fork --at 5").exits(1);
+    project.run("compare latest").exits(2).tells("nothing newer");
+    assert_eq!(project.run("run --against latest -f json").exits(0).json()["compared_cases"], 5);
+}

@@ -26,7 +26,7 @@ fn the_report_gives_the_answer_the_conversations_and_their_evidence() {
             "Persona × scenario",
             "Observer: go on Push harder",
             "They part at turn 2: the agent answers differently",
-            "As in call 1 : the settings and the first 1 message.",
+            "As in call 1 : the settings and the first message.",
         ],
     );
     assert!(html.contains(r##"href="#trial-000004-q1">I refunded $89</a>"##));
@@ -141,4 +141,18 @@ fn ratings_and_dimensions_are_shown() {
         &html,
         &["brevity 1 2 3 4 5 5.0", "brevity: 5 of 5", "The user rated this satisfactory"],
     );
+}
+
+#[test]
+fn stored_results_keep_opening() {
+    let project =
+        many_queries(1).with_file("old.json", include_str!("../../fixtures/results-1.json"));
+    let html = project.run("report -i old.json -o -").exits(0).stdout;
+    assert_shows(&html, &["Pass rate 75%", "1 case is flaky", "How long can I return it?"]);
+
+    let stored = project.run("run --mock").exits(0).run_dir().join("experiments");
+    let blame = include_str!("../../fixtures/blame-1.json");
+    project.write(stored.join("blame/result.json").to_str().unwrap(), blame);
+    let html = project.run("report -f html").exits(0).stdout;
+    assert_shows(&html, &["agent-variance", "1 of 2 passed", "both passed and failed"]);
 }
