@@ -1,6 +1,8 @@
 //! A request is stored as an earlier one plus what changed, so a journal grows with what is said,
 //! not with its square.
 
+use std::ops::Range;
+
 use runlines_core::is_default;
 use serde::{Deserialize, Serialize};
 
@@ -20,17 +22,16 @@ pub struct StoredRequest {
     text: String,
 }
 
-impl StoredRequest {
-    fn against(base: usize, earlier: &str, body: &str) -> Self {
-        let same = |(a, b): &(u8, u8)| a == b;
-        let head = earlier.bytes().zip(body.bytes()).take_while(same).count();
-        let head = body.floor_char_boundary(head);
-        let (earlier, rest) = (&earlier[head..], &body[head..]);
-        let tail = earlier.bytes().rev().zip(rest.bytes().rev()).take_while(same).count();
-        let end = rest.ceil_char_boundary(rest.len() - tail);
-        Self { base, head, tail: rest.len() - end, text: rest[..end].to_owned() }
-    }
+/// The part of `body` that is left without the head and the tail that it shares with `earlier`.
+fn changed(earlier: &str, body: &str) -> Range<usize> {
+    let same = |(a, b): &(u8, u8)| a == b;
+    let head = earlier.bytes().zip(body.bytes()).take_while(same).count();
+    let head = body.floor_char_boundary(head);
+    let tail = earlier[head..].bytes().rev().zip(body[head..].bytes().rev()).take_while(same);
+    head..body.ceil_char_boundary(body.len() - tail.count())
+}
 
+impl StoredRequest {
     fn rebuild(&self, earlier: &str) -> String {
         let head = earlier.get(..self.head).unwrap_or_default();
         let tail = earlier.get(earlier.len().saturating_sub(self.tail)..).unwrap_or_default();
@@ -59,13 +60,14 @@ impl RecentRequests {
 
     /// Stores `body`, the request of the trial's call number `place`.
     pub(crate) fn store(&mut self, place: usize, body: String) -> StoredRequest {
-        let changes =
-            self.0.iter().map(|(base, earlier)| StoredRequest::against(*base, earlier, &body));
-        let Some((slot, stored)) = changes.enumerate().min_by_key(|(_, change)| change.text.len())
+        let changes = self.0.iter().map(|(_, earlier)| changed(earlier, &body));
+        let Some((slot, change)) = changes.enumerate().min_by_key(|(_, change)| change.len())
         else {
             self.0.push((place, body.clone()));
             return StoredRequest { text: body, ..StoredRequest::default() };
         };
+        let (base, head, tail) = (self.0[slot].0, change.start, body.len() - change.end);
+        let stored = StoredRequest { base, head, tail, text: body[change].to_owned() };
         if (stored.head + stored.tail) * 2 > self.0[slot].1.len() {
             self.0.remove(slot);
         } else if self.0.len() == Self::KEPT {

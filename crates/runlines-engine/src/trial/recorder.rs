@@ -38,7 +38,8 @@ impl State {
         match &entry.event {
             Event::Called(call) => {
                 self.calls += 1;
-                let reply = ModelCall { request: Default::default(), ..(**call).clone() };
+                let (reply, raw) = (call.reply.clone(), call.raw.clone());
+                let reply = ModelCall { request: Default::default(), reply, raw, ..**call };
                 self.replies.insert(call.key, reply.into());
                 self.turn_calls.push(call.key);
             }
