@@ -65,7 +65,7 @@ impl Convergence {
         self.status = if is_luck { Status::Unconfirmed } else { status };
         (self.final_rate, self.final_errors) = (Some(rounded(rate, 3)), fresh.errors());
         self.gain_shown = fresh.proof.as_ref().is_some_and(|proof| proof.shows_gain());
-        self.comparison = fresh.proof.as_ref().and_then(|proof| proof.comparison.clone());
+        self.comparison.clone_from(&fresh.comparison);
         self.conclusion.clone_from(&fresh.conclusion);
         Ok(Some(fresh))
     }

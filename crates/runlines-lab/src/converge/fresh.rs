@@ -1,4 +1,6 @@
 use runlines_core::Outcome;
+use runlines_core::stats::gate::Comparison;
+use runlines_core::suite::CaseId;
 
 use super::{Order, Setup, Talk, Venue};
 use crate::LabError;
@@ -15,6 +17,7 @@ pub struct Fresh<T> {
     /// `None` if nothing changed.
     pub proof: Option<Proof>,
     pub conclusion: String,
+    pub(super) comparison: Option<Comparison<CaseId>>,
     trials: u32,
 }
 
@@ -61,7 +64,9 @@ impl<T: Talk> Fresh<T> {
             }
             Some(_) => format!("Gain shown: fresh trials are better with {what}."),
         };
-        Ok(Self { setup, talks, proof, conclusion, trials })
+        let comparison = proof.as_ref().and_then(|proof| proof.comparison.as_ref());
+        let comparison = comparison.map(|found| found.named(|at| venue.case_id(compared[at])));
+        Ok(Self { setup, talks, proof, conclusion, comparison, trials })
     }
 
     /// Each case weighs the same.

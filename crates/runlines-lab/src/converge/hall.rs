@@ -2,7 +2,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use runlines_core::env::Env;
-use runlines_core::suite::Case;
+use runlines_core::suite::{Case, CaseId};
 use runlines_engine::trial::{Trial, TrialId, most_calls};
 
 use super::{Convergence, Moment, Order, Setup, Talk, Venue};
@@ -90,6 +90,10 @@ impl Venue for Hall<'_> {
 
     fn case_count(&self) -> usize {
         self.players.map_or(0, |players| players.cases().len())
+    }
+
+    fn case_id(&self, case: usize) -> CaseId {
+        self.players.map(|players| players.cases()[case].id.clone()).unwrap_or_default()
     }
 
     fn takes_more_turns(&self, case: usize) -> bool {

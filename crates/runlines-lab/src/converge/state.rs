@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use runlines_core::stats::gate::Comparison;
+use runlines_core::suite::CaseId;
 use runlines_core::text::text_of;
 use runlines_engine::run::Annex;
 use serde::{Deserialize, Serialize};
@@ -77,7 +78,7 @@ pub struct Convergence {
     pub final_errors: usize,
     pub gain_shown: bool,
     /// Fresh trials without the change and with it.
-    pub comparison: Option<Comparison>,
+    pub comparison: Option<Comparison<CaseId>>,
     pub diff: Option<String>,
     pub applied: bool,
     pub conclusion: String,

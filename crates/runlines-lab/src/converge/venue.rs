@@ -1,3 +1,5 @@
+use runlines_core::suite::CaseId;
+
 use super::Convergence;
 use crate::LabError;
 use crate::diagnose::{mean, rounded};
@@ -44,6 +46,8 @@ pub trait Venue {
     type Talk: Talk;
 
     fn case_count(&self) -> usize;
+
+    fn case_id(&self, case: usize) -> CaseId;
 
     fn takes_more_turns(&self, case: usize) -> bool;
 

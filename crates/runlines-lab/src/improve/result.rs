@@ -17,7 +17,7 @@ pub struct Improvement {
     pub diff: Option<String>,
     pub applied: bool,
     /// The original and the winner on the sealed cases.
-    pub comparison: Option<Comparison>,
+    pub comparison: Option<Comparison<CaseId>>,
     /// Sealed trials without a verdict, before and after.
     pub errors: [u32; 2],
     /// For a tester: on the sealed cases, before and after.
@@ -44,7 +44,9 @@ pub struct Tried {
 
 impl Improvement {
     pub fn of(studio: &Studio, search: &Search, proof: Option<&Proof>) -> Self {
-        let ids = |places: &[usize]| places.iter().map(|at| studio.cases[*at].id.clone()).collect();
+        let id = |place: usize| studio.cases[place].id.clone();
+        let ids = |places: &[usize]| places.iter().copied().map(id).collect();
+        let comparison = proof.and_then(|proof| proof.comparison.as_ref());
         let objection = match proof.map(|proof| proof.objection) {
             _ if search.original().measure.examples.is_empty() => {
                 Some("no training case fails, so there is nothing to learn from".into())
@@ -63,7 +65,7 @@ impl Improvement {
             },
             diff: None,
             applied: false,
-            comparison: proof.and_then(|proof| proof.comparison.clone()),
+            comparison: comparison.map(|found| found.named(|at| id(studio.split.sealed[at]))),
             errors: proof.map(|proof| proof.errors).unwrap_or_default(),
             finds: proof.and_then(|proof| proof.hauls),
             trials: studio.effort.trials,

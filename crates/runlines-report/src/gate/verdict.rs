@@ -1,7 +1,6 @@
 use std::io;
 
-use runlines_core::stats::Tally;
-use runlines_core::stats::gate::{self, Comparison, Pair, Verdict};
+use runlines_core::stats::gate::{self, Change, Comparison, Pair, Verdict};
 use runlines_core::suite::CaseId;
 use runlines_engine::run::{Baseline, Scores, StoredRun};
 use serde::Serialize;
@@ -19,7 +18,7 @@ pub struct Gate {
     pub(super) difference: Option<f64>,
     pub(super) interval: Option<[f64; 2]>,
     pub(super) detectable_drop: Option<f64>,
-    pub(super) changed: Vec<Changed>,
+    pub(super) changed: Vec<Change<CaseId>>,
     /// The cases that have a verdict on one side alone.
     pub(super) only_in_baseline: Vec<CaseId>,
     pub(super) only_in_candidate: Vec<CaseId>,
@@ -36,14 +35,6 @@ pub(super) struct Side {
     /// Trials without a verdict, which are in no rate.
     pub(super) errors: u64,
     pub(super) fake: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub(super) struct Changed {
-    pub(super) case: CaseId,
-    pub(super) verdict: Verdict,
-    pub(super) baseline: Tally,
-    pub(super) candidate: Tally,
 }
 
 #[derive(Debug, Serialize)]
@@ -93,13 +84,8 @@ impl Gate {
 
     /// `ids` names the cases in the order that `comparison` knows them.
     fn new(sides: [&Baseline; 2], ids: &[&CaseId], comparison: Option<Comparison>) -> Self {
+        let comparison = comparison.map(|found| found.named(|place| ids[place].clone()));
         let ([baseline, candidate], found) = (sides, comparison.as_ref());
-        let changed = found.iter().flat_map(|found| &found.changed).map(|change| Changed {
-            case: ids[change.case].clone(),
-            verdict: change.verdict,
-            baseline: change.tallies.baseline,
-            candidate: change.tallies.candidate,
-        });
         Self {
             verdict: found.map(|found| found.verdict),
             baseline: Side::of(baseline, found.map(|found| found.baseline_rate)),
@@ -108,7 +94,7 @@ impl Gate {
             difference: found.map(|found| found.difference),
             interval: found.map(|found| found.interval),
             detectable_drop: found.and_then(|found| found.detectable_drop),
-            changed: changed.collect(),
+            changed: comparison.map(|found| found.changed).unwrap_or_default(),
             only_in_baseline: only_in(baseline, candidate),
             only_in_candidate: only_in(candidate, baseline),
             cost_usd: Shift::of(sides, |scores| scores.cost_usd),

@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 
 use runlines_core::stats::Tally;
-use runlines_core::stats::gate::Verdict;
+use runlines_core::stats::gate::{Change, Verdict};
+use runlines_core::suite::CaseId;
 use runlines_core::text::{counted, excerpt, printable};
 use serde::Serialize;
 
 use super::Gate;
-use super::verdict::{Changed, Shift};
+use super::verdict::Shift;
 use crate::Exit;
 use crate::console::style_of;
 use crate::escape::{markdown_line, write_json, xml};
@@ -153,10 +154,10 @@ impl Gate {
     }
 }
 
-fn describe_change(changed: &Changed) -> String {
+fn describe_change(changed: &Change<CaseId>) -> String {
     let score = |tally: Tally| format!("{} of {}", tally.passes, tally.trials());
     let way = if changed.verdict == Verdict::Worse { "Worse" } else { "Better" };
-    let (before, now) = (score(changed.baseline), score(changed.candidate));
+    let (before, now) = (score(changed.tallies.baseline), score(changed.tallies.candidate));
     format!("{way}: {} passed {before}, now {now}", excerpt(&changed.case.0, 100))
 }
 

@@ -20,15 +20,16 @@ pub enum Verdict {
 
 /// A case that changed by more than noise explains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
-    /// Its place in the list that the gate was given.
-    pub case: usize,
+pub struct Change<Case = usize> {
+    /// Its place in the list that the gate was given, until [`Comparison::named`].
+    pub case: Case,
     pub verdict: Verdict,
+    #[serde(flatten)]
     pub tallies: Pair,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Comparison {
+pub struct Comparison<Case = usize> {
     /// A case that broke makes it `Worse`, whatever else improved.
     pub verdict: Verdict,
     /// The cases with a verdict in both runs. Every figure is of these alone.
@@ -40,7 +41,7 @@ pub struct Comparison {
     /// 95%, for the difference on these very cases.
     pub interval: [f64; 2],
     /// Worse cases first. Empty when a slide is too even for any one case to stand out.
-    pub changed: Vec<Change>,
+    pub changed: Vec<Change<Case>>,
     /// The smallest even fall in pass rate that would have shown four times in five. `None` if
     /// there were too few trials for any to show.
     pub detectable_drop: Option<f64>,
@@ -77,6 +78,22 @@ pub(super) fn changes(
 }
 
 impl Comparison {
+    /// For readers, to whom a case's place means nothing.
+    pub fn named<Case>(&self, name: impl Fn(usize) -> Case) -> Comparison<Case> {
+        let named =
+            |&Change { case, verdict, tallies }| Change { case: name(case), verdict, tallies };
+        Comparison {
+            verdict: self.verdict,
+            cases: self.cases,
+            baseline_rate: self.baseline_rate,
+            candidate_rate: self.candidate_rate,
+            difference: self.difference,
+            interval: self.interval,
+            changed: self.changed.iter().map(named).collect(),
+            detectable_drop: self.detectable_drop,
+        }
+    }
+
     pub(super) fn measured(pairs: &[Pair], verdict: Verdict, changed: Vec<Change>) -> Option<Self> {
         let pairs: Vec<Pair> = pairs.iter().copied().filter(Pair::is_comparable).collect();
         if pairs.is_empty() {

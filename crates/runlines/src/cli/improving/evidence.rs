@@ -1,6 +1,7 @@
 //! The figures of a search and its proof, as people read them.
 
 use runlines_core::stats::gate::Comparison;
+use runlines_core::suite::CaseId;
 use runlines_core::text::{counted, excerpt, printable};
 use runlines_lab::improve::{Candidate, Haul, Improvement, Role, Tried};
 use runlines_report::console::DIM;
@@ -31,7 +32,7 @@ pub(super) fn score(Tried { score, errors, .. }: &Tried, role: Role) -> String {
     }
 }
 
-pub(super) fn before_and_after(comparison: &Comparison, trials: u32) -> String {
+pub(super) fn before_and_after(comparison: &Comparison<CaseId>, trials: u32) -> String {
     let Comparison { cases, baseline_rate, candidate_rate, difference, interval, .. } = comparison;
     let [low, high] = interval.map(|end| end * 100.0);
     format!(

@@ -18,6 +18,7 @@ fn a_fix_is_proven_on_sealed_cases_and_applied_when_asked() {
     let reported = ["status", "first_try_rate", "final_rate", "gain_shown"].map(|key| &state[key]);
     assert_eq!(json!(reported), json!(["converged", 0.0, 1.0, true]));
     assert_eq!(state["comparison"]["cases"], 4);
+    assert_eq!(state["comparison"]["changed"][0]["case"], "q5");
     assert!(state["diff"].as_str().unwrap().contains(RULE));
     assert!(
         calls_to(&server, "coach").iter().all(|seen| !seen.body.to_string().contains("Hidden"))

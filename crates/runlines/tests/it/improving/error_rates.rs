@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use fastrand::Rng;
 use runlines_core::Outcome;
+use runlines_core::suite::CaseId;
 use runlines_lab::LabError;
 use runlines_lab::converge::{
     Convergence, Fix, MoreTurns, Order, Remedy, Setup, Status, Talk, Venue, WorkingSet,
@@ -109,6 +110,10 @@ impl Venue for Agent {
 
     fn case_count(&self) -> usize {
         self.rates.len()
+    }
+
+    fn case_id(&self, case: usize) -> CaseId {
+        CaseId(case.to_string())
     }
 
     fn takes_more_turns(&self, _: usize) -> bool {

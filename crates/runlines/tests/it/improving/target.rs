@@ -24,6 +24,15 @@ fn a_proven_edit_is_a_diff_until_it_is_applied() {
         json!([comparison["verdict"], comparison["baseline_rate"], comparison["candidate_rate"]]),
         json!(["better", 0.0, 1.0])
     );
+    assert_eq!(
+        comparison["changed"][0],
+        json!({
+            "case": "q5",
+            "verdict": "better",
+            "baseline": {"passes": 0, "fails": 5},
+            "candidate": {"passes": 5, "fails": 0},
+        })
+    );
     assert_eq!(project.read("runlines.yaml"), suite(""));
     let output_dir = std::path::Path::new(result["output_dir"].as_str().unwrap());
     assert!(project.read(output_dir.join("change.diff")).contains(&format!("+    {RULE}")));

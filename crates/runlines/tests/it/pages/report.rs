@@ -155,4 +155,9 @@ fn stored_results_keep_opening() {
     project.write(stored.join("blame/result.json").to_str().unwrap(), blame);
     let html = project.run("report -f html").exits(0).stdout;
     assert_shows(&html, &["agent-variance", "1 of 2 passed", "both passed and failed"]);
+
+    let improvement = include_str!("../../fixtures/improve-1.json");
+    project.write(stored.join("improve-target/result.json").to_str().unwrap(), improvement);
+    let html = project.run("report -f html").exits(0).stdout;
+    assert_shows(&html, &["Improvement shown", "phone number 555-0142"]);
 }
