@@ -1,6 +1,7 @@
 import xml.etree.ElementTree as ElementTree
 
 import pytest
+from runlines.pytest_plugin._board import Board
 
 AGENT = """
 import os, time
@@ -75,6 +76,16 @@ def test_the_first_failure_stops_the_run(pytester, run_pytest, asked, workers):
     result = run_pytest("-x", "-n", workers)
     assert result.parseoutcomes()["failed"] == 1
     assert len(asked()) < 300
+
+
+def test_a_worker_may_leave_while_another_reads_the_board(tmp_path, monkeypatch):
+    board = Board(tmp_path)
+    for worker in ("gw0", "gw1"):
+        board.post("busy", worker, value=worker)
+    listed = list(tmp_path.glob("busy-*"))
+    board.remove("busy", "gw0")
+    monkeypatch.setattr(type(tmp_path), "glob", lambda *_: listed)
+    assert board.all("busy") == ["gw1"]
 
 
 def test_a_bad_suite_and_a_missing_runner_are_errors(pytester, run_pytest):

@@ -16,6 +16,13 @@ from typing import Any
 POLL_SECONDS = 0.01
 
 
+def _value_in(file: Path) -> Any:
+    try:
+        return json.loads(file.read_text())
+    except FileNotFoundError:
+        return None
+
+
 class Board:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -30,13 +37,12 @@ class Board:
         part.replace(file)
 
     def read(self, kind: str, *key: str) -> Any:
-        try:
-            return json.loads(self._file(kind, key).read_text())
-        except FileNotFoundError:
-            return None
+        return _value_in(self._file(kind, key))
 
     def all(self, kind: str) -> list[Any]:
-        return [json.loads(file.read_text()) for file in self.folder.glob(f"{kind}-*")]
+        # Another process may remove a file after it is listed.
+        values = map(_value_in, self.folder.glob(f"{kind}-*"))
+        return [value for value in values if value is not None]
 
     def remove(self, kind: str, *key: str) -> None:
         self._file(kind, key).unlink(missing_ok=True)
