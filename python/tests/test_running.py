@@ -112,7 +112,9 @@ def test_a_function_is_refused_for_a_run_that_would_not_call_it():
 
 def test_ctrl_c_keeps_the_reply_in_flight():
     program = f"""
-import runlines, time
+import runlines, signal, time
+# As in a terminal. A shell's background job inherits an ignored SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 def agent(query):
     print(flush=True)
     time.sleep(1)
