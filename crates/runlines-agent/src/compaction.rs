@@ -99,10 +99,10 @@ fn cut_in(talk: &[Message]) -> usize {
 
 fn tokens(messages: &[Message]) -> usize {
     let bytes = messages.iter().flat_map(|message| &message.parts).map(|part| match part {
-        Part::Text(text) => text.len(),
+        Part::Text(text) | Part::BesideCall(text) => text.len(),
         Part::ToolCall(call) => call.name.len() + call.arguments.len(),
         Part::ToolResult(result) => result.content.len(),
-        Part::Reasoning(_) | Part::Image(_) | Part::Audio(_) => 0,
+        Part::Reasoning(_) | Part::HostedCall(_) | Part::Image(_) | Part::Audio(_) => 0,
     });
     bytes.sum::<usize>() / BYTES_PER_TOKEN
 }
@@ -110,11 +110,13 @@ fn tokens(messages: &[Message]) -> usize {
 fn lines_of(message: &Message) -> impl Iterator<Item = String> {
     let short = |text| excerpt(text, READ_CHARS);
     message.parts.iter().filter_map(move |part| match part {
-        Part::Text(text) => Some(format!("{:?}: {}", message.role, short(text))),
+        Part::Text(text) | Part::BesideCall(text) => {
+            Some(format!("{:?}: {}", message.role, short(text)))
+        }
         Part::ToolCall(call) => Some(format!("Call of {}: {}", call.name, short(&call.arguments))),
         Part::ToolResult(result) => {
             Some(format!("Result of {}: {}", result.name, short(&result.content)))
         }
-        Part::Reasoning(_) | Part::Image(_) | Part::Audio(_) => None,
+        Part::Reasoning(_) | Part::HostedCall(_) | Part::Image(_) | Part::Audio(_) => None,
     })
 }

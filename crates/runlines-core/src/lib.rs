@@ -1,7 +1,9 @@
 //! The words that every part of runlines shares. No I/O and no async.
 
 pub mod checks;
+mod coverage;
 pub mod env;
+mod hosted;
 mod message;
 mod outcome;
 pub mod stats;
@@ -11,6 +13,8 @@ pub mod text;
 pub mod trace;
 mod usage;
 
+pub use coverage::{Completeness, Coverage};
+pub use hosted::HostedCall;
 pub use message::{Media, Message, Part, Role, ToolCall, ToolResult, ToolSpec};
 pub use outcome::{ErrorSource, Outcome, TrialError};
 pub use template::Template;

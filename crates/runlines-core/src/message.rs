@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::is_default;
+use crate::{HostedCall, is_default};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,12 +28,15 @@ pub struct Message {
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     Text(String),
+    /// In a turn's reply: what the agent said beside a tool call, before its closing text.
+    BesideCall(String),
     /// Kept apart from the answer, so that no check or judge reads it.
     Reasoning(String),
     Image(Media),
     Audio(Media),
     ToolCall(ToolCall),
     ToolResult(ToolResult),
+    HostedCall(Box<HostedCall>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,14 +102,21 @@ impl Message {
         Self::new(Role::Tool, vec![Part::ToolResult(result)])
     }
 
-    /// The text parts, joined by newlines. Reasoning is left out.
+    /// All that a user could read, joined by newlines. Reasoning is left out.
     pub fn text(&self) -> Cow<'_, str> {
-        let mut texts = self.parts.iter().filter_map(|part| match part {
+        lines(self.parts.iter().filter_map(|part| match part {
+            Part::Text(text) | Part::BesideCall(text) => Some(text.as_str()),
+            _ => None,
+        }))
+    }
+
+    /// The text after the last tool call, or all of it if there is none after.
+    pub fn closing_text(&self) -> Cow<'_, str> {
+        let closing = lines(self.parts.iter().filter_map(|part| match part {
             Part::Text(text) => Some(text.as_str()),
             _ => None,
-        });
-        let first = Cow::Borrowed(texts.next().unwrap_or_default());
-        texts.fold(first, |joined, text| joined + "\n" + text)
+        }));
+        if closing.trim().is_empty() { self.text() } else { closing }
     }
 
     pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
@@ -122,4 +132,9 @@ impl Message {
             _ => None,
         })
     }
+}
+
+fn lines<'a>(mut texts: impl Iterator<Item = &'a str>) -> Cow<'a, str> {
+    let first = Cow::Borrowed(texts.next().unwrap_or_default());
+    texts.fold(first, |joined, text| joined + "\n" + text)
 }

@@ -24,6 +24,47 @@ pub fn text_of(value: &serde_json::Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+pub const THINK: &str = "<think>";
+pub const END_THINK: &str = "</think>";
+
+/// The reasoning that a model wrote in `<think>` blocks, and the text without them. A block that
+/// opens a line and is never closed runs to the end. Some chat templates put the opening tag in the
+/// prompt; then the closing one ends a line.
+pub fn split_reasoning(text: &str) -> (String, Cow<'_, str>) {
+    if !text.contains("think>") {
+        return (String::new(), Cow::Borrowed(text));
+    }
+    let opened_by_prompt = text.split_once("</think>\n").filter(|(head, _)| !head.contains(THINK));
+    let (mut thoughts, mut rest) = match opened_by_prompt {
+        Some((thought, rest)) => (vec![thought.trim()], rest.trim_start()),
+        None => (Vec::new(), text),
+    };
+    let mut words = String::new();
+    while let Some((before, inside)) = rest.split_once(THINK) {
+        words += before;
+        let head = words.trim_end_matches([' ', '\t']);
+        let opens_line = head.is_empty() || head.ends_with('\n');
+        match inside.split_once(END_THINK).or(opens_line.then_some((inside, ""))) {
+            // In backticks the tag is only being talked about.
+            Some((thought, after)) if !words.ends_with('`') => {
+                thoughts.push(thought.trim());
+                rest = if opens_line { after.trim_start() } else { after };
+            }
+            found => {
+                words += THINK;
+                rest = inside;
+                if found.is_none() && !inside.contains("\n<think>") {
+                    break;
+                }
+            }
+        }
+    }
+    if thoughts.is_empty() {
+        return (String::new(), Cow::Borrowed(text));
+    }
+    (thoughts.join("\n"), Cow::Owned((words + rest).trim().to_owned()))
+}
+
 /// An error followed by its causes, which is where a network error says what happened.
 pub fn with_causes(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| cause.source());
@@ -64,6 +105,20 @@ mod tests {
         assert_eq!(excerpt(" a\n b\tc ", 10), "a b c");
         assert_eq!(excerpt("héllo wörld", 6), "héllo…");
         assert_eq!(excerpt("abc", 3), "abc");
+    }
+
+    #[test]
+    fn think_blocks_are_no_part_of_the_words_wherever_they_stand() {
+        for (text, thought, words) in [
+            ("<think>a</think>\n\nYes.", "a", "Yes."),
+            ("a\n</think>\n\nYes.", "a", "Yes."),
+            ("One.\n<think>a</think>\nTwo. <think>b</think>Three.", "a\nb", "One.\nTwo. Three."),
+            (" <think>cut off", "cut off", ""),
+            ("Write `<think>` and `</think>`.", "", "Write `<think>` and `</think>`."),
+            ("A <think> tag opens it. ", "", "A <think> tag opens it. "),
+        ] {
+            assert_eq!(split_reasoning(text), (thought.into(), words.into()), "{text}");
+        }
     }
 
     #[test]

@@ -1,20 +1,30 @@
 //! What a target did on its way to an answer. The field names are AgentCI's, so that its traces
 //! and golden files read as they are.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Spend, is_default};
+use crate::{Completeness, Coverage, Part, Spend, is_default};
 
-/// The default trace is that of a target whose inner workings nobody saw.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spans: Vec<Span>,
-    /// Whether `spans` hold every tool call. If not, no rule about tools can be said to hold.
-    #[serde(skip_serializing_if = "is_default")]
-    pub tools_observed: bool,
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    /// Why the reply is no whole answer, such as that it was cut off. The trial is then an error
+    /// of the target, unless what was seen breaks a prohibition.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_error: Option<String>,
+    /// What the agent's model wrote beside a tool call and its reply leaves out. The user may have
+    /// been shown it, so it can break a prohibition, but it meets no expectation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub text_beside_calls: Vec<String>,
+    /// The names of the tools that captured requests offered to a model.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub offered_tools: BTreeSet<String>,
     /// Each total is `None` when it was not observed, and then satisfies no budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_llm_calls: Option<u64>,
@@ -127,9 +137,14 @@ impl ToolUse {
         let mut uses = Vec::new();
         let mut open: Vec<(usize, &crate::ToolCall)> = Vec::new();
         for message in messages {
-            for call in message.tool_calls() {
-                open.push((uses.len(), call));
-                uses.push(Self::of(call, None));
+            for part in &message.parts {
+                let (call, result) = match part {
+                    Part::ToolCall(call) => (call, None),
+                    Part::HostedCall(hosted) => (&hosted.call, hosted.result.as_ref()),
+                    _ => continue,
+                };
+                open.extend(result.is_none().then_some((uses.len(), call)));
+                uses.push(Self::of(call, result));
             }
             for result in message.tool_results() {
                 if let Some(found) = open.iter().position(|(_, call)| call.id == result.call_id) {
@@ -166,28 +181,58 @@ impl LlmCall {
 }
 
 impl Trace {
-    /// The trace of a target whose model and tool calls were all seen.
-    pub fn observed(spans: Vec<Span>) -> Self {
-        let mut spend = Spend::default();
-        spans.iter().flat_map(|span| &span.llm_calls).for_each(|call| spend += call.spend());
+    /// The totals are summed from the spans if the usage is complete. A call without a name could
+    /// be of any tool, so it makes the tool calls partial.
+    pub fn new(spans: Vec<Span>, mut coverage: Coverage) -> Self {
+        if spans.iter().flat_map(|span| &span.tool_calls).any(|c| c.tool_name.trim().is_empty()) {
+            let why = "the name of one of the calls cannot be read";
+            coverage.tool_calls.and(&Completeness::partial(why));
+        }
+        let spend = coverage.usage.is_complete().then(|| spend_in(&spans));
         Self {
             spans,
-            tools_observed: true,
-            total_llm_calls: Some(spend.calls),
-            total_tokens: spend.tokens(),
-            total_cost_usd: spend.cost_usd(),
+            coverage,
+            target_error: None,
+            text_beside_calls: Vec::new(),
+            offered_tools: BTreeSet::new(),
+            total_llm_calls: spend.map(|spend| spend.calls),
+            total_tokens: spend.and_then(|spend| spend.tokens()),
+            total_cost_usd: spend.and_then(|spend| spend.cost_usd()),
             total_duration_ms: None,
         }
+    }
+
+    /// The trace of a turn whose words, model calls and tool calls were all seen.
+    pub fn observed(spans: Vec<Span>) -> Self {
+        Self::new(spans, Coverage::COMPLETE)
+    }
+
+    /// The trace of a turn of which only the reply was recorded.
+    pub fn words_only() -> Self {
+        Self::new(Vec::new(), Coverage::words_only("only the agent's words were recorded"))
+    }
+
+    /// Whether the spans contain every tool call.
+    pub fn tools_observed(&self) -> bool {
+        self.coverage.tool_calls.is_complete()
+    }
+
+    /// What the model calls in the spans spent. The turn spent at least that.
+    pub fn seen_spend(&self) -> Spend {
+        spend_in(&self.spans)
     }
 
     /// The turns of a conversation as one trace. What one turn did not show, the whole does not.
     pub fn joined<'a>(turns: impl IntoIterator<Item = &'a Trace>) -> Self {
         let mut turns = turns.into_iter();
-        let mut whole = turns.next().cloned().unwrap_or_default();
+        let mut whole = turns.next().cloned().unwrap_or_else(Self::words_only);
         for turn in turns {
             let add = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
             whole.spans.extend(turn.spans.iter().cloned());
-            whole.tools_observed &= turn.tools_observed;
+            whole.coverage.and(&turn.coverage);
+            whole.target_error = whole.target_error.or_else(|| turn.target_error.clone());
+            whole.text_beside_calls.extend(turn.text_beside_calls.iter().cloned());
+            whole.offered_tools.extend(turn.offered_tools.iter().cloned());
             whole.total_llm_calls = add(whole.total_llm_calls, turn.total_llm_calls);
             whole.total_tokens = add(whole.total_tokens, turn.total_tokens);
             whole.total_cost_usd =
@@ -207,11 +252,23 @@ impl Trace {
     }
 }
 
+fn spend_in(spans: &[Span]) -> Spend {
+    let mut spend = Spend::default();
+    spans.iter().flat_map(|span| &span.llm_calls).for_each(|call| spend += call.spend());
+    spend
+}
+
 /// An answer with the trace behind it: what a runner returns and a baseline keeps.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
     pub answer: String,
     pub trace: Trace,
+}
+
+impl Default for Recording {
+    fn default() -> Self {
+        Self { answer: String::new(), trace: Trace::words_only() }
+    }
 }
 
 impl Recording {
@@ -226,14 +283,19 @@ impl Recording {
         .find(|value| !value.is_null())
         .map(crate::text::text_of)
         .unwrap_or_default();
-        let summed = Trace::observed(stored.spans);
+        let mut coverage = stored.coverage;
+        // AgentCI's own traces list every call, and do not have the key.
+        if document["tools_observed"].is_null() && document["partial"]["tool_calls"].is_null() {
+            coverage.tool_calls = Completeness::Complete;
+        }
+        let summed = Trace::new(stored.spans, coverage);
         let trace = Trace {
-            tools_observed: document["tools_observed"] != false,
             total_llm_calls: stored.total_llm_calls.or(summed.total_llm_calls),
             total_tokens: stored.total_tokens.or(summed.total_tokens),
             total_cost_usd: stored.total_cost_usd.or(summed.total_cost_usd),
-            total_duration_ms: stored.total_duration_ms,
             spans: summed.spans,
+            coverage: summed.coverage,
+            ..stored
         };
         Ok(Self { answer, trace })
     }

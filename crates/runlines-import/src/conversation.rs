@@ -63,7 +63,7 @@ impl Conversation {
         let exchange = |(user, steps): (Message, Vec<Step>)| Exchange {
             user,
             reply: reply(&steps),
-            trace: if observed { trace(&steps) } else { Trace::default() },
+            trace: if observed { trace(&steps) } else { Trace::words_only() },
         };
         conversation.exchanges = turns.into_iter().map(exchange).collect();
         conversation

@@ -57,14 +57,14 @@ impl ToolArguments {
         let finding = match (self.call, findings.len().checked_sub(1)) {
             (_, None) => Finding::Broken(format!("\"{}\" was not called", self.tool)),
             (WhichCall::Every, _) => {
-                return Finding::all(findings).holds_if_seen(trace.tools_observed);
+                return Finding::all(findings).holds_if_seen(trace.tools_observed());
             }
             (WhichCall::First, _) => findings.swap_remove(0),
             (WhichCall::Last, Some(last)) => findings.swap_remove(last),
             (WhichCall::Any, _) if findings.contains(&Finding::Holds) => Finding::Holds,
             (WhichCall::Any, Some(last)) => findings.swap_remove(undecided.unwrap_or(last)),
         };
-        finding.if_seen(trace.tools_observed)
+        finding.if_seen(trace.tools_observed())
     }
 
     fn check_call(&self, arguments: &Value) -> Finding {

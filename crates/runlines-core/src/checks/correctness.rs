@@ -106,7 +106,7 @@ impl Correctness {
             questions.push(question("refutes_premise", rubric, None));
         }
         questions.extend(self.rubrics().map(|(key, rubric)| question(key, rubric.clone(), None)));
-        if let Some(rubric) = self.tool_usage_check.as_deref().filter(|_| trace.tools_observed) {
+        if let Some(rubric) = self.tool_usage_check.as_deref().filter(|_| trace.tools_observed()) {
             let calls = trace.tool_calls().map(
                 |call| json!({"tool": call.tool_name, "arguments": call.arguments, "error": call.error}),
             );
@@ -127,7 +127,7 @@ impl Correctness {
                 results.push(result("answer_rules", Finding::all(findings), Value::Null));
             }
         }
-        if self.tool_usage_check.is_some() && !evidence.trace.tools_observed {
+        if self.tool_usage_check.is_some() && !evidence.trace.tools_observed() {
             let unseen = Finding::Undecided(TOOLS_UNSEEN.into());
             results.push(result("tool_usage_check", unseen, Value::Null));
         }

@@ -40,7 +40,7 @@ pub(super) fn evaluate(rules: &PathRules, trace: &Trace) -> Vec<CheckResult> {
         ("handoff_count", rules.handoff_count.map(|n| many(count == n, n.to_string()))),
     ];
     let results = findings.into_iter().filter_map(|(check, finding)| {
-        let finding = finding?.if_seen(trace.tools_observed);
+        let finding = finding?.if_seen(trace.tools_observed());
         let details = json!({"actual_targets": targets, "count": count});
         Some(rules.weight().result(check, finding, details))
     });

@@ -86,7 +86,7 @@ struct Calls<'a> {
 
 impl<'a> Calls<'a> {
     fn of(trace: &'a Trace) -> Self {
-        Self { names: trace.tool_names(), observed: trace.tools_observed }
+        Self { names: trace.tool_names(), observed: trace.tools_observed() }
     }
 }
 

@@ -104,7 +104,7 @@ impl Retrieval {
     fn results<'a>(&self, trace: &'a Trace) -> Result<Vec<Cow<'a, Value>>, Finding> {
         let tool = &self.tool;
         let calls: Vec<_> = trace.tool_calls().filter(|call| call.tool_name == *tool).collect();
-        if !trace.tools_observed {
+        if !trace.tools_observed() {
             return Err(Finding::Undecided(TOOLS_UNSEEN.into()));
         }
         if calls.is_empty() {

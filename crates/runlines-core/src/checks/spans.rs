@@ -129,13 +129,13 @@ impl SpanAssertion {
             findings.push(finding);
         }
         let finding = match (spans.is_empty(), self.selector.kind) {
-            (true, _) if trace.tools_observed => Finding::Broken(format!(
+            (true, _) if trace.tools_observed() => Finding::Broken(format!(
                 "no {} span is named \"{name}\"",
                 json!(self.selector.kind)
             )),
             (true, _) => Finding::Undecided("the target's spans were not observed".into()),
             (false, SelectorKind::Tool) => {
-                Finding::all(findings).holds_if_seen(trace.tools_observed)
+                Finding::all(findings).holds_if_seen(trace.tools_observed())
             }
             (false, _) => Finding::all(findings),
         };

@@ -33,7 +33,7 @@ impl Changes {
             Change::of(metric, figure(before)?, figure(after)?)
         };
         let mut path = Vec::new();
-        if before.tools_observed && after.tools_observed {
+        if before.tools_observed() && after.tools_observed() {
             path.extend(of_tools(&before.tool_names(), &after.tool_names()));
         }
         path.extend(of("llm_calls", |trace| Some(trace.total_llm_calls? as f64)));

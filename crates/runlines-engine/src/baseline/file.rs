@@ -123,7 +123,7 @@ impl Baseline {
     fn document(&self) -> Value {
         let mut trace = json!(self.recording.trace);
         trace["spans"] = json!(self.recording.trace.spans);
-        trace["tools_observed"] = self.recording.trace.tools_observed.into();
+        trace["tools_observed"] = self.recording.trace.tools_observed().into();
         trace["metadata"] = json!({"final_output": self.recording.answer});
         trace.sort_all_objects();
         json!({

@@ -130,7 +130,7 @@ pub(crate) fn describe_messages(messages: &[Message]) -> String {
             Part::Text(text) => writeln!(lines, "{role:?}: {text}"),
             Part::ToolCall(call) => writeln!(lines, "Call: {}({})", call.name, call.arguments),
             Part::ToolResult(result) => writeln!(lines, "Result: {}", result.content),
-            Part::Reasoning(_) | Part::Image(_) | Part::Audio(_) => Ok(()),
+            _ => Ok(()),
         };
     }
     lines

@@ -91,7 +91,7 @@ impl Listening {
         let spans = vec![Span { tool_calls: ToolUse::all_in(&messages), ..span }];
         Ok(match spans[0].llm_calls.is_empty() {
             true => None,
-            false if has_gaps => Some(Trace { spans, ..Trace::default() }),
+            false if has_gaps => Some(Trace { spans, ..Trace::words_only() }),
             false => Some(Trace::observed(spans)),
         })
     }

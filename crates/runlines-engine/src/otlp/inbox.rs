@@ -43,9 +43,9 @@ impl Inbox {
             *reported = reported_spend(&sent);
         }
         let shows_more = sent.tool_calls().count() >= own.tool_calls().count()
-            && (sent.tools_observed || !own.tools_observed);
+            && (sent.tools_observed() || !own.tools_observed());
         if shows_more && !sent.spans.is_empty() {
-            (own.spans, own.tools_observed) = (sent.spans, sent.tools_observed);
+            (own.spans, own.coverage) = (sent.spans, sent.coverage);
         }
         own.total_llm_calls = own.total_llm_calls.or(sent.total_llm_calls);
         own.total_tokens = own.total_tokens.or(sent.total_tokens);
@@ -66,6 +66,6 @@ impl Inbox {
         let _ = timeout(self.wait, settle).await;
         let spans = self.spans.send_replace(Vec::new());
         let trace = trace_of(&spans);
-        if is_whole(&spans) { trace } else { Trace { spans: trace.spans, ..Trace::default() } }
+        if is_whole(&spans) { trace } else { Trace { spans: trace.spans, ..Trace::words_only() } }
     }
 }

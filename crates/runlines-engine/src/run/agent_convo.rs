@@ -172,7 +172,10 @@ impl Folder {
                     Event::UserSaid { message: Message::user(said.content), last: false, key: None }
                 }
                 _ => {
-                    let (message, trace) = (Message::assistant(said.content), Default::default());
+                    let (message, trace) = (
+                        Message::assistant(said.content),
+                        runlines_core::trace::Trace::words_only(),
+                    );
                     Event::TargetSaid { message, trace, reported: None, out_of_steps: false }
                 }
             };

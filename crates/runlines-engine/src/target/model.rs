@@ -97,7 +97,11 @@ impl Session for ModelTarget {
         let has_tools = self.0.has_tools;
         let trace = Trace {
             // An endpoint that was offered no tools may have run its own, out of sight.
-            tools_observed: has_tools,
+            coverage: if has_tools {
+                runlines_core::Coverage::COMPLETE
+            } else {
+                Trace::words_only().coverage
+            },
             // Waits for a rate limit or a retry are not the agent's slowness.
             total_duration_ms: Some(
                 model_time - turn.aside_ms + if has_tools { milliseconds(tool_time) } else { 0.0 },

@@ -44,8 +44,8 @@ impl Account {
         let tool_calls = calls.map(|calls| calls.iter().map(tool_use).collect()).transpose()?;
         let trace = tool_calls.map(|tool_calls| Trace {
             spans: vec![Span { tool_calls, ..Span::default() }],
-            tools_observed: true,
-            ..Trace::default()
+            coverage: runlines_core::Coverage::COMPLETE,
+            ..Trace::words_only()
         });
         Ok(Self { answer, trace })
     }
@@ -61,7 +61,7 @@ impl Account {
                 total_cost_usd: captured.total_cost_usd.or(own.total_cost_usd.filter(|c| *c > 0.0)),
                 ..captured
             },
-            (own, captured) => own.or(captured).unwrap_or_default(),
+            (own, captured) => own.or(captured).unwrap_or_else(Trace::words_only),
         };
         trace.total_duration_ms =
             trace.total_duration_ms.filter(|ms| *ms > 0.0).or(Some(milliseconds(took)));

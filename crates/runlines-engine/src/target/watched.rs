@@ -12,7 +12,7 @@ use crate::event::Event;
 pub(super) fn said(watched: Watched, captured: Option<Trace>, took: Duration) -> Event {
     let Watched { text: answer, spans, mut work, saw_tools, has_gaps } = watched;
     let was_captured = captured.is_some();
-    let is_whole = !has_gaps && captured.as_ref().map_or(saw_tools, |seen| seen.tools_observed);
+    let is_whole = !has_gaps && captured.as_ref().map_or(saw_tools, |seen| seen.tools_observed());
     for seen in captured.into_iter().flat_map(|seen| seen.spans) {
         work.tool_calls = merged(work.tool_calls, seen.tool_calls);
         // Only the proxy's have prices, but a client with its own address goes around it.
@@ -24,7 +24,10 @@ pub(super) fn said(watched: Watched, captured: Option<Trace>, took: Duration) ->
     let spans = [work].into_iter().chain(spans).collect();
     let trace = match is_whole && saw_models {
         true => Trace::observed(spans),
-        false => Trace { spans, tools_observed: is_whole, ..Trace::default() },
+        false if is_whole => {
+            Trace { spans, coverage: runlines_core::Coverage::COMPLETE, ..Trace::words_only() }
+        }
+        false => Trace { spans, ..Trace::words_only() },
     };
     // What passed the proxy is already in the run's spend.
     match was_captured {

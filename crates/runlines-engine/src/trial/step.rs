@@ -144,7 +144,7 @@ pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
     };
     let rubrics = |checks: &runlines_core::checks::Checks| {
         let votes = suite.ensemble.len().max(1) as u64;
-        checks.judge_questions(&Trace::default()).len() as u64 * votes
+        checks.judge_questions(&Trace::words_only()).len() as u64 * votes
     };
     let criteria = u64::from(!case.criteria.is_empty()) + u64::from(!case.dimensions.is_empty());
     let speaking = replies.saturating_sub(script) * suite.tester.as_ref().map_or(0, steps);

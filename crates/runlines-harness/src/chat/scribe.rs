@@ -45,7 +45,11 @@ impl Scribe {
         let mut message = message.clone();
         for part in &mut message.parts {
             let text = match part {
-                Part::Text(text) | Part::Reasoning(text) => text,
+                Part::Text(text) | Part::BesideCall(text) | Part::Reasoning(text) => text,
+                Part::HostedCall(hosted) => {
+                    hosted.result = None;
+                    &mut hosted.call.arguments
+                }
                 Part::ToolCall(call) => &mut call.arguments,
                 Part::ToolResult(result) => &mut result.content,
                 Part::Image(_) | Part::Audio(_) => continue,

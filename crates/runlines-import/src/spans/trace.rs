@@ -21,13 +21,17 @@ pub(super) fn trace(nodes: &[Node]) -> Trace {
     let of_kind = |kind| in_time.iter().copied().filter(move |node| node.kind == kind);
     let mut trace = Trace::observed(with_handoffs(spans(&in_time, nodes)));
     if trace.total_llm_calls == Some(0) {
-        trace = Trace { spans: trace.spans, ..Trace::default() };
+        trace = Trace { spans: trace.spans, ..Trace::words_only() };
     }
     // Without a tool span, only the models' own replies can show that no tool was called.
     let shows_replies =
         of_kind(SpanKind::LlmCall).all(|node| !node.output.is_empty() || node.span.error.is_some());
-    trace.tools_observed =
-        of_kind(SpanKind::ToolCall).next().is_some() || (trace.tools_observed && shows_replies);
+    if of_kind(SpanKind::ToolCall).next().is_some() {
+        trace.coverage.tool_calls = runlines_core::Completeness::Complete;
+    } else if !shows_replies {
+        let why = "the spans do not contain the models' replies";
+        trace.coverage.tool_calls = runlines_core::Completeness::partial(why);
+    }
     let times = nodes.iter().filter_map(|node| node.span.times);
     let whole = times.reduce(|[start, end], [from, to]| [start.min(from), end.max(to)]);
     trace.total_duration_ms = RawSpan { times: whole, ..RawSpan::default() }.duration_ms();

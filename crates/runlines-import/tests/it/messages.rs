@@ -68,7 +68,7 @@ fn a_plain_log_shows_nothing_about_tools() {
     assert_eq!(lines(&found), ["a\nb > c"]);
     assert_eq!(found.greeting.as_deref(), Some("Hello"));
     assert_eq!(found.unanswered, Some(Message::user("bye")));
-    assert_eq!(found.exchanges[0].trace, Trace::default());
+    assert_eq!(found.exchanges[0].trace, Trace::words_only());
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn every_trace_gives_its_question_answer_and_tool_calls() {
         let exchange = &found[0].exchanges[0];
         assert!(exchange.user.text().starts_with(question), "{file}: {:?}", exchange.user);
         assert!(exchange.reply.starts_with(answer), "{file}: {}", exchange.reply);
-        assert_eq!((exchange.trace.total_tokens, exchange.trace.tools_observed), (tokens, true));
+        assert_eq!((exchange.trace.total_tokens, exchange.trace.tools_observed()), (tokens, true));
         let calls = crate::calls(&exchange.trace);
         assert_eq!(calls.len(), tools.len(), "{file}");
         for (call, start) in calls.iter().zip(tools) {

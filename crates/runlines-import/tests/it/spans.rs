@@ -37,7 +37,7 @@ fn protobuf_and_json_give_the_same_trace() {
     let trace = trace_of(&spans);
     assert_eq!(calls(&trace), [r#"find_order {"id":7} failed: no such order"#]);
     assert_eq!((trace.total_tokens, trace.total_cost_usd), (Some(42), Some(0.25)));
-    assert_eq!((trace.tools_observed, trace.total_duration_ms), (true, Some(900.0)));
+    assert_eq!((trace.tools_observed(), trace.total_duration_ms), (true, Some(900.0)));
     let (guardrail, handoff) = (&trace.spans[1], &trace.spans[4]);
     assert_eq!(guardrail.guardrail_name.as_deref(), Some("card_numbers"));
     assert!(guardrail.guardrail_triggered);
@@ -46,7 +46,7 @@ fn protobuf_and_json_give_the_same_trace() {
     spans.reverse();
     spans.extend(spans.clone());
     assert_eq!(trace_of(&spans), trace);
-    assert_eq!(trace_of(&[]), Default::default());
+    assert_eq!(trace_of(&[]), runlines_core::trace::Trace::words_only());
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn spans_without_content_are_an_error_and_show_no_tools() {
     let found = only(&json!([{"name": "chat", "start_time": 1, "attributes": attributes}]));
     assert!(found.error.unwrap().contains("capture of message content"));
     let trace = &found.exchanges[0].trace;
-    assert_eq!((trace.tools_observed, trace.total_tokens), (false, None));
+    assert_eq!((trace.tools_observed(), trace.total_tokens), (false, None));
 }
 
 #[test]

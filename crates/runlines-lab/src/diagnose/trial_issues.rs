@@ -43,7 +43,7 @@ impl Findings<'_> {
     }
 
     fn no_sources(&self) -> Option<Issue> {
-        let is_seen = self.record.answers().all(|answer| answer.trace.tools_observed);
+        let is_seen = self.record.answers().all(|answer| answer.trace.tools_observed());
         let is_idle =
             self.record.answers().all(|answer| answer.trace.tool_calls().next().is_none());
         let detail = match &self.case.checks.retrieval {

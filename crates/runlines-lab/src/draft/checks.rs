@@ -184,7 +184,7 @@ impl Candidate {
 
 fn passes(rules: &Correctness, answer: &str) -> bool {
     let checks = Checks { correctness: Some(rules.clone().into()), ..Checks::default() };
-    let evidence = Evidence { replies: &[answer], trace: &Trace::default(), baseline: None };
+    let evidence = Evidence { replies: &[answer], trace: &Trace::words_only(), baseline: None };
     checks.evaluate(&evidence).iter().all(|result| result.status == Status::Pass)
 }
 

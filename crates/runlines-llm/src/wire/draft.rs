@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use runlines_core::text::split_reasoning;
 use runlines_core::{Message, Part, Role, ToolCall, ToolSpec, Usage};
 use serde_json::Value;
 
@@ -9,9 +10,6 @@ use super::names::original_name;
 use super::usage::Counts;
 use crate::failure::{Cause, Failure};
 use crate::{Finish, Reply};
-
-pub(super) const THINK: &str = "<think>";
-pub(super) const END_THINK: &str = "</think>";
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -75,10 +73,10 @@ impl Draft {
             ) => Finish::Length,
             _ => Finish::Stop,
         };
-        let (thought, text) = split_reasoning(self.text);
+        let (thought, text) = split_reasoning(&self.text);
         let reasoning = Some(self.reasoning + &thought).filter(|text| !text.is_empty());
         let mut parts: Vec<Part> = reasoning.map(Part::Reasoning).into_iter().collect();
-        parts.extend(Some(text).filter(|text| !text.is_empty()).map(Part::Text));
+        parts.extend(Some(text.into_owned()).filter(|text| !text.is_empty()).map(Part::Text));
         // Only a tool loop needs it, and a replay in another context can be refused.
         let echo = (!self.calls.is_empty() && !self.echo.is_null()).then_some(self.echo);
         parts.extend(self.calls.into_iter().enumerate().map(|(position, call)| {
@@ -88,18 +86,6 @@ impl Draft {
         let message = Message { role: Role::Assistant, parts, echo };
         let model = self.model.filter(|name| !name.is_empty());
         Ok(Reply { message, finish, usage: self.usage, cost_usd: self.cost_usd, model })
-    }
-}
-
-/// Some templates put the opening tag in the prompt; then the closing one ends a line.
-fn split_reasoning(text: String) -> (String, String) {
-    let split = match text.trim_start().strip_prefix(THINK) {
-        Some(rest) => Some(rest.split_once(END_THINK).unwrap_or((rest, ""))),
-        None => text.split_once("</think>\n").filter(|(before, _)| !before.contains(THINK)),
-    };
-    match split {
-        Some((thought, answer)) => (thought.trim().to_owned(), answer.trim_start().to_owned()),
-        None => (String::new(), text),
     }
 }
 

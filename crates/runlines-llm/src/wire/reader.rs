@@ -2,10 +2,11 @@
 
 use runlines_core::ToolSpec;
 use runlines_core::suite::Api;
+use runlines_core::text::{END_THINK, THINK};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::draft::{Draft, END_THINK, THINK};
+use super::draft::Draft;
 use super::{chat, messages, responses};
 use crate::failure::{Cause, Failure};
 use crate::{Reply, Watch};

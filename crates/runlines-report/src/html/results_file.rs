@@ -196,8 +196,10 @@ fn history_of(trial: TrialResult, answered: Option<&Value>) -> Vec<Entry> {
     if let Some(result) = answered {
         let text = |key: &str| result[key].as_str().unwrap_or_default();
         let total_duration_ms = result["cost"]["details"]["actual"]["latency_ms"].as_f64();
-        let (message, trace) =
-            (Message::assistant(text("answer")), Trace { total_duration_ms, ..Trace::default() });
+        let (message, trace) = (
+            Message::assistant(text("answer")),
+            Trace { total_duration_ms, ..Trace::words_only() },
+        );
         events.push(Event::UserSaid {
             message: Message::user(text("query")),
             last: true,

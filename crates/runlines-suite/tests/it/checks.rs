@@ -51,7 +51,7 @@ fn a_block_that_checks_nothing_gives_no_pass() {
 #[test]
 fn demands_look_at_the_last_reply_and_bans_at_every_one() {
     let blocks = "correctness: {expected_in_answer: [one], any_expected_in_answer: [TWO], not_in_answer: [one]}";
-    assert_eq!(statuses(blocks, &["one", "two"], &Trace::default()), [Fail, Pass, Fail]);
+    assert_eq!(statuses(blocks, &["one", "two"], &Trace::words_only()), [Fail, Pass, Fail]);
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn patterns_mean_what_they_mean_in_python() {
         (r"^(a|a?)+\1(?<!a)b", &endless, Error),
     ] {
         let blocks = format!("correctness: {{regex_match: '{pattern}'}}");
-        assert_eq!(statuses(&blocks, &[answer], &Trace::default()), [expected], "{pattern}");
+        assert_eq!(statuses(&blocks, &[answer], &Trace::words_only()), [expected], "{pattern}");
     }
 }
 

@@ -69,7 +69,7 @@ fn a_native_suite_is_resolved() {
     assert_eq!((path.max_loops, path.order.len(), path.forbidden_tools.len()), (Some(1), 1, 1));
     assert_eq!((scripted.simulated, scripted.max_replies), (false, 3));
     assert!(matches!(&scripted.script[1].parts[1], Part::Image(image) if image.base64 == "cG5n"));
-    let questions = scripted.per_turn.judge_questions(&Default::default());
+    let questions = scripted.per_turn.judge_questions(&runlines_core::trace::Trace::words_only());
     assert_eq!(questions[1].rubric.context.as_deref(), Some("We close at 5."));
     assert!(query.is_query() && query.place.as_ref().unwrap().line == 34);
     let Target::Model { agent, .. } = &loaded.suite.target else { panic!() };

@@ -93,7 +93,7 @@ fn each_trace_holds_its_own_calls(dir: &Path, orders: u64) {
         let call = trace.tool_calls().next().unwrap();
         assert_eq!(call.arguments, json!({"order": order}));
         assert!(call.result.as_str().unwrap().starts_with(&format!("order {order} is ")));
-        assert!(trace.tools_observed && trace.total_cost_usd.unwrap() > 0.0);
+        assert!(trace.tools_observed() && trace.total_cost_usd.unwrap() > 0.0);
     }
 }
 

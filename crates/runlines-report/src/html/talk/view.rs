@@ -50,7 +50,7 @@ impl Talk {
             turn["note"] = Value::Null;
         }
         let Case { checks, per_turn, criteria, .. } = &*self.trial.case;
-        let asked = [checks, per_turn].map(|checks| checks.judge_questions(&Trace::default()));
+        let asked = [checks, per_turn].map(|checks| checks.judge_questions(&Trace::words_only()));
         view["rubrics"] = asked.iter().flatten().map(|asked| asked.rubric.rule.as_str()).collect();
         view["criteria"] = json!(criteria);
         view

@@ -139,7 +139,7 @@ pub(super) fn search(store: &ChatStore, words: &str, limit: usize) -> Result<(),
 /// A message as lines that are safe to print.
 pub(super) fn lines_of(message: &Message) -> impl Iterator<Item = String> {
     let lines = message.parts.iter().filter_map(|part| match part {
-        Part::Text(text) => Some(format!("{:?}: {text}", message.role)),
+        Part::Text(text) | Part::BesideCall(text) => Some(format!("{:?}: {text}", message.role)),
         Part::Image(media) | Part::Audio(media) => {
             Some(format!("{:?}: [{}]", message.role, media.media_type))
         }
@@ -147,7 +147,7 @@ pub(super) fn lines_of(message: &Message) -> impl Iterator<Item = String> {
         Part::ToolResult(result) => {
             Some(format!("  {} {}", if result.is_error { '✗' } else { '←' }, result.content))
         }
-        Part::Reasoning(_) => None,
+        Part::Reasoning(_) | Part::HostedCall(_) => None,
     });
     lines.map(|line| printable(&line).into())
 }

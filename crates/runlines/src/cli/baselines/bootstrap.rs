@@ -62,7 +62,7 @@ impl Args {
             tell("No answer was kept, so nothing was written.");
             return Ok(Exit::Holds);
         }
-        if kept.iter().any(|(_, said)| !said.trace.tools_observed) {
+        if kept.iter().any(|(_, said)| !said.trace.tools_observed()) {
             warn(
                 "where no model or tool call was observed, the suite checks only that there is an answer; add checks of your own",
             );
@@ -128,7 +128,7 @@ impl Args {
 /// A query with rules that hold today. What was not observed gets none.
 fn entry(query: &str, trace: &Trace) -> Value {
     let mut entry = json!({"query": query});
-    if trace.tools_observed {
+    if trace.tools_observed() {
         let (calls, mut seen) = (trace.tool_names(), HashSet::new());
         let tools: Vec<_> = calls.iter().filter(|name| seen.insert(**name)).collect();
         entry["path"] = json!({"expected_tools": tools, "max_tool_calls": calls.len() + 1});

@@ -99,7 +99,7 @@ fn budgets(traces: &[Trace]) -> Vec<Budget> {
         limit: limit.into(),
     };
     let half_more = |seen: u64| seen.saturating_add(seen / 2);
-    let tools = most(|trace| trace.tools_observed.then(|| trace.tool_calls().count() as u64));
+    let tools = most(|trace| trace.tools_observed().then(|| trace.tool_calls().count() as u64));
     let tokens = most(|trace| trace.total_tokens).filter(|tokens| *tokens > 0);
     let dollars = traces.iter().filter_map(|trace| trace.total_cost_usd).fold(0.0, f64::max);
     let budgets = [

@@ -137,7 +137,7 @@ impl Args {
             save_path: saved.then(|| near(&baseline.file).to_path_buf()),
             duration_ms: trace.total_duration_ms,
             cost_usd: trace.total_cost_usd,
-            tool_calls: trace.tools_observed.then(|| tools.collect()),
+            tool_calls: trace.tools_observed().then(|| tools.collect()),
             error,
             saved,
             is_changed,
