@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 /// One line of at most `most` characters, for quoting long text in a message.
 pub fn excerpt(text: &str, most: usize) -> String {
     let mut words =
@@ -20,7 +22,7 @@ pub fn counted<N: std::fmt::Display + PartialEq + From<u8>>(count: N, noun: &str
 }
 
 /// A JSON string's text, or any other value's JSON.
-pub fn text_of(value: &serde_json::Value) -> String {
+pub fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
@@ -63,6 +65,39 @@ pub fn split_reasoning(text: &str) -> (String, Cow<'_, str>) {
         return (String::new(), Cow::Borrowed(text));
     }
     (thoughts.join("\n"), Cow::Owned((words + rest).trim().to_owned()))
+}
+
+/// `value` with each of its strings replaced by what `map` makes of it.
+pub fn map_strings<E>(value: &Value, map: &dyn Fn(&str) -> Result<Value, E>) -> Result<Value, E> {
+    match value {
+        Value::String(text) => map(text),
+        Value::Array(items) => items.iter().map(|item| map_strings(item, map)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, field)| Ok((name.clone(), map_strings(field, map)?)))
+            .collect(),
+        other => Ok(other.clone()),
+    }
+}
+
+/// Rewrites strings and keys in place. A key in snake case stays, since it may be a field's name.
+pub fn rewrite_strings(json: &mut Value, rewrite: &mut dyn FnMut(&str) -> Cow<'_, str>) {
+    match json {
+        Value::String(text) => {
+            if let Cow::Owned(new) = rewrite(text) {
+                *text = new;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_strings(item, rewrite)),
+        Value::Object(fields) => {
+            for (key, mut field) in std::mem::take(fields) {
+                rewrite_strings(&mut field, rewrite);
+                let stays = key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+                fields.insert(if stays { key } else { rewrite(&key).into_owned() }, field);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// An error followed by its causes, which is where a network error says what happened.

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use runlines_core::env::{Env, Secrets, names_a_secret, referenced_variables};
+use runlines_core::env::{Env, Secrets};
 use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
 use runlines_llm::{Endpoints, Patience};
 
 use crate::Replay;
-use crate::calls::{Player, Voice, mcp_settings};
+use crate::calls::{Player, Voice};
 use crate::event::Party;
 use crate::otlp::Receiver;
 use crate::run::Troupe;
+use crate::suite_secrets::{SuiteForms, secrets_of, without_secrets};
 use crate::target::{Absent, LiveTarget, live_target};
 use crate::trial::{Halt, is_observed};
 
@@ -31,6 +32,7 @@ impl CastError {
 
 pub struct Cast {
     suite: Arc<Suite>,
+    pub(crate) stored_suite: Arc<Suite>,
     pub(crate) env: Env,
     pub(crate) secrets: Secrets,
     pub(crate) patience: Patience,
@@ -57,6 +59,8 @@ impl Cast {
         env: Env,
         replay: Option<Replay>,
     ) -> Result<Self, CastError> {
+        let SuiteForms { playable: suite, stored: stored_suite, secrets } =
+            SuiteForms::of(&suite, &env).map_err(|lost| CastError::new(Party::Target, lost))?;
         let otlp = Receiver::start(&suite).await?;
         let env = otlp.as_ref().map(|otlp| otlp.announced_in(&env)).unwrap_or(env);
         let endpoints = Endpoints::new(env.clone());
@@ -70,7 +74,6 @@ impl Cast {
             casting.player(Party::Grader, &AgentSpec { model: model.clone(), ..grader })
         });
         let ensemble = ensemble.collect::<Result<_, _>>()?;
-        let secrets = secrets_of(&suite, &env);
         let target = live_target(&casting)
             .await
             .map_err(|error| CastError::new(error.party, secrets.hide(&error.message)))?;
@@ -81,6 +84,7 @@ impl Cast {
         };
         Ok(Self {
             suite,
+            stored_suite,
             env,
             secrets,
             patience,
@@ -95,8 +99,11 @@ impl Cast {
 
     /// A cast that plays nothing here, and so needs no key. A run is played by `troupe`.
     pub fn offstage(suite: Arc<Suite>, env: Env, troupe: Option<Arc<dyn Troupe>>) -> Self {
+        let secrets = secrets_of(&suite, &env);
+        let suite = without_secrets(&suite, &secrets);
         Self {
-            secrets: secrets_of(&suite, &env),
+            secrets,
+            stored_suite: Arc::clone(&suite),
             suite,
             env,
             patience: Patience { timeout: Duration::ZERO, max_retries: 0 },
@@ -111,9 +118,10 @@ impl Cast {
 
     /// `value` as a journal would hold it, with no secret.
     pub fn stored_json(&self, value: &impl serde::Serialize) -> serde_json::Result<String> {
-        Ok(crate::journal::json_without_secrets(value, &self.secrets)?.0)
+        crate::journal::json_without_secrets(value, &self.secrets)
     }
 
+    /// Its cases are as they are stored, with markers in place of secrets.
     pub fn suite(&self) -> &Arc<Suite> {
         &self.suite
     }
@@ -202,21 +210,4 @@ fn has_rubrics(suite: &Suite) -> bool {
 
 fn ensemble_of(suite: &Suite) -> &[ModelSpec] {
     if has_rubrics(suite) { &suite.ensemble } else { &[] }
-}
-
-fn secrets_of(suite: &Suite, env: &Env) -> Secrets {
-    let models = models_of(suite);
-    let own = match &suite.target {
-        Target::Http(http) => Some(&http.headers),
-        Target::Runner(runner) => Some(&runner.env),
-        Target::Command(command) => Some(&command.env),
-        _ => None,
-    };
-    let agent = if let Target::Model { agent, .. } = &suite.target { Some(&**agent) } else { None };
-    let servers = suite.tester.iter().chain(agent).flat_map(mcp_settings);
-    let settings =
-        models.iter().map(|(_, model)| &model.headers).chain(own).chain(servers).flatten();
-    let credentials = settings.filter(|(name, _)| names_a_secret(name));
-    let keys = models.iter().filter_map(|(_, model)| model.api_key_env.as_deref());
-    env.secrets(credentials.flat_map(|(_, value)| referenced_variables(value)).chain(keys))
 }

@@ -12,6 +12,7 @@ mod otlp;
 mod prompts;
 pub mod run;
 mod stage;
+mod suite_secrets;
 mod target;
 pub mod trial;
 
@@ -20,3 +21,4 @@ pub use cast::{Cast, CastError, models_of};
 pub use control::{Control, Stop};
 pub use judge::{contains_quote, transcript};
 pub use stage::{Listener, Stage};
+pub use suite_secrets::{secrets_of, without_secrets};

@@ -6,6 +6,7 @@ mod formats;
 mod json;
 mod messages;
 mod read;
+mod rewrite;
 mod spans;
 mod tools;
 

@@ -40,13 +40,17 @@ impl Endpoints {
     pub fn client(&self, spec: &ModelSpec) -> Result<Client, SetupError> {
         let about = |problem: SetupError| SetupError(format!("{}: {problem}", spec.model));
         let route = self.route(spec).map_err(about)?;
+        let mut sent = spec.clone();
+        for value in sent.extra_body.values_mut() {
+            *value = self.0.env.expand_json(value).map_err(|unset| about(unset.into()))?;
+        }
         let mut endpoints = self.0.by_address.lock().unwrap_or_else(PoisonError::into_inner);
         let endpoint = endpoints.entry(route.address()).or_default();
         if let Some(most) = spec.requests_per_minute {
             endpoint.limiter.cap(most);
         }
         let learned = endpoint.models.entry((route.model.clone(), route.api)).or_default().clone();
-        Ok(Client::new(spec.clone(), route, self.http(), endpoint.limiter.clone(), learned))
+        Ok(Client::new(sent, route, self.http(), endpoint.limiter.clone(), learned))
     }
 
     fn route(&self, spec: &ModelSpec) -> Result<Route, SetupError> {

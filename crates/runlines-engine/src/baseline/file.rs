@@ -106,10 +106,11 @@ impl Baseline {
     /// Replaces its file in one step, and dates it now.
     pub fn write(&self, secrets: &Secrets) -> Result<(), BaselineError> {
         let mut document = self.document();
+        secrets.hide_in_json(&mut document);
         document["captured_at"] = format!("{:.3}", Timestamp::now()).into();
         self.file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
         let part = self.file.with_added_extension("part");
-        fs_err::write(&part, secrets.hide(&format!("{document:#}\n")).as_bytes())?;
+        fs_err::write(&part, format!("{document:#}\n"))?;
         Ok(fs_err::rename(&part, &self.file)?)
     }
 

@@ -55,6 +55,11 @@ impl Adviser {
             asker: 0,
             fake: &|| inquiry.fake.clone(),
         };
+        let read = |answer: &Value| {
+            let mut answer = answer.clone();
+            secrets.hide_in_json(&mut answer);
+            read(&answer)
+        };
         let asked = async {
             if history.is_empty() || meter.complaints(0).len() >= MOST_ASKS {
                 meter.recorder.note(Event::Started)?;

@@ -39,8 +39,9 @@ impl Meter {
 
     /// This trial's counterpart in the run that is replayed, if one is.
     pub(crate) fn recorded(&self) -> Result<Option<&Recorded>, Halt> {
-        let Recorder { stage, trial, .. } = &self.recorder;
-        let load = || stage.cast.replay.as_ref().map(|replay| replay.of(trial)).transpose();
+        let stage = &self.recorder.stage;
+        let load =
+            || stage.cast.replay.as_ref().map(|replay| replay.of(&self.recorder)).transpose();
         match self.recorded.get_or_init(load) {
             Ok(recorded) => Ok(recorded.as_ref()),
             Err(error) => Err(Halt::error(Party::Target, format!("cannot replay: {error}"))),
@@ -121,7 +122,6 @@ impl Meter {
         let replayed = matches!(player.voice, Voice::Replayed);
         let (party, request, reply) = (player.party, Default::default(), Some(reply));
         self.keep(ModelCall { party, key, request, reply, raw: None, latency_ms, replayed }, body)?;
-        // Read back, so that the trial acts on what was stored.
         self.recalled(key).ok_or_else(|| Halt::error(party, "its reply was not kept"))
     }
 
@@ -162,7 +162,8 @@ impl Meter {
                 Ok((reply.clone(), body.to_owned(), *latency_ms))
             }
             _ => {
-                Err(Halt::error(party, recorded.miss(party, &describe_messages(request.messages))))
+                let request = self.recorder.hide(&describe_messages(request.messages));
+                Err(Halt::error(party, recorded.miss(party, &request)))
             }
         }
     }

@@ -18,7 +18,7 @@ pub(crate) use budget::Budget;
 pub(crate) use key::KeyHasher;
 pub use ledger::Ledger;
 pub(crate) use meter::Meter;
-pub(crate) use player::{Player, Voice, mcp_settings, most_steps};
+pub(crate) use player::{Player, Voice, most_steps};
 pub(crate) use props::{Props, has_lost_tool_state};
 pub use replay::Replay;
 pub(crate) use replay::{Recorded, describe_messages};

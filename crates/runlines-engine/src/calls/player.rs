@@ -1,7 +1,5 @@
-use std::collections::BTreeMap;
-
 use runlines_agent::DEFAULT_MAX_STEPS;
-use runlines_core::suite::{AgentSpec, McpTransport};
+use runlines_core::suite::AgentSpec;
 use runlines_harness::{Folder, Toolkit};
 use runlines_llm::Client;
 
@@ -75,12 +73,4 @@ pub(crate) fn most_steps(spec: &AgentSpec) -> u32 {
 
 fn has_tools(spec: &AgentSpec) -> bool {
     !(spec.tools.is_empty() && spec.mcp_servers.is_empty() && spec.mock_tools.is_empty())
-}
-
-/// The variables and headers of its MCP servers, where a credential may be.
-pub(crate) fn mcp_settings(spec: &AgentSpec) -> impl Iterator<Item = &BTreeMap<String, String>> {
-    spec.mcp_servers.iter().map(|server| match &server.transport {
-        McpTransport::Stdio { env, .. } => env,
-        McpTransport::StreamableHttp { headers, .. } | McpTransport::Sse { headers, .. } => headers,
-    })
 }

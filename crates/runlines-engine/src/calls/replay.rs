@@ -14,7 +14,7 @@ use similar::{ChangeTag, TextDiff};
 use crate::event::{CallKey, ModelCall, Party, rebuild_requests};
 use crate::journal::JournalError;
 use crate::run::StoredRun;
-use crate::trial::Trial;
+use crate::trial::Recorder;
 
 const SHOWN_LINES: usize = 12;
 const DIFF_TIME: Duration = Duration::from_millis(50);
@@ -39,7 +39,8 @@ impl Replay {
 
     /// The same repeat of the same case. A further repeat has no recording: one reply served
     /// several times would make any agent look stable.
-    pub(crate) fn of(&self, trial: &Trial) -> Result<Recorded, JournalError> {
+    pub(crate) fn of(&self, recorder: &Recorder) -> Result<Recorded, JournalError> {
+        let trial = &recorder.trial;
         let mut trials =
             self.places.get(&trial.case.id).into_iter().flat_map(|&p| self.run.trials_of(p));
         let Some(same) = trials.find(|other| other.repetition == trial.repetition) else {
@@ -48,8 +49,8 @@ impl Replay {
         let history = self.run.history(same.id)?;
         let calls: Vec<_> = rebuild_requests(&history)
             .into_iter()
-            .map(|(call, body)| (call.clone(), body))
-            .collect();
+            .map(|(call, body)| Ok((recorder.restore_call(call)?, body)))
+            .collect::<Result<_, JournalError>>()?;
         let places = calls.iter().map(|(call, _)| call.key).zip(0..).collect();
         Ok(Recorded { calls, places })
     }

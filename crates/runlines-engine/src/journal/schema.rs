@@ -6,8 +6,7 @@ use runlines_core::suite::Case;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
-use super::store::json_without_secrets;
-use super::{JournalError, Row};
+use super::{JournalError, Row, json_without_secrets};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -54,20 +53,16 @@ pub(crate) fn insert_note(
     value: &impl Serialize,
     secrets: &Secrets,
 ) -> Result<(), JournalError> {
-    let (body, _) = json_without_secrets(value, secrets)?;
+    let body = json_without_secrets(value, secrets)?;
     let values = params![Timestamp::now().as_microsecond(), note.kind(), body];
     database.execute("INSERT INTO notes (at, kind, body) VALUES (?, ?, ?)", values)?;
     Ok(())
 }
 
-pub(crate) fn insert_cases(
-    database: &Connection,
-    cases: &[Arc<Case>],
-    secrets: &Secrets,
-) -> Result<(), JournalError> {
+pub(crate) fn insert_cases(database: &Connection, cases: &[Arc<Case>]) -> Result<(), JournalError> {
     let mut insert = database.prepare("INSERT INTO cases (body) VALUES (?)")?;
     for case in cases {
-        insert.execute([json_without_secrets(case, secrets)?.0])?;
+        insert.execute([json_without_secrets(case, &Secrets::default())?])?;
     }
     Ok(())
 }

@@ -3,9 +3,8 @@ use std::path::Path;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use runlines_core::env::Secrets;
-use serde::Serialize;
-use serde_json::Value;
 
+use super::stored_text::event_json;
 use crate::event::Entry;
 use crate::trial::TrialId;
 
@@ -40,55 +39,30 @@ pub struct Row {
 }
 
 impl Row {
-    /// Hides secrets in `entry` too, so that a live trial acts on what a resumed one would read.
+    /// Of an entry that may have been stored before. Hides secrets in `entry` too.
     pub fn of(trial: TrialId, entry: &mut Entry, secrets: &Secrets) -> Result<Self, JournalError> {
-        let (body, changed) = json_without_secrets(&entry.event, secrets)?;
+        let (body, changed) = event_json(&entry.event, false, secrets)?;
         if changed {
             entry.event = serde_json::from_str(&body)?;
         }
         Ok(Self { trial, at: entry.at, body })
     }
 
+    /// Of what just happened, with the entry as it will be read if that differs.
+    pub(crate) fn of_real(
+        trial: TrialId,
+        entry: &Entry,
+        secrets: &Secrets,
+    ) -> Result<(Self, Option<Entry>), JournalError> {
+        let (body, changed) = event_json(&entry.event, true, secrets)?;
+        let row = Self { trial, at: entry.at, body };
+        let stored = changed.then(|| row.entry()).transpose()?;
+        Ok((row, stored))
+    }
+
     pub fn entry(&self) -> Result<Entry, JournalError> {
         Ok(Entry { at: self.at, event: serde_json::from_str(&self.body)? })
     }
-}
-
-/// JSON is read to a depth of 128, and a value is stored a few levels below where it arrived.
-const DEEPEST: usize = 100;
-
-/// The JSON of `value`, and whether that may differ from it: secrets are hidden, and what is too
-/// deep to be read again is kept as text.
-pub(crate) fn json_without_secrets(
-    value: &impl Serialize,
-    secrets: &Secrets,
-) -> serde_json::Result<(String, bool)> {
-    fn storable(value: Value, secrets: &Secrets, depth: usize) -> Value {
-        let inner = |value| storable(value, secrets, depth + 1);
-        match value {
-            Value::String(text) => secrets.hide(&text).into(),
-            Value::Array(_) | Value::Object(_) if depth == DEEPEST => {
-                secrets.hide(&value.to_string()).into()
-            }
-            Value::Array(items) => items.into_iter().map(inner).collect(),
-            Value::Object(fields) => {
-                // A variable such as SORT_KEY could hold the name of one of our own fields.
-                let is_ours = |key: &str| key.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
-                let name =
-                    |key: String| if is_ours(&key) { key } else { secrets.hide(&key).into() };
-                fields.into_iter().map(|(key, field)| (name(key), inner(field))).collect()
-            }
-            plain => plain,
-        }
-    }
-    let text = serde_json::to_string(value)?;
-    let brackets = text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count();
-    if brackets <= DEEPEST && matches!(secrets.hide(&text), std::borrow::Cow::Borrowed(_)) {
-        return Ok((text, false));
-    }
-    let stored = storable(serde_json::to_value(value)?, secrets, 0).to_string();
-    let is_changed = stored != text;
-    Ok((stored, is_changed))
 }
 
 /// Where trials write. Rows are stored in the order given, each batch whole or not at all.

@@ -30,6 +30,7 @@ pub struct Run {
 /// All that a new journal begins with.
 pub(super) struct Beginning<'a> {
     pub(super) header: &'a Header,
+    /// With its secrets hidden.
     pub(super) suite: &'a Suite,
     pub(super) plan: &'a Plan,
     pub(super) secrets: &'a Secrets,
@@ -47,10 +48,10 @@ impl Beginning<'_> {
         // The file is not in its place until it is whole, so it needs no protection yet.
         database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
         new_database(database)?;
-        insert_note(database, Note::Header, self.header, self.secrets)?;
-        insert_note(database, Note::Suite, self.suite, self.secrets)?;
-        insert_note(database, Note::Plan, self.plan, self.secrets)?;
-        insert_cases(database, &self.suite.cases, self.secrets)?;
+        insert_note(database, Note::Header, self.header, &Secrets::default())?;
+        insert_note(database, Note::Suite, self.suite, &Secrets::default())?;
+        insert_note(database, Note::Plan, self.plan, &Secrets::default())?;
+        insert_cases(database, &self.suite.cases)?;
         let mut is_blank = true;
         for prefix in prefixes {
             let (trial, entries) = prefix?;
@@ -84,7 +85,7 @@ impl Run {
         plan: &Plan,
         prefixes: Prefixes<'_>,
     ) -> Result<Self, RunError> {
-        let suite = cast.suite();
+        let suite = &cast.stored_suite;
         if !plan.fits(&suite.cases) {
             return Err(RunError::TooManyTrials);
         }
@@ -234,9 +235,10 @@ impl Run {
 
     /// Stores changed settings, and gives what the run has spent.
     fn prepare(&mut self, cast: &Cast) -> Result<Spend, JournalError> {
-        if !Arc::ptr_eq(&self.stored.suite, cast.suite()) {
-            self.journal.note(Note::Suite, cast.suite(), &cast.secrets)?;
-            self.stored.suite = Arc::clone(cast.suite());
+        if !Arc::ptr_eq(&self.stored.suite, &cast.stored_suite) {
+            self.journal.note(Note::Suite, &cast.stored_suite, &Secrets::default())?;
+            let cases = self.stored.suite.cases.clone();
+            self.stored.suite = Arc::new(Suite { cases, ..Suite::clone(&cast.stored_suite) });
         }
         if self.stored.stop.take().is_some() {
             self.journal.note(Note::Stop, &None::<Stop>, &cast.secrets)?;

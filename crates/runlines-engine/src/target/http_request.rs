@@ -5,6 +5,7 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Method, RequestBuilder};
 use runlines_core::env::Env;
 use runlines_core::suite::HttpTarget;
+use runlines_core::text::map_strings;
 use runlines_core::text::text_of;
 use serde_json::Value;
 
@@ -27,8 +28,10 @@ impl Template {
         let expand = |text: &str| env.expand(text).map_err(|error| error.to_string());
         let headers = target.headers.iter().map(|(name, value)| Ok((name.clone(), expand(value)?)));
         let method = target.method.to_uppercase().parse();
-        let body =
-            target.body.as_ref().map(|body| map_strings(body, &|text| Ok(expand(text)?.into())));
+        let body = target
+            .body
+            .as_ref()
+            .map(|body| env.expand_json(body).map_err(|error| error.to_string()));
         Ok(Self {
             method: method.map_err(|_| format!("{:?} is not an HTTP method", target.method))?,
             url: expand(&target.url)?,
@@ -62,21 +65,6 @@ impl Template {
             _ => fill(text, values, |text| text).map(Value::from),
         })?;
         Ok(request.body(body.to_string()))
-    }
-}
-
-fn map_strings(
-    value: &Value,
-    map: &dyn Fn(&str) -> Result<Value, String>,
-) -> Result<Value, String> {
-    match value {
-        Value::String(text) => map(text),
-        Value::Array(items) => items.iter().map(|item| map_strings(item, map)).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(name, field)| Ok((name.clone(), map_strings(field, map)?)))
-            .collect(),
-        other => Ok(other.clone()),
     }
 }
 

@@ -21,6 +21,9 @@ pub(super) async fn check(
             None => World::new(recorder)?.verify(command, recorder).await,
         });
     }
+    if let Some(lost) = recorder.lost() {
+        results.iter_mut().for_each(|result| lost.withdraw(result));
+    }
     Ok(results)
 }
 

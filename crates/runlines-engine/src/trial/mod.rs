@@ -8,6 +8,7 @@ mod observer;
 mod play;
 mod record;
 mod recorder;
+mod restored;
 mod step;
 mod tester;
 

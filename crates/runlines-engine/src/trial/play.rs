@@ -14,16 +14,16 @@ pub(crate) async fn play(stage: Arc<Stage>, trial: Trial, history: Vec<Entry>) -
     let meter = Arc::new(Meter::new(Recorder::new(stage, trial, &history)));
     drop(history);
     let recorder = &meter.recorder;
-    let Recorder { stage, trial, .. } = recorder;
-    stage.listener.entered(trial, &recorder.record());
+    let Recorder { stage, shown_trial: trial, .. } = recorder;
+    stage.listener.entered(trial, &recorder.shown_record());
     let mut scene = Scene { meter: &meter, session: None, world: None };
     let result = scene.perform().await;
     let result = scene.close(result).await;
     match finish(recorder, result).await {
         Err(Halt::Journal(error)) => stage.control.abort(Stop::Journal(error.to_string())),
-        _ => stage.listener.left(trial, &recorder.record()),
+        _ => stage.listener.left(trial, &recorder.shown_record()),
     }
-    recorder.record()
+    recorder.shown_record()
 }
 
 /// What a trial holds open while it runs. Each is opened by the first step that needs it.
@@ -40,6 +40,14 @@ impl Scene<'_> {
         loop {
             let step =
                 next_step(recorder.stage.cast.suite(), &recorder.trial.case, &recorder.record());
+            // A model or the target must not be given a marker in place of what was said.
+            let reads_text = !matches!(step, Step::End(_) | Step::Check | Step::Finish(_));
+            if let Some(lost) = recorder.lost().filter(|lost| lost.in_case || reads_text) {
+                if !lost.in_case && has_failed(recorder.stage.cast.suite(), &recorder.record()) {
+                    return Ok(Outcome::Fail);
+                }
+                return Err(Halt::error(ErrorSource::Check, lost.why.to_string()));
+            }
             let event = match step {
                 Step::Script(line) => {
                     let message = recorder.trial.case.script[line].clone();

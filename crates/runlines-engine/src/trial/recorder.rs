@@ -3,24 +3,34 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
 use runlines_agent::{AgentEvent, Fatal, Sink};
+use runlines_core::env::{Restorer, Secrets};
 use runlines_core::locked;
 use runlines_core::trace::LlmCall;
 
+use super::restored::{LostText, real_call, real_case, real_entry};
 use super::{Trial, TrialRecord};
 use crate::Stage;
 use crate::event::{CallKey, Entry, Event, ModelCall, RecentRequests};
 use crate::journal::{JournalError, Row};
 
 /// Takes a live trial's events: folds them, tells the listener and writes them to the journal.
+/// The trial acts on the real text. The listener and the journal get it with secrets hidden.
 pub(crate) struct Recorder {
     pub(crate) stage: Arc<Stage>,
     pub(crate) trial: Trial,
+    pub(super) shown_trial: Trial,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     record: Arc<TrialRecord>,
+    /// The record as it is stored, from the first event in which that differs.
+    shown: Option<Arc<TrialRecord>>,
+    /// The cast's, and those that were restored for this trial.
+    secrets: Secrets,
+    /// Of the latest attempt.
+    lost: Option<LostText>,
     /// Every usable reply of every attempt, so that none is paid for twice.
     replies: HashMap<CallKey, Arc<ModelCall>>,
     /// The calls behind the target's turn under way.
@@ -33,7 +43,19 @@ struct State {
 }
 
 impl State {
-    fn apply(&mut self, entry: &Entry) {
+    fn shown(&self) -> &Arc<TrialRecord> {
+        self.shown.as_ref().unwrap_or(&self.record)
+    }
+
+    /// `stored` is `None` where it equals `entry`.
+    fn apply(&mut self, entry: &Entry, stored: Option<&Entry>) {
+        if stored.is_some() || self.shown.is_some() {
+            let shown = self.shown.get_or_insert_with(|| Arc::clone(&self.record));
+            Arc::make_mut(shown).apply(stored.unwrap_or(entry));
+        }
+        if matches!(entry.event, Event::Started) {
+            self.lost.take_if(|lost| !lost.in_case);
+        }
         Arc::make_mut(&mut self.record).apply(entry);
         match &entry.event {
             Event::Called(call) => {
@@ -55,10 +77,50 @@ impl State {
 }
 
 impl Recorder {
-    pub(crate) fn new(stage: Arc<Stage>, trial: Trial, history: &[Entry]) -> Self {
-        let mut state = State::default();
-        history.iter().for_each(|entry| state.apply(entry));
-        Self { stage, trial, state: state.into() }
+    /// `trial` and `history` are as they are stored.
+    pub(crate) fn new(stage: Arc<Stage>, shown_trial: Trial, history: &[Entry]) -> Self {
+        let (env, mut state) = (&stage.cast.env, State::default());
+        let mut restorer = Restorer::new(env);
+        let trial = Trial { case: real_case(&shown_trial.case, &mut restorer), ..shown_trial };
+        state.lost = restorer.lost.take().map(LostText::of_case);
+        for stored in history {
+            match real_entry(stored, &mut restorer) {
+                Some(real) => state.apply(&real, Some(stored)),
+                None => state.apply(stored, None),
+            }
+            match (restorer.lost.take(), &stored.event) {
+                // It is asked for again if it is needed.
+                (Some(_), Event::Called(call)) => drop(state.replies.remove(&call.key)),
+                (Some(why), event) => LostText::add(&mut state.lost, why, event, env),
+                (None, _) => {}
+            }
+        }
+        state.secrets = stage.cast.secrets.including(env, restorer.variables);
+        Self { stage, trial, shown_trial, state: state.into() }
+    }
+
+    pub(super) fn lost(&self) -> Option<LostText> {
+        self.state().lost.clone()
+    }
+
+    /// The real reply to a call of another run.
+    pub(crate) fn restore_call(&self, stored: &ModelCall) -> Result<ModelCall, JournalError> {
+        let env = &self.stage.cast.env;
+        let mut restorer = Restorer::new(env);
+        let real = real_call(stored, &mut restorer);
+        restorer.lost.map_or(Ok(()), |lost| Err(JournalError(lost.to_string())))?;
+        let state = &mut *self.state();
+        state.secrets = state.secrets.including(env, restorer.variables);
+        Ok(real.unwrap_or_else(|| stored.clone()))
+    }
+
+    pub(crate) fn hide(&self, text: &str) -> String {
+        self.state().secrets.hide(text).into_owned()
+    }
+
+    /// The trial as the journal has it, which is all that may leave the engine.
+    pub(super) fn shown_record(&self) -> Arc<TrialRecord> {
+        Arc::clone(self.state().shown())
     }
 
     /// The trial as it is now. Holding it across `note` costs a copy.
@@ -96,10 +158,10 @@ impl Recorder {
         mut call: ModelCall,
         mut body: String,
     ) -> Result<(), JournalError> {
-        if let std::borrow::Cow::Owned(hidden) = self.stage.cast.secrets.hide(&body) {
+        let state = &mut *self.state();
+        if let std::borrow::Cow::Owned(hidden) = state.secrets.hide(&body) {
             body = hidden;
         }
-        let state = &mut *self.state();
         call.request = state.requests.store(state.calls, body);
         self.note_in(state, Event::Called(call.into()))
     }
@@ -122,11 +184,16 @@ impl Recorder {
 
     fn note_in(&self, state: &mut State, event: Event) -> Result<(), JournalError> {
         let is_free = matches!(event, Event::Started | Event::UserSaid { key: None, .. });
-        let mut entry = Entry::from(event);
-        state.unwritten.push(Row::of(self.trial.id, &mut entry, &self.stage.cast.secrets)?);
+        let entry = Entry::from(event);
+        let (row, stored) = Row::of_real(self.trial.id, &entry, &state.secrets)?;
+        state.unwritten.push(row);
         state.precious |= !is_free;
-        state.apply(&entry);
-        self.stage.listener.noted(&self.trial, &entry, &state.record);
+        state.apply(&entry, stored.as_ref());
+        self.stage.listener.noted(
+            &self.shown_trial,
+            stored.as_ref().unwrap_or(&entry),
+            state.shown(),
+        );
         Ok(())
     }
 

@@ -124,8 +124,8 @@ impl Room {
         if plans.is_empty() {
             return Ok(());
         }
-        let plans =
-            serde_json::from_str(&self.scribe.secrets.hide(&serde_json::to_string(&plans)?))?;
+        let mut plans = serde_json::to_value(plans)?;
+        self.scribe.secrets.hide_in_json(&mut plans);
         self.scribe.store.set_metadata(&self.scribe.outlet.chat_id, PLANS_KEY, &plans)
     }
 }

@@ -161,5 +161,5 @@ async fn the_key_is_sent_and_never_stored() {
     let store = it.harness.chats();
     let stored =
         json!([store.get(&it.chat).unwrap(), store.messages(&it.chat).unwrap()]).to_string();
-    assert!(stored.contains("[secret]") && !stored.contains(KEY), "{stored}");
+    assert!(stored.contains("[secret:") && !stored.contains(KEY), "{stored}");
 }

@@ -27,13 +27,14 @@ impl Source {
         let (McpTransport::Stdio { env: settings, .. }
         | McpTransport::StreamableHttp { headers: settings, .. }
         | McpTransport::Sse { headers: settings, .. }) = &server.transport;
-        let secret = settings.iter().filter(|(name, _)| names_a_secret(name)).map(|(_, v)| v);
-        let own = secret.flat_map(|value| {
-            let named = referenced_variables(value).filter_map(|name| env.get(name));
-            named.chain(value.rsplit(' ').next().filter(|word| !word.contains("${")))
-        });
-        let inherited = env.iter().filter(|(name, _)| names_a_secret(name)).map(|(_, v)| v);
-        Secrets::new(own.chain(inherited))
+        let (url, are_headers) = match &server.transport {
+            McpTransport::Stdio { .. } => ("", false),
+            McpTransport::StreamableHttp { url, .. } | McpTransport::Sse { url, .. } => {
+                (&**url, true)
+            }
+        };
+        let secret = settings.iter().filter(|(name, _)| are_headers || names_a_secret(name));
+        env.secrets(secret.map(|(_, value)| &**value).chain([url]).flat_map(referenced_variables))
     }
 }
 

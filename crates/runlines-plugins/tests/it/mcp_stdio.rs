@@ -43,7 +43,10 @@ async fn a_dead_server_is_restarted_and_leaves_no_child() {
     stage.mcp(early("refuse")).await.unwrap();
     let first = answer(&stage, "pids").await;
     assert!(is_running(&first[1]));
-    assert_mentions(stage.call("die", json!({})).await.unwrap_err(), "crashed holding [secret]");
+    assert_mentions(
+        stage.call("die", json!({})).await.unwrap_err(),
+        "crashed holding [secret:MINE:",
+    );
     let second = answer(&stage, "pids").await;
     assert_ne!(first[0], second[0]);
     drop(stage);

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::agent;
-use super::credentials::refuse_literals;
+use super::credentials::{refuse_in_command, refuse_literals};
 use crate::error::Result;
 use crate::load::Loader;
 use crate::yaml::{Node, keys_of};
@@ -191,6 +191,7 @@ fn interpreter(loader: &Loader<'_>, name: String) -> String {
 /// Read by hand, so that an argument such as `8080` is text.
 pub(super) fn command_line(node: &Node, key: &str) -> Result<Option<CommandLine>> {
     let Some(value) = node.get(key) else { return Ok(None) };
+    refuse_in_command(key, value)?;
     match value.read::<Vec<String>>()? {
         words if words.first().is_none_or(|first| first.trim().is_empty()) => {
             Err(value.at.problem(format!("`{key}` is empty")))

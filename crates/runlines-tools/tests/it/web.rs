@@ -95,6 +95,6 @@ async fn search_asks_tavily_and_hides_the_key() {
         (&*sent.path, &*sent.headers["authorization"]),
         ("/v1/search", "Bearer tvly-12345678")
     );
-    assert_refused(call(&web, "web_search", json!({"query": "?"})).await, "[secret] is wrong");
+    assert_refused(call(&web, "web_search", json!({"query": "?"})).await, "[secret:");
     assert_refused(call(&keyless, "web_search", json!({"query": "?"})).await, "TAVILY_API_KEY");
 }

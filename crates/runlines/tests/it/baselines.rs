@@ -121,7 +121,8 @@ fn record_keeps_only_what_passed_and_no_secret() {
     does(&project, "done with sk-12345678", USUAL, 0.01);
     let all = project.run("record --json").exits(1).tells("no luck").tells("1 of 3 cases").json();
     assert_eq!([0, 1, 2].map(|case| all[case]["saved"] == true), [true, false, false]);
-    assert_eq!(project.read_json(FILE)["trace"]["metadata"]["final_output"], "done with [secret]");
+    let answer = &project.read_json(FILE)["trace"]["metadata"]["final_output"];
+    assert!(answer.as_str().unwrap().starts_with("done with [secret:"), "{answer}");
 
     std::fs::remove_file(project.path("agent.py")).unwrap();
     let forced = project.run("record Hi --from latest --force-save").exits(0);

@@ -142,7 +142,7 @@ fn the_key_reaches_the_model_and_no_file() {
     assert!(!project.run("run --format json").exits(0).stdout.contains(KEY));
     project.run("record --from latest").exits(0);
     assert_eq!(server.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
-    assert!(any_file_holds(&project.path("runs"), "ok [secret]"));
+    assert!(any_file_holds(&project.path("runs"), "ok [secret:OPENAI_API_KEY:"));
     assert!(!any_file_holds(&project.path(""), KEY));
 }
 

@@ -58,7 +58,7 @@ pub(super) fn recording_of(record: &TrialRecord) -> Recording {
 }
 
 pub(super) fn secrets_of(suite: &Suite) -> Result<Secrets, Failure> {
-    Ok(runlines_suite::environment(&suite.dir)?.secrets([]))
+    Ok(runlines_engine::secrets_of(suite, &runlines_suite::environment(&suite.dir)?))
 }
 
 /// One trial of each case, in a run like any other. An agent that cannot start exits with `unfit`.

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use runlines_core::suite::{RunSettings, Suite, Target};
-use runlines_engine::Cast;
 use runlines_engine::run::{Run, RunError, changed_cases};
+use runlines_engine::{Cast, secrets_of, without_secrets};
 use runlines_suite::LoadOptions;
 
 use super::cluster::ClusterFlags;
@@ -41,7 +42,11 @@ impl Args {
         let stored = &*run.stored().suite;
         request.fits(stored)?;
         let mut suite = match from_file {
-            Some(from_file) => amended(stored, from_file)?,
+            Some(from_file) => {
+                let secrets = secrets_of(&from_file, &runlines_suite::environment(&from_file.dir)?);
+                let hidden = without_secrets(&from_file.into(), &secrets);
+                amended(stored, Arc::unwrap_or_clone(hidden))?
+            }
             None => stored.clone(),
         };
         self.pace.apply(&mut suite.run);

@@ -66,6 +66,8 @@ impl Args {
         for file in &self.files {
             conversations.extend(read(file)?);
         }
+        let secrets = runlines_suite::environment(Path::new("."))?.secrets([]);
+        conversations.iter_mut().for_each(|talk| talk.hide_secrets(&secrets));
         let has_trial = |trial: u64| conversations.iter().any(|talk| talk.trial == Some(trial));
         if let Some(absent) = self.trials.iter().find(|trial| !has_trial(**trial)) {
             return Err(Failure::new(format!("no conversation has the `trial` {absent}")));

@@ -143,7 +143,7 @@ fn harnessctl_is_called_as_agent_convo_calls_it() {
     let flags = "run\n--agent\ncodex\n--name\njob\n--stream\n--budget\n2.0\n";
     assert_eq!(project.read("words"), format!("{flags}{}", project.read(folder.join("prompt.md"))));
     let result = project.read(folder.join("harnessctl-result.md"));
-    assert!(result.contains("exit_code: 0") && result.contains("edited [secret]"), "{result}");
+    assert!(result.contains("exit_code: 0") && result.contains("edited [secret:"), "{result}");
 
     project.with_env("CODE", 7).run("run --evolve-tester-agent").exits(3).tells("exited 7");
 }

@@ -1,16 +1,15 @@
 //! A planted key turns up in no file, log, report or error, whoever repeats it.
 
-use std::path::Path;
-
 use runlines_testkit::Answer;
 use serde_json::json;
 
+use super::{assert_absent, assert_absent_under};
 use crate::support::Project;
 use crate::support::models::{talks, usual};
 
 const KEY: &str = "sk-planted-0123456789abcdefghijklmnopqrstuvwxyz";
 /// An excerpt may cut a key in two, and its start is secret as well.
-const START: &str = "planted-0123";
+const ENDS: [&str; 2] = ["planted-0123", "opqrstuvwxyz"];
 
 const AGENT: &str = "
 import os, sys
@@ -25,23 +24,6 @@ def answer(query):
     return (key + ' ') * 50
 ";
 
-fn assert_absent_under(path: &Path) {
-    if path.is_dir() {
-        path.read_dir().unwrap().for_each(|entry| assert_absent_under(&entry.unwrap().path()));
-    } else {
-        let text = String::from_utf8_lossy(&fs_err::read(path).unwrap()).into_owned();
-        assert_absent(&text, &path.display().to_string());
-    }
-}
-
-#[track_caller]
-fn assert_absent(text: &str, place: &str) {
-    for piece in [START, &KEY[KEY.len() - 12..]] {
-        let line = text.lines().find(|line| line.contains(piece));
-        assert!(line.is_none(), "the key is in {place}: {line:?}");
-    }
-}
-
 /// Runs each command, then every report of the run, and looks at all that was written.
 fn assert_kept(project: Project, commands: &[&str]) {
     let project = project.with_env("SHOP_KEY", KEY).with_env("OPENAI_API_KEY", KEY);
@@ -52,11 +34,11 @@ fn assert_kept(project: Project, commands: &[&str]) {
     for line in commands.iter().copied().chain(reports.iter().map(String::as_str)).chain(views) {
         let ran = project.run(line);
         assert_ne!(ran.code, 2, "{line}: {ran:#?}");
-        assert_absent(&(ran.stdout.clone() + &ran.stderr), line);
+        assert_absent(&ENDS, &(ran.stdout.clone() + &ran.stderr), line);
         all += &(ran.stdout + &ran.stderr);
     }
-    assert!(all.contains("[secret]"), "nobody repeated the key:\n{all}");
-    assert_absent_under(&project.path(""));
+    assert!(all.contains("[secret"), "nobody repeated the key:\n{all}");
+    assert_absent_under(&ENDS, &project.path(""));
 }
 
 /// Wherever a message is cut, one of these has the key across the cut.
