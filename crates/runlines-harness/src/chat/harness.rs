@@ -182,7 +182,7 @@ impl Harness {
             approver: asks.then(|| approvals.clone() as _),
         };
         let mut equipment = self.toolkit.equip(place).await?;
-        let voice = Arc::new(Voice::new(self.models.clone(), outlet.clone()));
+        let voice = Arc::new(Voice::new(self.models.clone(), outlet.clone(), self.secrets.clone()));
         if *compact_above > 0 {
             // Before the plugins: it knows its summaries by the messages that they stand for.
             equipment.hooks.insert(0, Arc::new(Compaction::new(voice.clone(), *compact_above)));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use runlines_agent::{Aside, Fatal, Model, ToolError};
-use runlines_core::env::Env;
+use runlines_core::env::{Env, Secrets};
 use runlines_core::suite::ModelSpec;
 use runlines_core::{Message, Spend, Usage, locked};
 use runlines_llm::{
@@ -68,14 +68,15 @@ pub(super) struct Live {
 pub(super) struct Voice {
     models: Models,
     outlet: Outlet,
+    secrets: Secrets,
     /// Of the turn under way.
     model: Mutex<Option<Live>>,
     spend: Mutex<Spend>,
 }
 
 impl Voice {
-    pub(super) fn new(models: Models, outlet: Outlet) -> Self {
-        Self { models, outlet, model: None.into(), spend: Mutex::default() }
+    pub(super) fn new(models: Models, outlet: Outlet, secrets: Secrets) -> Self {
+        Self { models, outlet, secrets, model: None.into(), spend: Mutex::default() }
     }
 
     pub(super) fn choose(&self, name: Option<&str>) -> Result<(), SetupError> {
@@ -102,12 +103,13 @@ impl Voice {
 #[async_trait]
 impl Model for Voice {
     async fn reply(&self, request: Request<'_>) -> Result<Reply, Fatal> {
+        let stream = TextStream { voice: self, held: Mutex::default() };
         let Some(live) = locked(&self.model).clone() else {
             let reply = dummy_reply(request);
-            self.outlet.text(&reply.message.text());
+            stream.text(&reply.message.text());
             return Ok(reply);
         };
-        Ok(self.call(&live.client, request, &self.outlet).await?)
+        Ok(self.call(&live.client, request, &stream).await?)
     }
 
     async fn reply_aside(&self, aside: Aside<'_>, request: Request<'_>) -> Result<Reply, Fatal> {
@@ -117,13 +119,36 @@ impl Model for Voice {
     }
 }
 
-impl Watch for Outlet {
+/// Tells the listener a reply's text as it arrives, with secrets hidden.
+struct TextStream<'a> {
+    voice: &'a Voice,
+    held: Mutex<String>,
+}
+
+impl TextStream<'_> {
+    fn tell(&self, text: String) {
+        if !text.is_empty() {
+            self.voice.outlet.tell(Happening::Text { text });
+        }
+    }
+}
+
+impl Drop for TextStream<'_> {
+    fn drop(&mut self) {
+        self.tell(self.voice.secrets.hide(&locked(&self.held)).into_owned());
+    }
+}
+
+impl Watch for TextStream<'_> {
     fn text(&self, piece: &str) {
-        self.tell(Happening::Text { text: piece.to_owned() });
+        let held = &mut *locked(&self.held);
+        held.push_str(piece);
+        self.tell(self.voice.secrets.take_shown(held));
     }
 
     fn retry(&self, error: &CallError, wait: Duration) {
-        self.tell(Happening::Retrying {
+        locked(&self.held).clear();
+        self.voice.outlet.tell(Happening::Retrying {
             error: error.message.clone(),
             wait_seconds: wait.as_secs_f64(),
         });

@@ -80,6 +80,12 @@ impl Secrets {
         search::replace(body, found)
     }
 
+    /// For text that is shown as it arrives: takes from `held` all that is safe to show now.
+    pub fn take_shown(&self, held: &mut String) -> String {
+        let ready: String = held.drain(..self.0.search.open_end(held)).collect();
+        self.hide(&ready).into_owned()
+    }
+
     pub fn hide_in_json(&self, json: &mut serde_json::Value) {
         crate::text::rewrite_strings(json, &mut |text| self.hide(text));
     }

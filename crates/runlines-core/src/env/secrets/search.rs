@@ -65,6 +65,15 @@ impl Search {
         self.automaton.as_ref().is_some_and(|automaton| automaton.is_match(text))
     }
 
+    /// Where the end of `text` starts that may turn out to be a secret when more follows.
+    pub(super) fn open_end(&self, text: &str) -> usize {
+        let may_go_on =
+            |at: &usize| self.forms.iter().any(|form| form.text.starts_with(&text[*at..]));
+        let open = text.char_indices().map(|(at, _)| at).find(may_go_on).unwrap_or(text.len());
+        let across = self.find(text).into_iter().filter(|found| found.at.end > open);
+        across.map(|found| found.at.start).fold(open, usize::min)
+    }
+
     /// What is found may overlap.
     pub(super) fn find(&self, text: &str) -> Vec<Found<'_>> {
         let mut found = Vec::new();

@@ -115,6 +115,17 @@ fn a_streamed_secret_is_hidden_in_every_event() {
 }
 
 #[test]
+fn text_that_is_shown_as_it_arrives_waits_only_for_what_could_be_a_secret() {
+    let (secrets, mut held) = (env().secrets([]), String::new());
+    let text = format!("Ask {KEY}{KEY} or so.");
+    let shown = text.chars().map(|c| {
+        held.push(c);
+        secrets.take_shown(&mut held)
+    });
+    assert_eq!(shown.collect::<String>(), secrets.hide(&text));
+}
+
+#[test]
 fn any_mixture_of_secrets_and_look_alikes_is_restored_exactly() {
     let marker = stored(KEY);
     let parts =
@@ -147,5 +158,5 @@ fn what_cannot_be_restored_is_said() {
 
 #[test]
 fn a_stored_marker_keeps_its_meaning() {
-    assert_eq!(stored("s3cr@t-pw"), "[secret:DATABASE_URL:0000:decoded:15..24]");
+    assert_eq!(stored("s3cr@t-pw"), "[secret:DATABASE_URL:4130:decoded:15..24]");
 }

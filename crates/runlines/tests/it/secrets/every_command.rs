@@ -34,12 +34,16 @@ def leak():
     forms += [lambda v: json.dumps(repr(v)), lambda v: '\\n> '.join(v.splitlines())]
     wrapped = textwrap.fill(os.environ['GITHUB_PAT'], 12)
     return ' '.join([form(value) for value in values for form in forms] + [wrapped])
+def is_every_second():
+    with open('count', 'ab', buffering=0) as count:
+        count.write(b'.')
+        return count.tell() % 2 == 0
 def answer(query):
     body = {'model': 'agent', 'stream': True, 'messages': [{'role': 'user', 'content': leak()}]}
     urllib.request.urlopen(os.environ['OPENAI_BASE_URL'] + '/chat/completions', json.dumps(body).encode()).read()
     if query == 'raise':
         raise RuntimeError(leak())
-    flips = query == 'flip' and os.environ.get('RUNLINES_TRIAL', '')[-1:] in '02468'
+    flips = query == 'flip' and is_every_second()
     return ('oops ' if query == 'fail' or flips else 'fine ') + leak()
 ";
 
@@ -60,13 +64,12 @@ fn serve(seen: &Seen) -> Answer {
         format!("data: {}\n\n", json!({"choices": [choice]}))
     };
     match seen.model.as_str() {
-        "agent" => {
+        "agent" | "chat" => {
             let pieces = (0..6).map(|_| event(json!({"content": PLANTED}), None));
             let body: String = pieces.chain([event(json!({}), Some("stop"))]).collect();
             Answer::raw(200, "text/event-stream", body + "data: [DONE]\n\n")
         }
-        "grader" => rulings(seen, "yes", "fine Zq81-pg"),
-        _ => Answer::text(format!("It is {STREAMED}.")),
+        _ => rulings(seen, "yes", "fine Zq81-pg"),
     }
 }
 
@@ -102,7 +105,7 @@ fn no_command_writes_or_prints_a_planted_secret() {
         "export --format csv --out talk.csv",
         "diagnose -o diagnosis.html",
         "blame -y --rounds 1",
-        "shrink latest 3 -n 1 -k 1",
+        "shrink latest fail -n 1 -k 1",
         "promote",
         &format!("judge-audit {first} -y -r 2"),
         "suite-audit -y",
@@ -115,6 +118,7 @@ fn no_command_writes_or_prints_a_planted_secret() {
         &format!("compare {first} -o comparison.md"),
         &format!("run --replay {first} -v"),
         &format!("converge {first} --dry-run"),
+        &format!("data {first}"),
         "ask -m openai:chat Hi",
     ] {
         run(line);
@@ -123,6 +127,8 @@ fn no_command_writes_or_prints_a_planted_secret() {
     let log = json!({"messages": [said("user", VARIABLES[1].1), said("assistant", STREAMED)]});
     project.write("log.json", log.to_string());
     run("import log.json --to-suite imported.yaml");
+    project.write("log.json", json!({"spans": [{"output_data": STREAMED}]}).to_string());
+    run("save --trace-file log.json --version v3 --query pass --force-save");
     fs_err::remove_file(project.path("log.json")).unwrap();
 
     assert_absent_under(&[PLANTED], &project.path(""));
@@ -149,7 +155,7 @@ fn a_literal_credential_in_a_body_or_a_command_is_refused_and_not_shown() {
         "{model: m, mcp_servers: [{name: s, command: s, args: ['postgres://app:Zq81@db']}]}",
         "{command: agent, env: {GITHUB_PAT: Zq81-env}}",
     ] {
-        let ran = validated(target).exits(2).tells("holds a credential");
+        let ran = validated(target).exits(1).tells("holds a credential");
         assert_absent(&[PLANTED], &ran.stderr, target);
     }
     for target in [

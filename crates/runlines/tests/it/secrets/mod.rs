@@ -6,7 +6,7 @@ mod restored;
 
 use std::path::Path;
 
-fn assert_absent_under(pieces: &[&str], path: &Path) {
+pub(crate) fn assert_absent_under(pieces: &[&str], path: &Path) {
     if path.is_dir() {
         let entries = path.read_dir().unwrap();
         entries.for_each(|entry| assert_absent_under(pieces, &entry.unwrap().path()));

@@ -58,7 +58,7 @@ fn a_secret_that_is_unset_or_changed_passes_no_check_that_would_read_it() {
     for (checks, code) in [
         ("correctness: {expected_in_answer: [sk-]}", 3),
         ("correctness: {not_in_answer: [Sorry]}", 1),
-        ("path: {forbidden_tools: [refund]}", 0),
+        ("cost: {max_llm_calls: 5}", 0),
     ] {
         project.write("runlines.yaml", suite(checks));
         run_with(&project, &regrade, "").exits(code);
