@@ -73,8 +73,10 @@ fn credential_in_command(command: &Node) -> Option<Mark> {
             let is_other =
                 value.starts_with(['-', '/', '.', '~', '@']) || value.contains(['(', '[']);
             let is_variable = value.starts_with('$') && !value.starts_with("${");
-            let is_named =
-                !is_other && !is_variable && is_distinctive(value) && is_credential(named, value);
+            let is_named = !is_other
+                && !is_variable
+                && is_distinctive(value)
+                && is_credential_in_data(named.trim_start_matches('-'), value);
             if is_named || (!word.contains('$') || word.contains("${")) && holds_credential(word) {
                 return Some(line.at);
             }
