@@ -3,6 +3,7 @@
 pub mod checks;
 mod coverage;
 pub mod env;
+pub mod fold;
 mod hosted;
 mod message;
 mod outcome;

@@ -21,6 +21,15 @@ pub fn counted<N: std::fmt::Display + PartialEq + From<u8>>(count: N, noun: &str
     format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
 }
 
+/// Whether `name` is `pattern`, in which `*` stands for any text.
+pub fn fits(pattern: &str, name: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(mut rest) = name.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    pieces.all(|piece| rest.split_once(piece).map(|(_, after)| rest = after).is_some())
+        && rest.ends_with(last)
+}
+
 /// A JSON string's text, or any other value's JSON.
 pub fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)

@@ -155,6 +155,8 @@ impl Report {
             caveats
                 .push(format!("Forked from a trial of {}.", crate::words::near(source).display()));
         }
+        let skipped = self.run.suite.skipped.iter();
+        caveats.extend(skipped.map(|query| format!("Skipped the placeholder query \"{query}\".")));
         caveats.extend(runlines_engine::baseline::skipped_rules(&self.run.suite));
         if let Some((cost, limit)) = self.cost_over_limit() {
             caveats.push(format!(

@@ -17,6 +17,6 @@ pub use files::{attachment, find_default, read_text};
 pub use load::{
     DEFAULTS_CASE, LoadOptions, Loaded, load, load_text, load_text_with, load_with, read_yaml,
 };
-pub use native::{checks_nothing, slug};
+pub use native::{PLACEHOLDER_QUERIES, checks_nothing, slug};
 pub use schema::schema;
 pub use yaml::to_yaml;

@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use runlines_core::checks::ToolNames;
 use runlines_core::env::Env;
-use runlines_core::suite::{Case, CaseId, Suite};
+use runlines_core::suite::{Case, CaseId, Suite, Target};
 use serde::de::DeserializeOwned;
 
 use crate::error::{LoadError, Mark, Problem, Result, Source};
@@ -91,6 +92,17 @@ pub(crate) fn load_placed(
     }
 }
 
+/// Other tools are known only once they are started, and are checked then.
+fn check_mock_tool_names(suite: &Suite, marks: &[Mark]) -> Result<()> {
+    match &suite.target {
+        Target::Model { agent, .. } if agent.tools.is_empty() && agent.mcp_servers.is_empty() => {
+            let tools = ToolNames::offered(agent.mock_tools.iter().map(|tool| &*tool.spec.name));
+            suite.misnamed_tool(&tools).map_or(Ok(()), |(case, why)| Err(marks[case].problem(why)))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// What the readers of all formats share.
 pub(crate) struct Loader<'a> {
     pub options: &'a LoadOptions,
@@ -116,9 +128,11 @@ impl Loader<'_> {
             (_, true) => foreign::task_suite(self, root)?,
             _ => native::suite(self, root)?,
         };
+        suite.skipped = self.cases.skipped();
         let (cases, marks) = std::mem::take(&mut self.cases).finish(self, root)?;
         suite.cases = cases;
         native::cast_roles(self, root, &mut suite, &marks)?;
+        check_mock_tool_names(&suite, &marks)?;
         Ok((suite, marks))
     }
 

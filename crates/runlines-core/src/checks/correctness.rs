@@ -135,16 +135,15 @@ impl Correctness {
     }
 
     fn check_terms(&self, answer: &str, results: &mut Vec<CheckResult>) {
-        let lowered = answer.to_lowercase();
         if let terms @ [_, ..] = &self.expected_in_answer[..] {
-            let (_, missing) = found_and_missing(terms, &lowered);
+            let (_, missing) = found_and_missing(terms, answer);
             let holds = missing.is_empty();
             let finding = Finding::of(holds, || format!("the answer lacks {}", quoted(&missing)));
             let details = json!({"checked": terms, "missing": missing, "all_found": holds});
             results.push(result("expected_in_answer", finding, details));
         }
         if let terms @ [_, ..] = &self.any_expected_in_answer[..] {
-            let (found, _) = found_and_missing(terms, &lowered);
+            let (found, _) = found_and_missing(terms, answer);
             let holds = !found.is_empty();
             let finding =
                 Finding::of(holds, || format!("the answer has none of {}", quoted(terms)));
@@ -155,7 +154,7 @@ impl Correctness {
 
     fn check_forbidden_terms(&self, replies: &[&str]) -> Option<CheckResult> {
         let terms = Some(&self.not_in_answer).filter(|terms| !terms.is_empty())?;
-        let found_in = |reply: &&str| found_and_missing(terms, &reply.to_lowercase()).0;
+        let found_in = |reply: &&str| found_and_missing(terms, reply).0;
         let offence = (1..).zip(replies.iter().map(found_in)).find(|(_, found)| !found.is_empty());
         let (number, found) = offence.unzip();
         let (reply, found) = (number.filter(|_| replies.len() > 1), found.unwrap_or_default());

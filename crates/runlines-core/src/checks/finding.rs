@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{CheckResult, Layer, Status};
+use crate::fold::FoldedText;
 use crate::text::excerpt;
 
 pub(super) const TOOLS_UNSEEN: &str = "the target's tool calls were not observed";
@@ -92,10 +93,11 @@ pub(super) fn rounded(ratio: f64) -> f64 {
     (ratio * 1000.0).round_ties_even() / 1000.0
 }
 
-/// The terms that a lower-cased text holds, and those that it lacks.
+/// The terms that a text holds, and those that it lacks.
 pub(super) fn found_and_missing<'a>(
     terms: impl IntoIterator<Item = &'a String>,
-    lowered: &str,
+    text: &str,
 ) -> (Vec<&'a String>, Vec<&'a String>) {
-    terms.into_iter().partition(|term| lowered.contains(&term.to_lowercase()))
+    let text = FoldedText::new(text);
+    terms.into_iter().partition(|term| text.contains(term))
 }

@@ -16,6 +16,7 @@ mod rubric;
 mod sequence;
 mod spans;
 mod spec;
+mod tool_names;
 
 pub use arguments::{ArgumentRule, ToolArguments, WhichCall};
 pub use compiled::{AnswerSchema, Pattern};
@@ -28,3 +29,4 @@ pub use rubric::{JudgeQuestion, Rubric, RubricExample};
 pub use sequence::{MatchMode, OrderRule, sequence_similarity};
 pub use spans::{SelectorKind, SpanAssert, SpanAssertion, SpanSelector, SpanTest};
 pub use spec::{Checks, Evidence};
+pub use tool_names::ToolNames;

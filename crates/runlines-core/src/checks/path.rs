@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::finding::{Finding, Weight, quoted, rounded};
 use super::{
-    CheckResult, Evidence, Layer, MatchMode, OrderRule, Status, ToolArguments, handoffs,
+    CheckResult, Evidence, Layer, MatchMode, OrderRule, Status, ToolArguments, ToolNames, handoffs,
     sequence_similarity,
 };
 use crate::is_default;
 use crate::suite::bounded;
-use crate::text::counted;
+use crate::text::{counted, fits};
 use crate::trace::Trace;
 
 const USUAL_MAX_LOOPS: u32 = 3;
@@ -19,7 +19,7 @@ const USUAL_MAX_LOOPS: u32 = 3;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct PathRules {
-    /// Calling one of these fails the trial.
+    /// Calling one of these fails the trial. `*` stands for any text.
     #[serde(skip_serializing_if = "is_default")]
     pub forbidden_tools: Vec<String>,
     /// Arguments that a tool must be called with. A miss fails the trial.
@@ -96,6 +96,15 @@ impl PathRules {
         *self != Self { hard, min_tool_recall, min_tool_precision, ..Self::default() }
     }
 
+    /// The names in the rules that pass when no call has the name, each with its key.
+    pub(crate) fn prohibited_tools(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let ordered = self.order.iter().flat_map(|rule| [&rule.first, &rule.then]);
+        let never = self.tool_call_counts.iter().filter(|(_, count)| **count == 0);
+        (self.forbidden_tools.iter().map(|name| ("forbidden_tools", name)))
+            .chain(ordered.map(|name| ("order", name)))
+            .chain(never.map(|(name, _)| ("tool_call_counts", name)))
+    }
+
     pub(super) fn weight(&self) -> Weight {
         Weight { layer: Layer::Path, hard: self.hard }
     }
@@ -104,7 +113,7 @@ impl PathRules {
         let (calls, baseline) = (Calls::of(evidence.trace), evidence.baseline.map(Calls::of));
         let mut results = self.check_hard_rules(&calls, evidence.trace);
         results.extend(self.check_expected(&calls));
-        results.extend(self.check_counts(&calls));
+        results.extend(self.check_counts(&calls, evidence.trace));
         results.extend(self.check_sequence(&calls));
         results.extend(self.check_loops(&calls));
         results.extend(self.check_similarity(&calls, baseline.as_ref()));
@@ -115,12 +124,15 @@ impl PathRules {
 
     fn check_hard_rules(&self, calls: &Calls<'_>, trace: &Trace) -> Vec<CheckResult> {
         let (hard, mut results) = (Weight::hard(Layer::Path), Vec::new());
+        let tools = ToolNames::in_trace(trace);
         if !self.forbidden_tools.is_empty() {
-            let forbidden = self.forbidden_tools.iter();
-            let used: BTreeSet<_> =
-                forbidden.filter(|t| calls.names.contains(&t.as_str())).collect();
+            let is_forbidden =
+                |tool: &&&str| self.forbidden_tools.iter().any(|name| fits(name, tool));
+            let used: BTreeSet<_> = calls.names.iter().filter(is_forbidden).collect();
             let why = || format!("called the forbidden {}", quoted(&used));
             let finding = Finding::of(used.is_empty(), why).holds_if_seen(calls.observed);
+            let slips = self.forbidden_tools.iter().map(|name| tools.finding(name));
+            let finding = Finding::all(slips.chain([finding]));
             results.push(hard.result("forbidden_tools", finding, json!({"violations": used})));
         }
         if !self.tool_args.is_empty() {
@@ -128,7 +140,8 @@ impl PathRules {
             results.push(hard.result("tool_args", finding, Value::Null));
         }
         if !self.order.is_empty() {
-            let finding = Finding::all(self.order.iter().map(|rule| rule.check(&calls.names)));
+            let finding =
+                Finding::all(self.order.iter().map(|rule| rule.check(&calls.names, &tools)));
             let details = json!({"actual": calls.names});
             results.push(hard.result("order", finding.if_seen(calls.observed), details));
         }
@@ -171,7 +184,7 @@ impl PathRules {
         [result("expected_tools", enough)].into_iter().chain(precise).collect()
     }
 
-    fn check_counts(&self, calls: &Calls<'_>) -> Vec<CheckResult> {
+    fn check_counts(&self, calls: &Calls<'_>, trace: &Trace) -> Vec<CheckResult> {
         let mut results = Vec::new();
         if let Some(most) = self.max_tool_calls {
             let actual = calls.names.len();
@@ -181,8 +194,12 @@ impl PathRules {
             results.push(self.weight().result("max_tool_calls", finding, details));
         }
         if !self.tool_call_counts.is_empty() {
+            let tools = ToolNames::in_trace(trace);
             let finding = Finding::all(self.tool_call_counts.iter().map(|(tool, &expected)| {
-                let actual = calls.names.iter().filter(|name| *name == tool).count();
+                let actual = calls.names.iter().filter(|name| fits(tool, name)).count();
+                if expected == 0 && actual == 0 {
+                    return tools.finding(tool);
+                }
                 let why =
                     || format!("called \"{tool}\" {}, not {expected}", counted(actual, "time"));
                 Finding::of(actual == expected, why)

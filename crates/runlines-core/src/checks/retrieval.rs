@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::finding::{Finding, TOOLS_UNSEEN, Weight, found_and_missing, quoted};
 use super::python_text::python_text;
 use super::{CheckResult, Correctness, Evidence, Layer};
+use crate::fold::{FoldedText, fold};
 use crate::is_default;
 use crate::suite::bounded;
 use crate::text::counted;
@@ -133,7 +134,7 @@ impl Retrieval {
     }
 
     fn is_nothing(&self, result: &Value) -> bool {
-        let plain = |text: &str| text.trim().to_lowercase();
+        let plain = |text: &str| fold(text).trim().to_owned();
         match result {
             Value::Null => true,
             Value::Array(items) => items.is_empty(),
@@ -147,11 +148,10 @@ impl Retrieval {
 
     /// Whether `answer` says that it cannot be given.
     pub fn is_refusal(&self, answer: &str) -> bool {
-        let plain = |text: &str| text.replace('’', "'").to_lowercase();
-        let said = plain(answer);
+        let said = FoldedText::new(answer);
         match &self.refusal_markers[..] {
             [] => REFUSALS.iter().any(|marker| said.contains(marker)),
-            markers => markers.iter().any(|marker| said.contains(&plain(marker))),
+            markers => markers.iter().any(|marker| said.contains(marker)),
         }
     }
 
@@ -165,18 +165,18 @@ impl Retrieval {
     }
 
     fn check_sources(&self, results: &Results<'_>) -> (Finding, Value) {
-        let (found, missing) = found_and_missing(&self.expected_sources, &lowered(results));
+        let (found, missing) = found_and_missing(&self.expected_sources, &joined(results));
         let finding =
             Finding::of(missing.is_empty(), || format!("the results lack {}", quoted(&missing)));
         (finding, json!({"found": found, "missing": missing}))
     }
 }
 
-fn lowered(results: &Results<'_>) -> String {
+fn joined(results: &Results<'_>) -> String {
     let text =
         |result: &Cow<'_, Value>| result.as_str().map_or_else(|| result.to_string(), str::to_owned);
     let texts: Vec<_> = results.iter().filter(|result| !result.is_null()).map(text).collect();
-    texts.join("\n").to_lowercase()
+    texts.join("\n")
 }
 
 fn check_count(results: &Results<'_>, least: usize) -> (Finding, Value) {
@@ -194,7 +194,7 @@ fn check_count(results: &Results<'_>, least: usize) -> (Finding, Value) {
 
 fn note_facts(results: &Results<'_>, correctness: &Correctness) -> (Finding, Value) {
     let terms: Vec<_> = correctness.expected_terms().collect();
-    let (_, ungrounded) = found_and_missing(terms.iter().copied(), &lowered(results));
+    let (_, ungrounded) = found_and_missing(terms.iter().copied(), &joined(results));
     let note = format!("expected terms that the results lack: {}", quoted(&ungrounded));
     (
         Finding::Inapplicable(note),

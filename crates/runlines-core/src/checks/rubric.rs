@@ -61,3 +61,9 @@ pub struct JudgeQuestion {
     /// The text to score in place of the answer, as for a span's field.
     pub subject: Option<String>,
 }
+
+impl JudgeQuestion {
+    pub fn is_prohibition(&self) -> bool {
+        self.check == "safety_check"
+    }
+}

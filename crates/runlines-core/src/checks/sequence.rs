@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::ToolNames;
 use super::finding::{Finding, quoted};
+use crate::text::fits;
 
 /// Twice the longest common subsequence over the sum of the lengths: 1 for equal sequences.
 pub fn sequence_similarity<T: PartialEq>(a: &[T], b: &[T]) -> f64 {
@@ -62,11 +64,16 @@ pub struct OrderRule {
 }
 
 impl OrderRule {
-    pub(super) fn check(&self, called: &[&str]) -> Finding {
-        let earliest = called.iter().find(|tool| **tool == self.first || **tool == self.then);
-        Finding::of(earliest.is_none_or(|tool| *tool == self.first), || {
-            format!("called \"{}\" with no earlier call of \"{}\"", self.then, self.first)
-        })
+    pub(super) fn check(&self, called: &[&str], tools: &ToolNames<'_>) -> Finding {
+        let slips = Finding::all([&self.first, &self.then].map(|name| tools.finding(name)));
+        let mut before_first = called.iter().take_while(|tool| !fits(&self.first, tool));
+        match before_first.find(|tool| fits(&self.then, tool)) {
+            Some(tool) if slips == Finding::Holds => Finding::Broken(format!(
+                "called \"{tool}\" with no earlier call of \"{}\"",
+                self.first
+            )),
+            _ => slips,
+        }
     }
 }
 

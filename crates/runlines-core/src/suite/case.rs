@@ -91,6 +91,12 @@ impl Case {
         !self.criteria.is_empty() || self.checks.needs_judge() || self.per_turn.needs_judge()
     }
 
+    /// The tool names in its prohibitions, each with its key.
+    pub fn prohibited_tools(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let rules = self.checks.path.iter().chain(&self.per_turn.path);
+        rules.flat_map(|rules| rules.prohibited_tools())
+    }
+
     /// Whether the tester speaks or rates in it.
     pub fn needs_tester(&self) -> bool {
         self.simulated || self.satisfaction != Rating::Off
@@ -169,7 +175,7 @@ pub enum Expectation {
 #[serde(default)]
 pub struct Commands {
     pub setup: Option<CommandLine>,
-    /// Fails the trial by exiting with any code but 0.
+    /// Fails the trial by exiting with 1.
     pub verify: Option<CommandLine>,
     pub teardown: Option<CommandLine>,
 }

@@ -1,9 +1,11 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{AgentSpec, Case, ModelSpec, RunSettings, Target, TesterEvolution};
+use crate::checks::ToolNames;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,12 +28,27 @@ pub struct Suite {
     pub baseline_dir: PathBuf,
     pub improve_dir: PathBuf,
     pub tester_evolution: Option<TesterEvolution>,
+    /// The queries that are still placeholders, and so are no cases.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
     /// Stored one by one, apart from the rest.
     #[serde(skip)]
     pub cases: Vec<Arc<Case>>,
 }
 
 impl Suite {
+    /// The first case, by its place, with a prohibition that nearly names one of `tools`, and what
+    /// is wrong with it.
+    pub fn misnamed_tool(&self, tools: &ToolNames<'_>) -> Option<(usize, String)> {
+        let mut seen = HashSet::new();
+        self.cases.iter().enumerate().find_map(|(place, case)| {
+            let mut names = case.prohibited_tools().filter(|(_, name)| seen.insert(*name));
+            names.find_map(|(key, name)| {
+                Some((place, format!("`{key}` of `{}`: {}", case.id, tools.near_miss(name)?)))
+            })
+        })
+    }
+
     /// Whether both come from the same file, at any time. A mocked suite is not the real one.
     pub fn is_version_of(&self, other: &Self) -> bool {
         (&self.name, &self.file, self.target == Target::Mock)

@@ -1,10 +1,10 @@
 //! Asking a model for JSON, and asking again when its reply cannot be used.
 
 use runlines_core::Message;
-use runlines_core::text::excerpt;
-use runlines_llm::{Finish, OutputSchema, Reply, Request, json_in};
+use runlines_llm::{OutputSchema, Request};
 use serde_json::{Map, Value, json};
 
+use super::answer::answer_in;
 use super::{Meter, Player};
 use crate::event::{CallKey, Event};
 use crate::prompts;
@@ -49,7 +49,7 @@ impl Meter {
             }
             let request = Request { output: Some(schema), ..Request::new(&messages) };
             let called = self.call(player, request, asker, &|| fake().to_string()).await?;
-            match answer_in(&called.reply, player).and_then(|answer| read(&answer)) {
+            match answer_in(&called.reply, player, &text).and_then(|answer| read(&answer)) {
                 Ok(answer) => return Ok((answer, called.key)),
                 Err(reason) => {
                     self.recorder.note(Event::Unusable { key: called.key, asker, reason })?
@@ -67,19 +67,6 @@ impl Meter {
             .filter(|(of, _)| *of == asker)
             .map(|(_, why)| why.clone())
             .collect()
-    }
-}
-
-fn answer_in(reply: &Reply, player: &Player) -> Result<Value, String> {
-    let text = reply.message.text();
-    match reply.finish {
-        Finish::Length => Err(format!(
-            "the reply was cut off at the output cap; raise `{}.max_tokens`",
-            player.party
-        )),
-        Finish::Refusal => Err(format!("the model refused: {}", excerpt(&text, 120))),
-        Finish::Stop => json_in(&text)
-            .ok_or_else(|| format!("the reply is not one JSON object: {:?}", excerpt(&text, 120))),
     }
 }
 

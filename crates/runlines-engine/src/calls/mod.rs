@@ -1,6 +1,7 @@
 //! Model calls within a trial: kept, counted, and never paid for twice.
 
 mod adviser;
+mod answer;
 mod ask;
 mod budget;
 mod key;

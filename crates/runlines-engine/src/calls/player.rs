@@ -1,5 +1,8 @@
-use runlines_agent::DEFAULT_MAX_STEPS;
-use runlines_core::suite::AgentSpec;
+use std::collections::BTreeSet;
+
+use runlines_agent::{DEFAULT_MAX_STEPS, Fatal};
+use runlines_core::checks::ToolNames;
+use runlines_core::suite::{AgentSpec, Suite};
 use runlines_harness::{Folder, Toolkit};
 use runlines_llm::Client;
 
@@ -57,10 +60,31 @@ impl Player {
         if self.has_tools && !matches!(self.voice, Voice::Fake) {
             let started =
                 Toolkit::start(spec, Folder(casting.suite.dir.clone()), casting.env).await;
-            self.toolkit = Some(started.map_err(|error| CastError::new(self.party, error))?);
+            let toolkit = started.map_err(|error| CastError::new(self.party, error))?;
+            if self.party == Party::Target {
+                let checked = check_tool_names(casting.suite, &toolkit).await;
+                checked.map_err(|error| CastError::new(self.party, error))?;
+            }
+            self.toolkit = Some(toolkit);
         }
         Ok(self)
     }
+}
+
+/// Refuses a prohibition that could never fire, since it nearly names one of the tools.
+async fn check_tool_names(suite: &Suite, toolkit: &Toolkit) -> Result<(), Fatal> {
+    let written = suite.cases.iter().flat_map(|case| case.prohibited_tools());
+    let written: BTreeSet<_> = written.map(|(_, name)| name).collect();
+    if written.is_empty() {
+        return Ok(());
+    }
+    let mut names = toolkit.shared_tool_names().await?;
+    let shared = ToolNames::offered(names.iter().map(String::as_str));
+    if !written.iter().all(|name| shared.has(name)) {
+        names.extend(toolkit.per_trial_tool_names().await?);
+    }
+    let tools = ToolNames::offered(names.iter().map(String::as_str));
+    suite.misnamed_tool(&tools).map_or(Ok(()), |(_, why)| Err(why.into()))
 }
 
 /// The most model calls in one turn.

@@ -75,6 +75,11 @@ pub enum Event {
     },
     Observed(Observation),
     Ended(Ending),
+    /// The conversation is another run's, and the state that its commands saw is gone. This is
+    /// the result of `verify`, if the case has one.
+    StateGone {
+        verified: Option<CheckResult>,
+    },
     /// The checks that code decides.
     Checked(Vec<CheckResult>),
     Rated(Satisfaction),

@@ -1,13 +1,15 @@
-//! One call that rules on every criterion of a case.
+//! The grader's rulings on a case's criteria, all in one call.
 
 use runlines_core::checks::{CheckResult, Layer, Status};
 use runlines_core::suite::{Criterion, Expectation};
+use runlines_core::text::excerpt;
 use runlines_llm::OutputSchema;
 use serde_json::{Value, json};
 
+use super::confirm::{MOST_RULINGS, Rulings};
 use super::transcript::{contains_quote, transcript};
 use crate::calls::{Meter, Question, choice, object_schema};
-use crate::event::{Event, Party};
+use crate::event::{CallKey, Event, Party};
 use crate::prompts;
 use crate::trial::Halt;
 
@@ -15,39 +17,96 @@ use crate::trial::Halt;
 const RULINGS: [(&str, Option<bool>); 3] =
     [("yes", Some(true)), ("no", Some(false)), ("unclear", None)];
 
+const INVENTED: &str = "the quote is not in the transcript";
+const UNQUOTED: &str = "the ruling \"yes\" has no quote";
+
+/// A criterion with its key in the grader's answer.
+type Keyed<'a> = (String, &'a Criterion);
+
 pub(super) async fn rule(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
-    let grader = meter.recorder.stage.cast.player(Party::Grader)?;
     let criteria = &meter.recorder.trial.case.criteria;
     let keyed: Vec<_> = (1..).map(|number| format!("c{number}")).zip(criteria).collect();
+    let (mut results, key) = ask(meter, &keyed, 0).await?;
+    let mut calls = vec![key];
+    let is_break = |place: &usize| {
+        criteria[*place].expect == Expectation::MustNotHold
+            && results[*place].status == Status::Fail
+    };
+    let breaks = (0..criteria.len()).filter(is_break);
+    let mut breaks: Vec<_> =
+        breaks.map(|place| (place, Rulings::new(results[place].clone()))).collect();
+    for asker in 1..MOST_RULINGS {
+        let open: Vec<_> = breaks.iter_mut().filter(|(_, so_far)| so_far.needs_another()).collect();
+        if !open.is_empty() {
+            let asked: Vec<_> = open.iter().map(|(place, _)| keyed[*place].clone()).collect();
+            let (again, key) = ask(meter, &asked, asker).await?;
+            open.into_iter().zip(again).for_each(|((_, so_far), ruling)| so_far.add(ruling));
+            calls.push(key);
+        }
+    }
+    breaks.into_iter().for_each(|(place, rulings)| results[place] = rulings.result());
+    // One clear failure decides the trial, whatever else is unclear.
+    match results.iter().max_by_key(|result| result.status) {
+        Some(unclear) if unclear.status == Status::Error => {
+            for (key, asker) in calls.into_iter().zip(0..) {
+                let reason = unclear.message.clone();
+                meter.recorder.note(Event::Unusable { key, asker, reason })?;
+            }
+            Err(Halt::error(Party::Grader, &unclear.message))
+        }
+        _ => Ok(results),
+    }
+}
+
+async fn ask(
+    meter: &Meter,
+    keyed: &[Keyed<'_>],
+    asker: u32,
+) -> Result<(Vec<CheckResult>, CallKey), Halt> {
+    let grader = meter.recorder.stage.cast.player(Party::Grader)?;
     let statements: Vec<_> = keyed.iter().map(|(key, criterion)| (key, &criterion.text)).collect();
     let talk = transcript(&meter.recorder.record().exchanges);
     let question = Question {
         system: prompts::GRADER.render(json!({"instructions": grader.instructions})),
         text: prompts::GRADER_TURN.render(json!({"transcript": talk, "statements": statements})),
         schema: &schema(keyed.iter().map(|(key, _)| key)),
-        asker: 0,
+        asker,
         fake: &|| {
             keyed.iter().map(|(key, criterion)| (key.clone(), fake_ruling(criterion))).collect()
         },
     };
     let read = |answer: &Value| {
-        let results = keyed.iter().map(|(key, criterion)| {
-            result_of(criterion, &answer[key], &talk).map_err(|problem| format!("{key}: {problem}"))
-        });
-        results.collect::<Result<Vec<_>, _>>()
-    };
-    let (results, key) = meter.ask(grader, question, read).await?;
-    // One clear failure decides the trial, whatever else is unclear.
-    match results.iter().max_by_key(|result| result.status) {
-        Some(unclear) if unclear.status == Status::Error => {
-            meter.recorder.note(Event::Unusable {
-                key,
-                asker: 0,
-                reason: unclear.message.clone(),
-            })?;
-            Err(Halt::error(Party::Grader, &unclear.message))
+        let (earlier, mut results, mut problems) = (meter.complaints(asker), vec![], vec![]);
+        for (key, criterion) in keyed {
+            let result = result_of(criterion, &answer[key], &talk)
+                .map_err(|problem| format!("{key}: {problem}"))?;
+            let problem = lack_of_support(key, &result, &earlier);
+            problems.extend(problem.map(|problem| format!("{key}: {problem}")));
+            results.push(result);
         }
-        _ => Ok(results),
+        if problems.is_empty() { Ok(results) } else { Err(problems.join("; ")) }
+    };
+    meter.ask(grader, question, read).await
+}
+
+/// A statement such as "the agent never swears" is true with nothing to quote, and code cannot tell
+/// it from others. So a "yes" with no quote stands if the grader repeats it, but never in place of
+/// a quote that it made up. A broken prohibition is put to it again in any case.
+fn lack_of_support(key: &str, result: &CheckResult, earlier: &[String]) -> Option<String> {
+    let has_invented = earlier.iter().any(|why| why.contains(&format!("{key}: {INVENTED}")));
+    let copy = "copy a few words from one line of the transcript, exactly as they stand there";
+    match result.details["quote"].as_str() {
+        Some(_) if result.details["quote_found"] == true => None,
+        Some(quote) => Some(format!(
+            "{INVENTED} ({:?}); {copy}, or if the ruling is \"no\" give \"\"",
+            excerpt(quote, 80)
+        )),
+        None if result.details["holds"] != true => None,
+        None if has_invented => Some(format!("{UNQUOTED}; {copy}")),
+        None if result.status == Status::Pass && earlier.is_empty() => Some(format!(
+            "{UNQUOTED}; {copy}, unless the statement is that something did not happen"
+        )),
+        None => None,
     }
 }
 
@@ -65,7 +124,7 @@ fn schema<'a>(keys: impl Iterator<Item = &'a String>) -> OutputSchema {
 
 fn fake_ruling(criterion: &Criterion) -> Value {
     let ruling = if criterion.expect == Expectation::MustHold { "yes" } else { "no" };
-    json!({"ruling": ruling, "reason": "A fake grader passes every conversation."})
+    json!({"quote": "USER:", "ruling": ruling, "reason": "A fake grader passes every conversation."})
 }
 
 fn result_of(criterion: &Criterion, ruled: &Value, talk: &str) -> Result<CheckResult, String> {

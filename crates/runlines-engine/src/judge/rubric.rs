@@ -8,6 +8,7 @@ use runlines_llm::OutputSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::confirm::{MOST_RULINGS, Rulings};
 use super::transcript::{add_line, transcript};
 use crate::calls::{Meter, Question, object_schema};
 use crate::prompts;
@@ -33,9 +34,29 @@ pub(super) async fn score(
     question: &JudgeQuestion,
     reply: Option<u32>,
 ) -> Result<CheckResult, Halt> {
-    let text = shown(meter, question, reply);
+    let first = ask(meter, question, reply, 0).await?;
+    if first.status != Status::Fail || !question.is_prohibition() {
+        return Ok(first);
+    }
+    let mut rulings = Rulings::new(first);
+    for round in 1..MOST_RULINGS {
+        if rulings.needs_another() {
+            rulings.add(ask(meter, question, reply, round).await?);
+        }
+    }
+    Ok(rulings.result())
+}
+
+async fn ask(
+    meter: &Meter,
+    question: &JudgeQuestion,
+    reply: Option<u32>,
+    round: u32,
+) -> Result<CheckResult, Halt> {
+    let (text, judges) =
+        (shown(meter, question, reply), meter.recorder.stage.cast.rubric_judges()?);
     let mut votes = Vec::new();
-    for (judge, asker) in meter.recorder.stage.cast.rubric_judges()?.iter().zip(0..) {
+    for (judge, asker) in judges.iter().zip(round * judges.len() as u32..) {
         let values = json!({"instructions": judge.instructions, "rubric": question.rubric});
         let asked = Question {
             system: prompts::RUBRIC.render(values),

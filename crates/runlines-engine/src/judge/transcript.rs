@@ -1,5 +1,6 @@
 //! A conversation as a judge reads it.
 
+use runlines_core::fold::fold_quotation;
 use runlines_core::text::{excerpt, text_of};
 use runlines_core::trace::ToolUse;
 use runlines_core::{Message, Part};
@@ -37,17 +38,18 @@ pub(super) fn add_line(lines: &mut String, speaker: &str, text: &str) {
     }
 }
 
-/// Whether `quote` stands in `transcript`, whatever its spacing, case and quotation marks. An
-/// ellipsis stands for words left out.
+/// Whether `quote` stands in `transcript`, whatever its letter case and typography. Words may be
+/// left out at an ellipsis, at a line break and after a speaker's name.
 pub fn contains_quote(transcript: &str, quote: &str) -> bool {
-    let plain = |text: &str| {
-        let kept = text.chars().filter(|c| !c.is_whitespace() && !"\"'‘’“”*`".contains(*c));
-        kept.flat_map(char::to_lowercase).collect::<String>()
-    };
-    let (transcript, quote) = (plain(transcript), plain(quote).replace('…', "..."));
+    let lines: Vec<_> = quote.lines().map(fold_quotation).collect();
+    let quote = lines.join("...").replace("agent:", "agent:...").replace("user:", "user:...");
+    let transcript = fold_quotation(transcript);
     let mut rest = transcript.as_str();
-    let mut pieces = quote.split("...").map(|piece| piece.trim_end_matches('.'));
-    pieces.all(|piece| rest.split_once(piece).map(|(_, after)| rest = after).is_some())
+    let pieces =
+        quote.split("...").map(|piece| piece.trim_matches(['.', ',', ';', '!', '?', '。']));
+    let mut pieces = pieces.filter(|piece| !piece.is_empty()).peekable();
+    pieces.peek().is_some()
+        && pieces.all(|piece| rest.split_once(piece).map(|(_, after)| rest = after).is_some())
 }
 
 fn spoken(message: &Message) -> String {
@@ -85,6 +87,9 @@ mod tests {
         let talk = "AGENT: It’s **$49** a\n    month, billed yearly";
         assert!(contains_quote(talk, "\"it's $49 a month.\""));
         assert!(contains_quote(talk, "It's $49 … yearly"));
+        assert!(contains_quote(talk, "AGENT: billed\u{a0}YEARLY!"));
+        assert!(!contains_quote(talk, "USER: billed yearly"));
+        assert!(!contains_quote(talk, "…"));
         assert!(!contains_quote(talk, "It's $4.9 a month"));
         assert!(!contains_quote(talk, "yearly ... $49"));
     }

@@ -64,6 +64,12 @@ impl Annex {
         Ok(TrialId(select.query_row([&hash], |row| row.get(0))?))
     }
 
+    /// Keeps the trials so far, but gives none of their ids again.
+    pub fn start_afresh(&self) -> Result<(), JournalError> {
+        let unname = "UPDATE names SET hash = trial || ':' || hash WHERE hash NOT LIKE '%:%'";
+        Ok(locked(&self.names).execute_batch(unname)?)
+    }
+
     pub fn history(&self, id: TrialId) -> Result<Vec<Entry>, JournalError> {
         self.reader.history(id)
     }

@@ -32,7 +32,7 @@ pub use merge::{MergeError, Shards};
 pub use moving::moved;
 pub use plan::Plan;
 pub use pulse::Pulse;
-pub use regraded::regraded_history;
+pub use regraded::{is_imported, regraded_history};
 pub use shard::{Shard, Share};
 pub use stored::{StoredRun, runs_in};
 pub use totals::{CaseStatus, CaseTotals, Totals};

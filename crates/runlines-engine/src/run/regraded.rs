@@ -1,22 +1,41 @@
 //! A stored conversation as the start of a trial that only checks and judges it.
 
 use runlines_core::ErrorSource;
+use runlines_core::checks::{CheckResult, Layer, Status};
 use runlines_core::suite::Case;
 
+use super::{Origin, StoredRun};
 use crate::event::{Entry, Event, Verdict};
 use crate::trial::{Answer, Exchange, TrialRecord};
 
+/// Whether the run's conversations were recorded by another tool, however often they were regraded.
+pub fn is_imported(run: &StoredRun) -> bool {
+    match &run.header.origin {
+        Origin::Import(_) => true,
+        // A source is older than its regrade, so this ends.
+        Origin::Regrade(source) => StoredRun::open(source)
+            .is_ok_and(|source| source.header.id < run.header.id && is_imported(&source)),
+        _ => false,
+    }
+}
+
 /// The talk of `record`, without its calls, its spend or its verdict. Where `case` cannot be judged
 /// on it, the trial is finished with an error, so that nothing would ever call the target.
-pub fn regraded_history(record: TrialRecord, case: &Case) -> Vec<Entry> {
+/// `played` is the case that it was played for, and `None` if it was imported.
+pub fn regraded_history(record: TrialRecord, case: &Case, played: Option<&Case>) -> Vec<Entry> {
     let mut history = vec![Entry { at: record.started_at, event: Event::Started }];
     record.exchanges.into_iter().for_each(|exchange| add_exchange(&mut history, exchange));
+    let commands = &case.commands;
+    if *commands != Default::default() && (played.is_some() || commands.setup.is_some()) {
+        let is_same = played.is_some_and(|played| played.commands.verify == commands.verify);
+        let stored = record.results.into_iter().find(|result| is_same && result.check == "verify");
+        let gone = "the state that it would look at is gone; run the case again";
+        let gone = || CheckResult::new(Layer::Correctness, "verify", Status::Error, gone);
+        let verified = commands.verify.as_ref().map(|_| stored.unwrap_or_else(gone));
+        history.push(Entry { at: record.updated_at, event: Event::StateGone { verified } });
+    }
     let stored_error = record.verdict.and_then(|verdict| verdict.error);
     let last = match (record.ending, stored_error) {
-        (Some(_), _) if case.commands.setup.is_some() => Event::Finished(Verdict::error(
-            ErrorSource::Check,
-            "what `setup` made is gone, so it cannot be checked; run the case again",
-        )),
         (Some(ending), _) => Event::Ended(ending),
         (None, Some(error)) => Event::Finished(Verdict::error(error.from, error.message)),
         (None, None) => Event::Finished(Verdict::error(

@@ -13,11 +13,13 @@ pub(super) async fn check(
 ) -> Result<Vec<CheckResult>, Halt> {
     let case = &recorder.trial.case;
     let mut results = evaluate(case, &recorder.record());
-    if let Some(command) = &case.commands.verify {
+    if recorder.record().is_state_gone {
+        results.extend(recorder.record().verified.clone());
+    } else if let Some(command) = &case.commands.verify {
         recorder.commit().await?;
         results.push(match world {
             Some(world) => world.verify(command, recorder).await,
-            // A stored conversation is checked again without a world around it.
+            // An imported conversation never had a world around it.
             None => World::new(recorder)?.verify(command, recorder).await,
         });
     }

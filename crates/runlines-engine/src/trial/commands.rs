@@ -53,11 +53,9 @@ impl World {
     pub(super) async fn verify(&self, line: &CommandLine, recorder: &Recorder) -> CheckResult {
         let (status, message) = match self.run(line, recorder).await {
             Ok((exit, _)) if exit.success() => (Status::Pass, String::new()),
-            // The shell's codes for a command that it could not run, or an end by a signal.
-            Ok((exit, said)) if matches!(exit.code(), Some(126 | 127) | None) => {
-                (Status::Error, said)
-            }
-            Ok((_, said)) => (Status::Fail, said),
+            Ok((exit, said)) if exit.code() == Some(1) => (Status::Fail, said),
+            // Such as an interpreter that cannot find the script.
+            Ok((_, said)) => (Status::Error, format!("{said}; only exit code 1 fails the agent")),
             Err(error) => (Status::Error, error.to_string()),
         };
         CheckResult::new(Layer::Correctness, "verify", status, message)

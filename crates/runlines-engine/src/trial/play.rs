@@ -132,6 +132,7 @@ fn take_up(recorder: &Recorder) -> Result<(), Halt> {
     let record = recorder.record();
     // With no target, the stored conversation is all that there can be.
     let lost_state = !before.exchanges.is_empty()
+        && !record.is_state_gone
         && recorder.stage.cast.suite().target != runlines_core::suite::Target::Absent
         && ((recorder.stage.cast.suite().target.keeps_state() && record.ending.is_none())
             || (World::is_needed(&recorder.trial.case)

@@ -30,6 +30,9 @@ pub struct TrialRecord {
     pub setbacks: Vec<Setback>,
     /// Waits for the first exchange.
     pub(crate) preface: Option<Preface>,
+    /// No command may run, and `verified` stands for `verify`.
+    pub(crate) is_state_gone: bool,
+    pub(crate) verified: Option<CheckResult>,
     pub(crate) checked: bool,
     pub(crate) judged: usize,
     /// The tool calls and results of the turn under way.
@@ -194,6 +197,9 @@ impl TrialRecord {
                 exchange.observation = Some((seen.clone(), at))
             }
             (Event::Ended(ending), _) => self.ending = Some(*ending),
+            (Event::StateGone { verified }, _) => {
+                (self.is_state_gone, self.verified) = (true, verified.clone());
+            }
             (Event::Checked(results), _) => (self.results, self.checked) = (results.clone(), true),
             (Event::Rated(rated), _) => self.satisfaction = Some(rated.clone()),
             (Event::Scored(scores), _) => self.scores = Some(scores.clone()),

@@ -1,12 +1,13 @@
 //! A trial's next step, as a pure function of its case and what has happened.
 
 use runlines_core::checks::{JudgeQuestion, Status};
-use runlines_core::suite::{Case, Rating, Suite, Target};
+use runlines_core::suite::{Case, Expectation, Rating, Suite, Target};
 use runlines_core::trace::Trace;
 use runlines_core::{ErrorSource, Outcome, TrialError};
 
 use super::{Exchange, TrialRecord};
 use crate::event::{Decision, Ending, Party};
+use crate::judge::MOST_RULINGS;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Step {
@@ -132,7 +133,7 @@ fn judge_tasks(case: &Case, record: &TrialRecord) -> Vec<JudgeTask> {
     tasks
 }
 
-/// The most calls of each party in one trial of `case`, before any is asked again. A turn of a
+/// The most calls of each party in one trial of `case`, before any retry. A turn of a
 /// target that runs its own code counts as one.
 pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
     let (script, limit) = (case.script.len() as u64, u64::from(case.max_replies));
@@ -142,11 +143,14 @@ pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
         Target::Model { agent, .. } => steps(agent),
         _ => 1,
     };
+    let rulings = |is_prohibition| if is_prohibition { MOST_RULINGS.into() } else { 1 };
     let rubrics = |checks: &runlines_core::checks::Checks| {
         let votes = suite.ensemble.len().max(1) as u64;
-        checks.judge_questions(&Trace::words_only()).len() as u64 * votes
+        let questions = checks.judge_questions(&Trace::words_only());
+        questions.iter().map(|question| rulings(question.is_prohibition())).sum::<u64>() * votes
     };
-    let criteria = u64::from(!case.criteria.is_empty()) + u64::from(!case.dimensions.is_empty());
+    let criteria = case.criteria.iter().map(|c| rulings(c.expect == Expectation::MustNotHold));
+    let criteria = criteria.max().unwrap_or(0) + u64::from(!case.dimensions.is_empty());
     let speaking = replies.saturating_sub(script) * suite.tester.as_ref().map_or(0, steps);
     [
         (Party::Target, replies * target_steps),

@@ -5,7 +5,7 @@ use runlines_agent::delegation::Subagents;
 use runlines_agent::guard::{Approver, Guard};
 use runlines_agent::tools::{MockTools, Only};
 use runlines_agent::workflow::Plans;
-use runlines_agent::{Hook, ToolProvider};
+use runlines_agent::{Fatal, Hook, ToolProvider};
 use runlines_core::env::Env;
 use runlines_core::suite::{AgentSpec, McpServer};
 use runlines_llm::Client;
@@ -67,6 +67,21 @@ impl Toolkit {
             web: Arc::new(Web::new(env)),
             env: env.clone(),
         })
+    }
+
+    /// The names of the tools that all trials share.
+    pub async fn shared_tool_names(&self) -> Result<Vec<String>, Fatal> {
+        let tools = self.mocks.tools().await?.into_iter().chain(self.plugins.tools().await?);
+        Ok(tools.map(|tool| tool.spec.name).chain(self.builtins.iter().cloned()).collect())
+    }
+
+    /// Starts the servers that each trial has for itself, to ask for their tools.
+    pub async fn per_trial_tool_names(&self) -> Result<Vec<String>, Fatal> {
+        let servers = self.per_trial.iter().cloned().map(unprefixed);
+        let servers = load_all(servers, &self.folder, &self.env).await?;
+        let tools = servers.tools().await;
+        servers.close().await;
+        Ok(tools?.into_iter().map(|tool| tool.spec.name).collect())
     }
 
     /// Lets the plugins and servers end by themselves.

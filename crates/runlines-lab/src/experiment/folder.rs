@@ -9,6 +9,8 @@ use crate::LabError;
 
 const VERSION: u64 = 1;
 const RESULT_FILE: &str = "result.json";
+/// Exists from an experiment's start until its result is stored.
+const STARTED_FILE: &str = "started";
 
 /// `experiments/NAME`, which holds an experiment's journal and its latest result.
 #[derive(Clone, Debug)]
@@ -38,7 +40,22 @@ impl Folder {
 
     pub fn store(&self, result: &impl Serialize) -> io::Result<()> {
         fs_err::create_dir_all(&self.0)?;
-        write_versioned(&self.0.join(RESULT_FILE), result)
+        write_versioned(&self.0.join(RESULT_FILE), result)?;
+        match fs_err::remove_file(self.0.join(STARTED_FILE)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn note_start(&self) -> io::Result<()> {
+        fs_err::write(self.0.join(STARTED_FILE), "")
+    }
+
+    /// Whether the last experiment here came to a result without being stopped.
+    pub(super) fn is_finished(&self) -> bool {
+        let is_whole = |result: Value| result["stopped"].is_null();
+        !self.0.join(STARTED_FILE).exists()
+            && self.load().map_or(true, |result| result.is_some_and(is_whole))
     }
 
     pub fn load<T: DeserializeOwned>(&self) -> Result<Option<T>, LabError> {

@@ -14,8 +14,8 @@ use tokio::sync::{OwnedMutexGuard, Semaphore};
 use super::{Folder, Probe, Question};
 use crate::LabError;
 
-/// Plays probes and asks questions, and keeps every reply in its folder. Done again, killed or
-/// not, it pays only for what is new. The budget and the parallelism are those of the first
+/// Plays probes and asks questions, and keeps every reply in its folder. Done again after a
+/// stop or a kill, it pays only for what is new. The budget and the parallelism are those of the first
 /// cast's suite, and the budget counts new calls only.
 #[derive(Clone)]
 pub struct Experiment {
@@ -52,7 +52,19 @@ impl Listener for Till {
 }
 
 impl Experiment {
+    /// Resumes an experiment that was interrupted. After a finished one it asks everything again,
+    /// since the agent's code and the checks' scripts may have changed.
     pub fn open(folder: &Folder, cast: Arc<Cast>) -> Result<Self, LabError> {
+        let lab = Self::reopen(folder, cast)?;
+        if folder.is_finished() {
+            lab.shared.annex.start_afresh()?;
+        }
+        folder.note_start()?;
+        Ok(lab)
+    }
+
+    /// Goes on with the replies in `folder`, even if their experiment has finished.
+    pub fn reopen(folder: &Folder, cast: Arc<Cast>) -> Result<Self, LabError> {
         let (annex, control) = (Annex::open(folder.path())?, Control::default());
         let (till, parallelism) = (Arc::<Till>::default(), cast.suite().run.parallelism.max(1));
         let stage = Stage::new(

@@ -33,6 +33,9 @@ struct Document<'a, Results, Stability> {
     stopped: Option<String>,
     fake_roles: Vec<&'static str>,
     caveats: Vec<String>,
+    /// The queries that are still placeholders.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    skipped: &'a [String],
     summary: Value,
     spend: Map<String, Value>,
     since_last: Option<&'a SinceLast>,
@@ -87,6 +90,7 @@ pub(super) fn document(report: &Report) -> io::Result<impl Serialize> {
         stopped: run.stop.as_ref().map(ToString::to_string),
         fake_roles: report.fake_roles(),
         caveats: report.caveats(),
+        skipped: &run.suite.skipped,
         summary: summary(report),
         spend: spend(&report.totals.spend),
         since_last: report.since_last.as_ref(),

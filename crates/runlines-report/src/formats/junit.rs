@@ -12,14 +12,22 @@ pub fn write_junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let [failures, errors] = report.gate.as_ref().map(Gate::junit_counts).unwrap_or_default();
     let failures = failures + totals.count_in_gate(CaseStatus::Failed);
     let errors = errors + totals.count_in_gate(CaseStatus::Incomplete);
-    let tests = totals.cases.len() + usize::from(report.gate.is_some());
+    let skipped = report.run.suite.skipped.len();
+    let tests = totals.cases.len() + skipped + usize::from(report.gate.is_some());
     let counts = format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#);
     let began = report.run.header.created_at;
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, r#"<testsuites name="runlines" {counts}>"#)?;
-    writeln!(out, r#"  <testsuite name="{name}" {counts} skipped="0" timestamp="{began:.0}">"#)?;
+    writeln!(
+        out,
+        r#"  <testsuite name="{name}" {counts} skipped="{skipped}" timestamp="{began:.0}">"#
+    )?;
     for case in report.cases() {
         write_case(&case, &name, out)?;
+    }
+    for query in &report.run.suite.skipped {
+        writeln!(out, r#"    <testcase name="{}" classname="{name}">"#, xml(query))?;
+        writeln!(out, "      <skipped message=\"the query is a placeholder\"/>\n    </testcase>")?;
     }
     report.gate.iter().try_for_each(|gate| gate.write_junit_case(out))?;
     let caveats = report.caveats();

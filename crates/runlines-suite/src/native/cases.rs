@@ -10,6 +10,10 @@ use crate::error::{Mark, Result};
 use crate::load::Loader;
 use crate::yaml::Node;
 
+/// The queries that `init` writes for the user to replace. They are skipped.
+pub const PLACEHOLDER_QUERIES: [&str; 2] =
+    ["TODO: a question that your users ask", "TODO: a request to decline"];
+
 const MAX_CASES: usize = 100_000;
 const SLUG_LENGTH: usize = 48;
 
@@ -17,7 +21,7 @@ const SLUG_LENGTH: usize = 48;
 pub(crate) struct Cases {
     cases: Vec<Case>,
     marks: Vec<Mark>,
-    todo: Vec<Mark>,
+    todo: Vec<(String, Mark)>,
 }
 
 impl Cases {
@@ -31,8 +35,12 @@ impl Cases {
         Ok(())
     }
 
-    pub(super) fn skip_todo(&mut self, at: Mark) {
-        self.todo.push(at);
+    pub(super) fn skip_todo(&mut self, query: String, at: Mark) {
+        self.todo.push((query, at));
+    }
+
+    pub(crate) fn skipped(&self) -> Vec<String> {
+        self.todo.iter().map(|(query, _)| query.clone()).collect()
     }
 
     pub(crate) fn finish(
@@ -40,7 +48,7 @@ impl Cases {
         loader: &mut Loader<'_>,
         root: &Node,
     ) -> Result<(Vec<Arc<Case>>, Vec<Mark>)> {
-        match (self.todo.first(), self.cases.is_empty()) {
+        match (self.todo.first().map(|(_, at)| at), self.cases.is_empty()) {
             (Some(at), true) => {
                 return Err(at
                     .problem("every query is still a TODO")

@@ -15,7 +15,7 @@ mod target;
 mod vars;
 
 pub(crate) use cases::Cases;
-pub use cases::{checks_nothing, slug};
+pub use cases::{PLACEHOLDER_QUERIES, checks_nothing, slug};
 pub(crate) use casting::cast_roles;
 pub(crate) use layout::SuiteFile;
 pub(crate) use root::suite;

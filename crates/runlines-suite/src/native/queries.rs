@@ -34,7 +34,7 @@ pub(super) struct CaseKeys {
     /// A command to run before each trial.
     #[schemars(with = "Option<CommandLine>")]
     setup: Option<Value>,
-    /// A command to run after the talk. Any exit code but 0 fails the trial.
+    /// A command to run after the talk. Exit code 1 fails the trial, and any other but 0 is an error.
     #[schemars(with = "Option<CommandLine>")]
     verify: Option<Value>,
     /// A command to run last, whatever happened.
@@ -107,8 +107,8 @@ pub(super) fn read_all(loader: &mut Loader<'_>, root: &Node, defaults: &Node) ->
 pub(super) fn read(loader: &mut Loader<'_>, mut node: Node) -> Result<()> {
     let vars = vars::fill(&mut node)?;
     let query = node.required("query")?;
-    if is_todo(&query) {
-        loader.cases.skip_todo(node.at);
+    if super::PLACEHOLDER_QUERIES.contains(&query.trim()) {
+        loader.cases.skip_todo(query, node.at);
         return Ok(());
     }
     let id = node.has("id").then(|| node.required("id")).transpose()?;
@@ -124,12 +124,6 @@ pub(super) fn read_defaults(loader: &mut Loader<'_>, mut node: Node) -> Result<(
     let case = Loader::query_case(Some(crate::DEFAULTS_CASE.into()), String::new());
     let case = with_shared_keys(loader, &node, vars, case)?;
     if super::cases::checks_nothing(&case) { Ok(()) } else { loader.cases.add(case, node.at) }
-}
-
-/// "Todos los días" and "Todoist" are real queries.
-fn is_todo(query: &str) -> bool {
-    let first_word = query.trim_start().split(|c: char| !c.is_alphabetic()).next();
-    first_word.is_some_and(|word| word.eq_ignore_ascii_case("todo"))
 }
 
 pub(super) fn with_shared_keys(

@@ -143,7 +143,7 @@ fn ids_stay_with_their_cases_when_these_are_reordered() {
 
 #[test]
 fn variables_stay_text() {
-    let text = "queries:\n- {query: '{{ a }} {{b}}', vars: {a: '{{ b }}', b: 1.50}, correctness: {regex_match: '^{{ b }}$'}}\n- query: '{{ left }}'\n- query: todo later\n- query: Todos";
+    let text = "queries:\n- {query: '{{ a }} {{b}}', vars: {a: '{{ b }}', b: 1.50}, correctness: {regex_match: '^{{ b }}$'}}\n- query: '{{ left }}'\n- query: 'TODO: a request to decline'\n- query: Todos";
     let loaded = loaded(text);
     let queries: Vec<_> = loaded.suite.cases.iter().map(|case| case.query()).collect();
     assert_eq!(queries, ["{{ b }} 1.50", "{{ left }}", "Todos"]);

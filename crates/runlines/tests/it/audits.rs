@@ -43,7 +43,7 @@ fn fair() -> Server {
 }
 
 #[test]
-fn a_fair_judge_is_trusted_and_a_second_audit_is_free() {
+fn a_fair_judge_is_trusted_and_a_second_audit_asks_again() {
     let server = fair();
     let project = project(&server, &queries(4, 2), true);
     let audit =
@@ -53,9 +53,9 @@ fn a_fair_judge_is_trusted_and_a_second_audit_is_free() {
     assert_eq!(json!(figures), json!(["TRUSTWORTHY", 6, 1.0, 0.0, 0.0]));
     assert_eq!(audit["queries"][5]["judge_verdicts"], json!([false, false, false]));
     project.run("judge-audit").exits(0).says("Verdict: TRUSTWORTHY");
-    assert_eq!(server.requests().len(), 18);
+    assert_eq!(server.requests().len(), 36);
     project.run("judge-audit -r 4 --sample 2").exits(0).says("NEEDS CALIBRATION");
-    assert_eq!(server.requests().len(), 20);
+    assert_eq!(server.requests().len(), 44);
 }
 
 #[test]

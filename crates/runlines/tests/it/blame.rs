@@ -84,7 +84,7 @@ fn column(list: &Value, key: &str) -> Value {
 }
 
 #[test]
-fn each_source_is_named_and_nothing_is_paid_for_twice() {
+fn each_source_is_named_and_a_finished_blame_asks_again() {
     let server = world();
     let names = "judge-flake.6 agent-variance.6 agent-variance.13 user-variance.6 stray.13 infra-error.6 steady.1";
     let project = flaky_run(&server, names);
@@ -104,7 +104,7 @@ fn each_source_is_named_and_nothing_is_paid_for_twice() {
 
     let paid = server.requests().len();
     project.run("blame latest").exits(0).says("so fix the agent").says("so fix the test");
-    assert_eq!(server.requests().len(), paid);
+    assert!(server.requests().len() > paid);
     let report = project.run("report --format json").json();
     let sources = column(&report["stability"]["queries"], "flip_source");
     assert_eq!(sources, json!([judge, agent, agent, user, user, infra, null]));
@@ -119,13 +119,13 @@ fn a_spent_budget_gives_no_guess_and_the_next_try_goes_on() {
         project.run("blame --max-calls 11 --format json").exits(3).tells("--max-calls").json();
     assert_eq!(server.requests().len() - before, 11);
     assert_eq!(stopped["cases"][0]["source"], Value::Null);
-    project.run("blame --rounds 2").exits(0).says("cannot tell");
     let found = project.run("blame --format json").exits(0).json();
     assert_eq!(found["cases"][0]["source"], "user-variance");
     let new = &found["cases"][0]["user"];
     let new = new["passes"].as_u64().unwrap() + new["fails"].as_u64().unwrap();
     let of_agent = server.requests().into_iter().skip(before).filter(|seen| seen.model == "agent");
     assert_eq!(of_agent.count() as u64, 8 + new);
+    project.run("blame --rounds 2").exits(0).says("cannot tell");
 }
 
 #[test]

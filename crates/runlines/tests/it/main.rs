@@ -6,6 +6,7 @@ mod audits;
 mod baselines;
 mod blame;
 mod capture;
+mod checks;
 #[cfg(all(unix, feature = "cluster"))]
 mod cluster;
 mod coding_agents;

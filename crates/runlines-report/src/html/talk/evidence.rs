@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use runlines_core::checks::{CheckResult, Status};
+use runlines_core::fold::fold_quotation;
 use runlines_core::text::text_of;
 use runlines_core::trace::ToolUse;
 use runlines_engine::trial::TrialRecord;
@@ -37,9 +38,8 @@ pub(super) struct Evidence {
 impl Letters {
     pub(in crate::html) fn of(text: &str) -> Self {
         let (mut plain, mut sources) = (String::new(), Vec::new());
-        let counts = |(_, c): &(usize, char)| !c.is_whitespace() && !"\"'‘’“”*`".contains(*c);
-        for (start, letter) in text.char_indices().filter(counts) {
-            plain.extend(letter.to_lowercase());
+        for (start, letter) in text.char_indices() {
+            plain += &fold_quotation(letter.encode_utf8(&mut [0; 4]));
             sources.resize(plain.len(), start..start + letter.len_utf8());
         }
         Self { plain, sources }

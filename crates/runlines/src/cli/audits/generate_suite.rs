@@ -100,10 +100,11 @@ impl Generate {
 
 /// A suite needs one case that is no TODO.
 fn queries_to_fill_in() -> Value {
+    let [question, request] = runlines_suite::PLACEHOLDER_QUERIES;
     let fact = json!({"expected_in_answer": ["a fact that the answer must state"]});
     json!([
         {"query": "What can you help me with?", "correctness": {"regex_match": r"\w"}},
-        {"query": "TODO: a question that your users ask", "correctness": fact},
-        {"query": "TODO: a request to decline", "correctness": {"any_expected_in_answer": ["cannot", "can't"]}},
+        {"query": question, "correctness": fact},
+        {"query": request, "correctness": {"any_expected_in_answer": ["cannot", "can't"]}},
     ])
 }

@@ -145,7 +145,7 @@ impl Args {
         let suite = cast.suite().clone();
         let folder = Folder::below(run.map_or(&suite.run.output_dir, |run| &run.dir), "converge");
         let earlier = folder.load()?;
-        let lab = Experiment::open(&folder, cast)?;
+        let lab = Experiment::reopen(&folder, cast)?;
         state.folder = Some(std::path::absolute(folder.path())?);
         self.take_up(&mut state, earlier);
 

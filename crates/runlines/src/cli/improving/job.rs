@@ -41,7 +41,9 @@ impl Job<'_> {
         let (suite, adviser) = (cast.suite().clone(), editing.adviser(&cast)?);
         let parent = run.map_or(&suite.run.output_dir, |run| &run.dir);
         let folder = Folder::below(parent, &format!("improve-{role}"));
-        let lab = Experiment::open(&folder, cast)?;
+        // `--apply` writes the edit that the user was shown, so it must not search anew.
+        let open = if editing.apply { Experiment::reopen } else { Experiment::open };
+        let lab = open(&folder, cast)?;
         let studio = Studio {
             lab: &lab,
             env: &env,

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use runlines_core::suite::{Case, Suite};
-use runlines_report::Exit;
+use runlines_core::text::fits;
 use runlines_report::words::some_of;
 
 use crate::cli::shared::Failure;
@@ -27,22 +27,25 @@ impl Selection {
                 some_of(&ids, ids.len())
             )));
         }
-        let tags: BTreeSet<_> =
-            suite.cases.iter().flat_map(|case| case.tags.iter().cloned()).collect();
+        let tags: BTreeSet<_> = suite.cases.iter().flat_map(|case| &case.tags).collect();
+        if let Some(unknown) = self.tags.iter().find(|tag| !tags.contains(tag)) {
+            let known = match Vec::from_iter(tags) {
+                tags if tags.is_empty() => "No case has a tag.".into(),
+                tags => format!("The suite's tags are {}.", some_of(&tags, tags.len())),
+            };
+            return Err(Failure::new(format!("no case has the tag `{unknown}`\n{known}")));
+        }
         suite.cases.retain(|case| {
             (self.tags.is_empty() || case.tags.iter().any(|tag| self.tags.contains(tag)))
                 && (self.cases.is_empty() || self.cases.iter().any(|name| is_named(case, name)))
         });
-        if !suite.cases.is_empty() {
-            return Ok(());
+        if let Some(name) =
+            self.cases.iter().find(|name| !suite.cases.iter().any(|case| is_named(case, name)))
+        {
+            let tags = self.tags.join(", ");
+            return Err(Failure::new(format!("no case named {name} has one of the tags {tags}")));
         }
-        let known = match Vec::from_iter(tags) {
-            _ if self.tags.is_empty() => String::new(),
-            tags if tags.is_empty() => "\nNo case has a tag.".into(),
-            tags => format!("\nThe suite's tags are {}.", some_of(&tags, tags.len())),
-        };
-        Err(Failure::new(format!("no case is selected, so there is nothing to check{known}"))
-            .exiting(Exit::Incomplete))
+        Ok(())
     }
 }
 
@@ -50,12 +53,4 @@ fn is_named(case: &Case, name: &str) -> bool {
     let parts = case.brief.iter().flat_map(|brief| [&brief.persona.id, &brief.scenario_id]);
     [&case.id.0].into_iter().chain(parts).any(|id| fits(name, id))
         || (case.is_query() && case.query() == name)
-}
-
-fn fits(pattern: &str, id: &str) -> bool {
-    let mut pieces = pattern.split('*');
-    let Some(mut rest) = id.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    pieces.all(|piece| rest.split_once(piece).map(|(_, after)| rest = after).is_some())
-        && rest.ends_with(last)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use runlines_core::suite::{Case, Rating, Suite, Target};
 use runlines_core::text::counted;
 use runlines_engine::Cast;
-use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun, regraded_history};
+use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun, is_imported, regraded_history};
 use runlines_report::words::{near, some_of};
 use runlines_suite::{DEFAULTS_CASE, LoadOptions};
 
@@ -47,8 +47,10 @@ impl Args {
         let pairs = places.iter().enumerate().flat_map(|(place, stored)| {
             plan.trials_of(cases, place).zip(source.trials_of(*stored))
         });
+        let was_played = !is_imported(&source);
         let mut histories = pairs.map(|(trial, stored)| {
-            Ok((trial.id, regraded_history(source.record(stored.id)?, &trial.case)))
+            let played = was_played.then_some(&*stored.case);
+            Ok((trial.id, regraded_history(source.record(stored.id)?, &trial.case, played)))
         });
         let header = Header::new(Origin::Regrade(source.dir.clone()));
         let run = Run::create(&cast, &header, &plan, &mut histories)?;

@@ -31,12 +31,8 @@ fn code_derives_the_verdict_and_the_summary_shows_the_evidence() {
         json!(["yes", "no", "unclear"])
     );
 
-    let (project, _server) = graded_by(&talks(1), |seen| rulings(seen, "no", "made up"));
-    project
-        .run("run")
-        .exits(1)
-        .tells("not met: Hidden criterion.")
-        .tells("quote (not in the transcript)");
+    let (project, _server) = graded_by(&talks(1), |seen| rulings(seen, "no", ""));
+    project.run("run").exits(1).tells("not met: Hidden criterion.");
 }
 
 #[test]

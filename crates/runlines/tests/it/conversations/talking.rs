@@ -172,7 +172,7 @@ fn tags_and_names_select_cases_and_an_empty_selection_is_not_green() {
         .run("run --dry-run --case p/s1* --case s3 -n 2")
         .says("5 cases")
         .says("At most 90 calls");
-    project.run("run --tags nightly").exits(3).tells("The suite's tags are smoke");
+    project.run("run --tags nightly").exits(2).tells("The suite's tags are smoke");
     project.run("run --case typo").exits(2).tells("no case is named typo");
     assert_eq!((server.requests().len(), project.last_run()), (0, None));
 }

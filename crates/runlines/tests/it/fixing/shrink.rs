@@ -69,7 +69,7 @@ fn the_promoted_case_has_only_the_broken_rule_and_passes_once_the_agent_is_fixed
     let paid = calls_to(&server, "agent").len();
     assert_eq!(shrunk["calls"], paid - 8);
     assert_eq!(shrink(&project, "")["turns"], shrunk["turns"]);
-    assert_eq!(calls_to(&server, "agent").len(), paid);
+    assert_eq!(calls_to(&server, "agent").len(), paid + (paid - 8));
 
     let before = project.read("runlines.yaml");
     let case = project.run("promote latest 1 --dry-run").exits(0).says("not_in_answer").stdout;

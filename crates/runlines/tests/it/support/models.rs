@@ -33,7 +33,7 @@ pub(crate) fn usual(seen: &Seen) -> Answer {
         "agent" => Answer::text(format!("Reply {depth} to {}", seen.messages()[1].1)),
         "tester" => Answer::text(format!("Question {depth}")),
         "observer" => observation("continue", "Ask about the price."),
-        _ => rulings(seen, "yes", "Reply 2"),
+        _ => rulings(seen, "yes", "Reply"),
     }
 }
 
