@@ -1,10 +1,11 @@
-//! Recorded conversations and traces, as other tools export them. No I/O and no async.
+//! Recorded conversations and traces, as other tools export them. No async.
 
 mod conversation;
 mod error;
 mod formats;
 mod json;
 mod messages;
+mod personal;
 mod read;
 mod rewrite;
 mod spans;
@@ -12,5 +13,6 @@ mod tools;
 
 pub use conversation::{Conversation, Exchange};
 pub use error::ImportError;
+pub use personal::{PersonalData, PersonalRules, project_key};
 pub use read::{MAX_FILE_BYTES, read};
 pub use spans::{MAX_OTLP_BYTES, RawSpan, hang_from, otlp_spans, trace_of};

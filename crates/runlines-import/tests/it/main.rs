@@ -1,4 +1,5 @@
 mod messages;
+mod personal_data;
 mod public_data;
 mod refusals;
 mod spans;

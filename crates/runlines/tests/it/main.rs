@@ -24,6 +24,7 @@ mod manual;
 mod otlp;
 mod outputs;
 mod pages;
+mod personal_data;
 mod regrade;
 mod sdk_agents;
 mod secrets;

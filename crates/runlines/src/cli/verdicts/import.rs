@@ -11,6 +11,7 @@ use runlines_report::words::{headline, near};
 use runlines_report::{Exit, Report};
 
 use super::draft::draft;
+use super::privacy::{Privacy, PrivacyFlags};
 use super::tasks::{Task, tasks_of};
 use crate::cli::shared::{Done, Failure, play, say, tell, warn};
 
@@ -28,11 +29,16 @@ pub(crate) struct Args {
     /// Only the conversations with these `trial` numbers, as tau-bench records them
     #[arg(long = "trial", value_name = "N", value_delimiter = ',')]
     trials: Vec<u64>,
+    #[command(flatten)]
+    privacy: PrivacyFlags,
 }
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let tasks = tasks_of(self.conversations()?);
+        let (mut conversations, mut privacy) =
+            (self.conversations()?, Privacy::new(&self.privacy)?);
+        conversations.iter_mut().try_for_each(|talk| privacy.apply(talk))?;
+        let tasks = tasks_of(conversations);
         let suite = self.suite(&tasks)?;
         if let Some(file) = &self.to_suite {
             write_draft(file, &suite.name, &tasks)?;
@@ -45,6 +51,7 @@ impl Args {
 
         let cases = counted(report.totals.cases.len(), "case");
         tell(format_args!("Imported {} of {cases}.", counted(total, "conversation")));
+        privacy.tell_replaced();
         if judged > 0 {
             headline(&report).iter().for_each(tell);
         }
@@ -66,8 +73,6 @@ impl Args {
         for file in &self.files {
             conversations.extend(read(file)?);
         }
-        let secrets = runlines_suite::environment(Path::new("."))?.secrets([]);
-        conversations.iter_mut().for_each(|talk| talk.hide_secrets(&secrets));
         let has_trial = |trial: u64| conversations.iter().any(|talk| talk.trial == Some(trial));
         if let Some(absent) = self.trials.iter().find(|trial| !has_trial(**trial)) {
             return Err(Failure::new(format!("no conversation has the `trial` {absent}")));

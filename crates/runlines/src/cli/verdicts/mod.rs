@@ -3,6 +3,7 @@ mod command;
 mod compare;
 mod draft;
 mod import;
+mod privacy;
 mod regrade;
 mod tasks;
 
