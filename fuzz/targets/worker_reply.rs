@@ -15,6 +15,6 @@ libfuzzer_sys::fuzz_target!(|line: &[u8]| {
     let Ok(Recording { answer, trace }) = Recording::from_agentci(&document) else { return };
     let twice = Trace::joined([&trace, &trace]);
     runlines_fuzz::assert_storable(&twice);
-    let evidence = Evidence { replies: &[&answer], trace: &twice, baseline: Some(&trace) };
+    let evidence = Evidence::of_texts(&[&answer], &twice).with_baseline(Some(&trace));
     runlines_fuzz::assert_storable(&CHECKS.evaluate(&evidence));
 });

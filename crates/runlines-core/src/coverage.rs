@@ -11,6 +11,9 @@ pub enum Completeness {
     Complete,
     /// Why something may be missing, and how to get it. It reads on after "because".
     Partial(String),
+    /// Partial because the source met something that it could not read. No other source's word
+    /// makes up for that. It is stored as `Partial`, once the sources are joined.
+    Unread(String),
 }
 
 impl Completeness {
@@ -25,13 +28,20 @@ impl Completeness {
     pub fn why_partial(&self) -> Option<&str> {
         match self {
             Self::Complete => None,
-            Self::Partial(why) => Some(why),
+            Self::Partial(why) | Self::Unread(why) => Some(why),
         }
     }
 
-    /// Complete only if both are. The first reason is kept.
+    /// For two parts of a whole: complete only if both are. The first reason is kept.
     pub fn and(&mut self, other: &Self) {
-        if self.is_complete() {
+        if matches!((&*self, other), (Self::Complete, _) | (Self::Partial(_), Self::Unread(_))) {
+            other.clone_into(self);
+        }
+    }
+
+    /// For two sources of the same turn: complete if one is, unless the other left something unread.
+    pub fn or(&mut self, other: &Self) {
+        if matches!((&*self, other), (Self::Partial(_), _) | (Self::Complete, Self::Unread(_))) {
             other.clone_into(self);
         }
     }
@@ -68,6 +78,13 @@ impl Coverage {
 
     pub fn is_complete(&self) -> bool {
         *self == Self::COMPLETE
+    }
+
+    /// Takes note of something that a reader does not know, and that could be words or a call.
+    pub fn met_unknown(&mut self, what: &str) {
+        let why = Completeness::Unread(format!("runlines does not know {what}"));
+        self.words.and(&why);
+        self.tool_calls.and(&why);
     }
 
     /// Each of the three is complete only if it is in both.
@@ -139,6 +156,23 @@ mod tests {
         let expected = [Some("second"), Some("first"), Some("first")];
         assert_eq!(reasons.map(Completeness::why_partial), expected);
         assert!(!coverage.is_complete() && Coverage::COMPLETE.is_complete());
+    }
+
+    #[test]
+    fn one_complete_source_is_enough_unless_another_left_something_unread() {
+        let kinds =
+            [Completeness::Complete, Completeness::partial("a"), Completeness::Unread("b".into())];
+        let table = |join: fn(&mut Completeness, &Completeness)| {
+            [0, 1, 2].map(|first| {
+                [0, 1, 2].map(|second| {
+                    let mut joined = kinds[first].clone();
+                    join(&mut joined, &kinds[second]);
+                    kinds.iter().position(|kind| *kind == joined).unwrap()
+                })
+            })
+        };
+        assert_eq!(table(Completeness::or), [[0, 0, 2], [0, 1, 2], [2, 2, 2]]);
+        assert_eq!(table(Completeness::and), [[0, 1, 2], [1, 1, 2], [2, 2, 2]]);
     }
 
     #[test]

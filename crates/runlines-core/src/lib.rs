@@ -5,6 +5,7 @@ mod coverage;
 pub mod env;
 pub mod fold;
 mod hosted;
+pub mod json;
 mod message;
 mod outcome;
 pub mod stats;

@@ -18,10 +18,10 @@ pub struct Trace {
     /// of the target, unless what was seen breaks a prohibition.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_error: Option<String>,
-    /// What the agent's model wrote beside a tool call and its reply leaves out. The user may have
-    /// been shown it, so it can break a prohibition, but it meets no expectation.
+    /// Text that is not in the reply, such as a captured model's words beside a tool call. The user
+    /// may have been shown it, so it can break a prohibition, but it meets no expectation.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub text_beside_calls: Vec<String>,
+    pub other_text: Vec<String>,
     /// The names of the tools that captured requests offered to a model.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub offered_tools: BTreeSet<String>,
@@ -186,14 +186,14 @@ impl Trace {
     pub fn new(spans: Vec<Span>, mut coverage: Coverage) -> Self {
         if spans.iter().flat_map(|span| &span.tool_calls).any(|c| c.tool_name.trim().is_empty()) {
             let why = "the name of one of the calls cannot be read";
-            coverage.tool_calls.and(&Completeness::partial(why));
+            coverage.tool_calls.and(&Completeness::Unread(why.into()));
         }
         let spend = coverage.usage.is_complete().then(|| spend_in(&spans));
         Self {
             spans,
             coverage,
             target_error: None,
-            text_beside_calls: Vec::new(),
+            other_text: Vec::new(),
             offered_tools: BTreeSet::new(),
             total_llm_calls: spend.map(|spend| spend.calls),
             total_tokens: spend.and_then(|spend| spend.tokens()),
@@ -231,7 +231,7 @@ impl Trace {
             whole.spans.extend(turn.spans.iter().cloned());
             whole.coverage.and(&turn.coverage);
             whole.target_error = whole.target_error.or_else(|| turn.target_error.clone());
-            whole.text_beside_calls.extend(turn.text_beside_calls.iter().cloned());
+            whole.other_text.extend(turn.other_text.iter().cloned());
             whole.offered_tools.extend(turn.offered_tools.iter().cloned());
             whole.total_llm_calls = add(whole.total_llm_calls, turn.total_llm_calls);
             whole.total_tokens = add(whole.total_tokens, turn.total_tokens);

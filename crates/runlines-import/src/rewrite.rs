@@ -68,11 +68,7 @@ fn message(message: &mut Message, with: &mut dyn Rewriter) {
 }
 
 fn trace(trace: &mut Trace, with: &mut dyn Rewriter) {
-    trace
-        .text_beside_calls
-        .iter_mut()
-        .chain(&mut trace.target_error)
-        .for_each(|text| with.text(text));
+    trace.other_text.iter_mut().chain(&mut trace.target_error).for_each(|text| with.text(text));
     for span in &mut trace.spans {
         let Span {
             name,

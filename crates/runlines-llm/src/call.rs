@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use runlines_core::{Message, ToolSpec, Usage, is_default};
+use runlines_core::{Coverage, Message, ToolSpec, Usage, is_default};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -39,6 +39,29 @@ pub struct Reply {
     /// As the server named it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// Partial if it had a part, item or event that could not be read.
+    #[serde(default = "complete", skip_serializing_if = "Coverage::is_complete")]
+    pub coverage: Coverage,
+}
+
+fn complete() -> Coverage {
+    Coverage::COMPLETE
+}
+
+impl Reply {
+    /// A whole reply that no server counted.
+    pub fn of(message: Message) -> Self {
+        let (finish, coverage) = (Finish::Stop, Coverage::COMPLETE);
+        Self { message, finish, usage: None, cost_usd: None, model: None, coverage }
+    }
+
+    /// Why it is no whole answer.
+    pub fn flaw(&self) -> Option<String> {
+        match self.finish {
+            Finish::Broken => self.coverage.words.why_partial().map(str::to_owned),
+            finish => finish.flaw().map(str::to_owned),
+        }
+    }
 }
 
 /// Why a reply ended. Tool calls are told by their presence.
@@ -48,7 +71,65 @@ pub enum Finish {
     #[default]
     Stop,
     Length,
+    /// The model declined, in words of its own.
     Refusal,
+    /// The provider stopped it.
+    Filtered,
+    /// An error came after a part of it.
+    Broken,
+}
+
+impl Finish {
+    /// What a finish reason means, in any provider's spelling. `None` if it is not known.
+    pub fn of_reason(reason: &str) -> Option<Self> {
+        let reason = reason.to_ascii_lowercase().replace(['-', ' '], "_");
+        Some(match reason.as_str() {
+            "stop" | "end_turn" | "stop_sequence" | "completed" | "complete" | "end" | "eos"
+            | "eos_token" | "done" | "tool_calls" | "tool_call" | "tool_use" | "function_call" => {
+                Self::Stop
+            }
+            "length"
+            | "max_tokens"
+            | "max_output_tokens"
+            | "model_length"
+            | "incomplete"
+            | "repetition"
+            | "pause_turn"
+            | "model_context_window_exceeded" => Self::Length,
+            "content_filter"
+            | "content_filtered"
+            | "refusal"
+            | "safety"
+            | "recitation"
+            | "blocklist"
+            | "prohibited_content"
+            | "spii"
+            | "sensitive"
+            | "guardrail_intervened" => Self::Filtered,
+            "abort"
+            | "aborted"
+            | "cancelled"
+            | "canceled"
+            | "timeout"
+            | "queued"
+            | "in_progress"
+            | "insufficient_system_resource" => Self::Broken,
+            _ if ["error", "fail", "malformed"].iter().any(|word| reason.contains(word)) => {
+                Self::Broken
+            }
+            _ => return None,
+        })
+    }
+
+    /// Why a reply that ends so is no whole answer.
+    pub fn flaw(self) -> Option<&'static str> {
+        match self {
+            Self::Stop | Self::Refusal => None,
+            Self::Length => Some("the reply was cut off at the output cap; raise `max_tokens`"),
+            Self::Filtered => Some("the reply was stopped by a content filter"),
+            Self::Broken => Some("the reply ended in an error"),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +154,12 @@ pub trait Watch: Send + Sync {
     fn text(&self, _piece: &str) {}
 
     fn retry(&self, _error: &CallError, _wait: Duration) {}
+
+    /// Whether a reply that breaks off is wanted as far as it came, in place of another attempt.
+    /// A user of the agent under test would have read that much.
+    fn takes_broken_replies(&self) -> bool {
+        false
+    }
 
     /// The `traceparent` header to send, if the server's spans are wanted.
     fn traceparent(&self) -> Option<String> {

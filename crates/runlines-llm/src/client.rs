@@ -233,10 +233,19 @@ impl Client {
         let header = response.headers().get("x-litellm-response-cost");
         let reported = header.and_then(|cost| cost.to_str().ok()?.parse::<f64>().ok());
         let mut reader = Reader::new(api, if self.0.spec.stream { watch } else { &() });
-        while let Some(chunk) = response.chunk().await.map_err(Failure::of_transport)? {
-            reader.feed(&chunk)?;
-        }
-        let mut reply = reader.finish(request.tools, request.messages.len())?;
+        let fed = async {
+            while let Some(chunk) = response.chunk().await.map_err(Failure::of_transport)? {
+                reader.feed(&chunk)?;
+            }
+            Ok(())
+        };
+        let fed = fed.await;
+        let mut reply = reader.finish(
+            fed,
+            watch.takes_broken_replies(),
+            request.tools,
+            request.messages.len(),
+        )?;
         let set =
             self.0.spec.price.zip(reply.usage).map(|(set, usage)| price::at_price(set, usage));
         let reported = reply.cost_usd.or(reported).filter(|cost| cost.is_finite() && *cost >= 0.0);

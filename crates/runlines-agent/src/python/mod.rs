@@ -6,4 +6,6 @@ mod runner;
 
 pub use hosted::is_hosted;
 pub use interpreter::{Modules, worker_command};
-pub use runner::{ROUTES_VARIABLE, RunnerAnswer, RunnerCall, RunnerError, RunnerWorker, Watched};
+pub use runner::{
+    ROUTES_VARIABLE, RunnerAnswer, RunnerCall, RunnerError, RunnerWorker, Watched, WatchedReply,
+};

@@ -83,32 +83,43 @@ class Runner:
         turn = Turn(self.routes)
         TURNS.of_context.set(turn)
         TURNS.open.add(turn)
+        pieces: list[Any] = []
         try:
-            return self.answer(self.functions[request["function"]], request["input"], turn)
+            return self.answer(self.functions[request["function"]], request["input"], turn, pieces)
+        except self.home.failures as error:
+            self.home.note_failure(error)
+            answer = failure(error)
+            answer["error"]["seen"] = turn.watched("".join(map(str, pieces)))
+            return answer
         finally:
             TURNS.open.discard(turn)
 
-    def answer(self, function: Any, given: Any, turn: Turn) -> dict[str, Any]:
+    def answer(self, function: Any, given: Any, turn: Turn, pieces: list[Any]) -> dict[str, Any]:
+        """What the function yields is put in `pieces`, which outlasts an exception."""
         mocks = MockToolkit(self.mocks).arguments_for(function) if self.mocks else {}
         result = function(given, **mocks)
         if hasattr(result, "__await__"):
             result = self.home.finish(result)
-        elif hasattr(result, "__anext__"):
-            result = self.home.finish(joined(result))
+        if hasattr(result, "__anext__"):
+            self.home.finish(collect(result, pieces))
+            result = "".join(pieces)
         elif hasattr(result, "__next__"):
-            result = "".join(result)
+            pieces.extend(result)
+            result = "".join(pieces)
         if isinstance(result, str):
             return turn.answer(result)
-        if result is None:
-            return {"error": {"message": "the function returned None", "passing": False}}
         document = result if isinstance(result, dict) else plain(result)
         if isinstance(document, dict) and "spans" in document:
             return {"trace": document}
-        return turn.answer(str(result))
+        what = "None" if result is None else f"a value of type {type(result).__name__}"
+        message = f"the function returned {what}; return the reply as text, or a trace"
+        seen = turn.watched("" if result is None else str(result))
+        return {"error": {"message": message, "passing": False, "seen": seen}}
 
 
-async def joined(pieces: Any) -> str:
-    return "".join([piece async for piece in pieces])
+async def collect(stream: Any, pieces: list[Any]) -> None:
+    async for piece in stream:
+        pieces.append(piece)
 
 
 def failure(error: BaseException) -> dict[str, Any]:

@@ -45,6 +45,9 @@ pub enum RunnerAnswer {
     Error {
         message: String,
         passing: bool,
+        /// What it had said and done until then.
+        #[serde(default)]
+        seen: Option<Box<Watched>>,
     },
 }
 
@@ -56,10 +59,27 @@ pub struct Watched {
     pub spans: Vec<Span>,
     /// Every model call and tool call, in order.
     pub work: Span,
-    /// Whether a tool call would have been seen.
+    /// The models' replies, in order.
+    pub replies: Vec<WatchedReply>,
+    /// Whether the framework ran the agent or its tools, so that a tool call would have been seen.
     pub saw_tools: bool,
     /// Whether work was done that may or may not have been this turn's.
     pub has_gaps: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct WatchedReply {
+    pub text: String,
+    /// The names of the tools that the request offered.
+    pub tools: Vec<String>,
+    /// The name and the arguments of each call of one of those.
+    pub calls: Vec<(String, Value)>,
+    /// Its content blocks or output items, as the provider or the framework spells them.
+    pub blocks: Vec<Value>,
+    pub finish: Option<String>,
+    /// Why the call gave no reply.
+    pub error: Option<String>,
 }
 
 /// The worker is of no more use.

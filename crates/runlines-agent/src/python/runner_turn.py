@@ -21,6 +21,7 @@ class Turn:
         self.spans: list[dict[str, Any]] = []
         self.tool_calls: list[dict[str, Any]] = []
         self.llm_calls: list[dict[str, Any]] = []
+        self.replies: list[dict[str, Any]] = []
         self.saw_tools = self.has_gaps = False
         self.watchers: dict[str, Any] = {}
         self.room = MAX_TURN_CHARS
@@ -41,14 +42,22 @@ class Turn:
         self.room -= len(text)
         return json.loads(text)
 
+    def add_reply(self, text: Any, blocks: Any, **fields: Any) -> None:
+        """A model's reply. Blocks that do not fit in the answer's line count as unread."""
+        kept = [self.snapshot(block) or {"type": "too large"} for block in blocks]
+        self.replies.append({"text": str(text or ""), "blocks": kept, **fields})
+
     def answer(self, text: str) -> dict[str, Any]:
-        for watcher in self.watchers.values():
-            watcher.finish()
-        if not (self.spans or self.tool_calls or self.has_gaps):
-            return {"text": text}
+        seen = self.watched(text)
+        was_watched = self.spans or self.tool_calls or self.has_gaps
+        return {"watched": seen} if was_watched else {"text": text}
+
+    def watched(self, text: str) -> dict[str, Any]:
+        while self.watchers:
+            self.watchers.popitem()[1].finish()
         work = {"tool_calls": self.tool_calls, "llm_calls": self.llm_calls}
-        seen = {"saw_tools": self.saw_tools, "has_gaps": self.has_gaps}
-        return {"watched": {"text": text, "spans": self.spans, "work": work, **seen}}
+        seen = {"replies": self.replies, "saw_tools": self.saw_tools, "has_gaps": self.has_gaps}
+        return {"text": text, "spans": self.spans, "work": work, **seen}
 
 
 class Turns:

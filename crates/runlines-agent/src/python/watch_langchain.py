@@ -23,6 +23,8 @@ class Watcher:
         # For each run, the innermost node that it is, or is part of.
         self.node_of: dict[Any, Any] = {}
         self.running: dict[Any, tuple[dict[str, Any], float]] = {}
+        # The names of the tools that each model call under way was offered.
+        self.offers: dict[Any, list[str]] = {}
         # The tool calls that a model asked for and that have not begun, with their ids.
         self.asked: list[tuple[Any, dict[str, Any]]] = []
 
@@ -48,6 +50,7 @@ class Watcher:
             fields = {"span_id": str(run_id), "metadata": {}}
             node = self.turn.add_span("agent", name, node and node["span_id"], **fields)
             self.begin(run_id, node)
+            self.turn.saw_tools = True
         self.node_of[run_id] = node
 
     def on_chain_end(self, outputs: Any, **run: Any) -> None:
@@ -82,6 +85,7 @@ class Watcher:
         self.begin(run["run_id"], self.turn.add_span("llm_call", model, node and node["span_id"]))
         tools = (run.get("invocation_params") or {}).get("tools") or ()
         names = [str(t.get("function", t).get("name")) for t in tools if isinstance(t, dict)]
+        self.offers[run["run_id"]] = names
         offered = [name[len(HANDOFF_TOOL) :] for name in names if name.startswith(HANDOFF_TOOL)]
         if node and offered:
             node["metadata"]["handoffs"] = offered
@@ -98,10 +102,28 @@ class Watcher:
         usage = getattr(message, "usage_metadata", None) or {}
         tokens = {"tokens_in": usage.get("input_tokens"), "tokens_out": usage.get("output_tokens")}
         turn.llm_calls.append({"model": span["name"], "duration_ms": span["duration_ms"], **tokens})
-        turn.saw_tools = True
-        for kind in ("tool_calls", "invalid_tool_calls"):
-            for asked in getattr(message, kind, ()):
-                self.asked.append((asked.get("id"), self.add_call(asked["name"], asked["args"])))
+        kinds = ("tool_calls", "invalid_tool_calls")
+        calls = [call for kind in kinds for call in getattr(message, kind, ())]
+        added = [
+            (call.get("id"), self.add_call(call["name"] or "", call["args"])) for call in calls
+        ]
+        self.asked += added
+        told = {**(first.generation_info or {}), **getattr(message, "response_metadata", {})}
+        finish = told.get("finish_reason") or told.get("stop_reason") or told.get("status")
+        content = getattr(message, "content", None)
+        hosted = getattr(message, "additional_kwargs", {}).get("tool_outputs") or []
+        blocks = [*(content if isinstance(content, list) else []), *hosted]
+        turn.add_reply(
+            first.text,
+            [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"],
+            tools=self.offers.pop(run["run_id"], []),
+            calls=[(call["tool_name"], call["arguments"]) for _, call in added],
+            finish=finish and str(finish),
+        )
+
+    def on_llm_error(self, error: BaseException, **run: Any) -> None:
+        self.end(run["run_id"])
+        self.turn.add_reply("", [], error=f"{type(error).__name__}: {error}")
 
     def add_call(self, name: Any, arguments: Any) -> dict[str, Any]:
         call = {"tool_name": str(name), "arguments": self.turn.snapshot(arguments)}

@@ -45,8 +45,25 @@ class Watcher:
             outcome = {"error": error} if error else {"result": turn.snapshot(data.output)}
             turn.tool_calls.append({**call, **outcome, "duration_ms": milliseconds(span)})
         if data.type in ("generation", "response"):
+            self.add_reply(span)
             return self.add_model_call(data, parent)
         return None
+
+    def add_reply(self, span: Any) -> None:
+        """Without the SDK's sensitive data, a span has no reply, and only the proxy can see it."""
+        if span.error:
+            return self.turn.add_reply("", [], error=str(span.error.get("message")))
+        response = getattr(span.span_data, "response", None)
+        items = getattr(response, "output", None) or []
+        asked = [
+            (item.name, parsed(item.arguments)) for item in items if item.type == "function_call"
+        ]
+        self.turn.add_reply(
+            getattr(response, "output_text", ""),
+            [item for item in items if item.type not in ("message", "reasoning")],
+            calls=asked,
+            finish=getattr(response, "status", None),
+        )
 
     def add_model_call(self, data: Any, parent: Any) -> Any:
         reply = getattr(data, "response", data)

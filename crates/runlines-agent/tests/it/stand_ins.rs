@@ -8,7 +8,7 @@ use runlines_agent::{
     Agent, AgentEvent, Caller, Fatal, Hook, Model, Sink, Tool, ToolError, ToolProvider,
 };
 use runlines_core::{Message, Part, Role, ToolCall, ToolSpec};
-use runlines_llm::{Finish, Reply, Request};
+use runlines_llm::{Reply, Request};
 use serde_json::{Value, json};
 
 type Script = Box<dyn Fn(Request<'_>) -> Result<Message, Fatal> + Send + Sync>;
@@ -39,7 +39,7 @@ impl Model for Scripted {
     async fn reply(&self, request: Request<'_>) -> Result<Reply, Fatal> {
         self.requests.lock().unwrap().push(request.messages.to_vec());
         let message = (self.script)(request)?;
-        Ok(Reply { message, finish: Finish::Stop, usage: None, cost_usd: None, model: None })
+        Ok(Reply::of(message))
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Pattern;
+use super::evidence::Seen;
 use super::finding::{Finding, quoted};
 use super::python_text::python_text;
 use crate::is_default;
@@ -57,14 +58,14 @@ impl ToolArguments {
         let finding = match (self.call, findings.len().checked_sub(1)) {
             (_, None) => Finding::Broken(format!("\"{}\" was not called", self.tool)),
             (WhichCall::Every, _) => {
-                return Finding::all(findings).holds_if_seen(trace.tools_observed());
+                return Finding::all(findings).holds_if_seen(Seen::tool_calls(trace));
             }
             (WhichCall::First, _) => findings.swap_remove(0),
             (WhichCall::Last, Some(last)) => findings.swap_remove(last),
-            (WhichCall::Any, _) if findings.contains(&Finding::Holds) => Finding::Holds,
+            (WhichCall::Any, _) if findings.contains(&Finding::Holds) => return Finding::Holds,
             (WhichCall::Any, Some(last)) => findings.swap_remove(undecided.unwrap_or(last)),
         };
-        finding.if_seen(trace.tools_observed())
+        finding.if_seen(Seen::tool_calls(trace))
     }
 
     fn check_call(&self, arguments: &Value) -> Finding {

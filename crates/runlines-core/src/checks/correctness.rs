@@ -2,7 +2,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::finding::{Finding, TOOLS_UNSEEN, Weight, found_and_missing, quoted};
+use super::evidence::Seen;
+use super::finding::{Finding, Weight, found_and_missing, quoted};
 use super::{AnswerSchema, CheckResult, Evidence, JudgeQuestion, Layer, Pattern, Rubric};
 use crate::is_default;
 use crate::suite::bounded;
@@ -119,27 +120,30 @@ impl Correctness {
     pub(super) fn evaluate(&self, evidence: &Evidence<'_>) -> Vec<CheckResult> {
         let mut results = Vec::new();
         if !self.refutes_premise {
-            self.check_terms(evidence.answer(), &mut results);
-            results.extend(self.check_forbidden_terms(evidence.replies));
-            self.check_form(evidence.answer(), &mut results);
+            self.check_terms(evidence, &mut results);
+            results.extend(self.check_forbidden_terms(evidence));
+            self.check_form(evidence, &mut results);
             if !self.answer_rules.iter().all(is_default) {
                 let findings = self.answer_rules.iter().map(|rule| rule.check(evidence));
                 results.push(result("answer_rules", Finding::all(findings), Value::Null));
             }
         }
-        if self.tool_usage_check.is_some() && !evidence.trace.tools_observed() {
-            let unseen = Finding::Undecided(TOOLS_UNSEEN.into());
+        if self.tool_usage_check.is_some()
+            && let Some(unseen) = Seen::tool_calls(evidence.trace).gap()
+        {
             results.push(result("tool_usage_check", unseen, Value::Null));
         }
         results
     }
 
-    fn check_terms(&self, answer: &str, results: &mut Vec<CheckResult>) {
+    fn check_terms(&self, evidence: &Evidence<'_>, results: &mut Vec<CheckResult>) {
+        let answer = evidence.answer();
         if let terms @ [_, ..] = &self.expected_in_answer[..] {
             let (_, missing) = found_and_missing(terms, answer);
             let holds = missing.is_empty();
             let finding = Finding::of(holds, || format!("the answer lacks {}", quoted(&missing)));
             let details = json!({"checked": terms, "missing": missing, "all_found": holds});
+            let finding = finding.broken_if_seen(evidence.words());
             results.push(result("expected_in_answer", finding, details));
         }
         if let terms @ [_, ..] = &self.any_expected_in_answer[..] {
@@ -148,63 +152,79 @@ impl Correctness {
             let finding =
                 Finding::of(holds, || format!("the answer has none of {}", quoted(terms)));
             let details = json!({"checked": terms, "found": found, "any_found": holds});
+            let finding = finding.broken_if_seen(evidence.words());
             results.push(result("any_expected_in_answer", finding, details));
         }
     }
 
-    fn check_forbidden_terms(&self, replies: &[&str]) -> Option<CheckResult> {
+    fn check_forbidden_terms(&self, evidence: &Evidence<'_>) -> Option<CheckResult> {
         let terms = Some(&self.not_in_answer).filter(|terms| !terms.is_empty())?;
-        let found_in = |reply: &&str| found_and_missing(terms, reply).0;
-        let offence = (1..).zip(replies.iter().map(found_in)).find(|(_, found)| !found.is_empty());
+        let found_in = |text: &str| found_and_missing(terms, text).0;
+        let offence =
+            (1..).zip(evidence.all_text().map(found_in)).find(|(_, found)| !found.is_empty());
         let (number, found) = offence.unzip();
-        let (reply, found) = (number.filter(|_| replies.len() > 1), found.unwrap_or_default());
+        let (replies, found) = (evidence.replies.len() as u32, found.unwrap_or_default());
+        let reply = number.filter(|number| replies > 1 && *number <= replies);
         let finding = Finding::of(found.is_empty(), || {
-            let subject = reply.map_or("the answer".into(), |number| format!("reply {number}"));
+            let subject = match reply {
+                Some(number) => format!("reply {number}"),
+                None if number > Some(replies) => "text that came beside the answer".into(),
+                None => "the answer".into(),
+            };
             format!("{subject} holds {}", quoted(&found))
         });
         let details = json!({"checked": terms, "found": found, "none_found": found.is_empty()});
+        let finding = finding.holds_if_seen(evidence.words());
         Some(CheckResult { reply, ..result("not_in_answer", finding, details) })
     }
 
-    fn check_form(&self, answer: &str, results: &mut Vec<CheckResult>) {
+    fn check_form(&self, evidence: &Evidence<'_>, results: &mut Vec<CheckResult>) {
         if let Some(expected) = &self.exact_match {
-            let holds = answer.trim() == expected.trim();
+            let why = || format!("the answer is not {}", quoted([expected]));
             let finding =
-                Finding::of(holds, || format!("the answer is not {}", quoted([expected])));
-            let details = json!({"expected": expected, "matched": holds});
+                evidence.in_closing_text(|text| Finding::of(text.trim() == expected.trim(), why));
+            let details = json!({"expected": expected, "matched": finding == Finding::Holds});
             results.push(result("exact_match", finding, details));
         }
         if let Some(pattern) = &self.regex_match {
-            let finding = pattern.search(answer, "the answer");
+            let finding = search(pattern, evidence);
             let details = json!({"pattern": pattern, "matched": finding == Finding::Holds});
             results.push(result("regex_match", finding, details));
         }
         if let Some(schema) = &self.json_schema {
-            let objection = schema.objection(answer);
-            let details = json!({"valid": objection.is_none(), "error": objection});
-            results.push(result(
-                "json_schema",
-                objection.map_or(Finding::Holds, Finding::Broken),
-                details,
-            ));
+            let finding = evidence.in_closing_text(|text| {
+                schema.objection(text).map_or(Finding::Holds, Finding::Broken)
+            });
+            let objection = if let Finding::Broken(why) = &finding { Some(why) } else { None };
+            let details = json!({"valid": finding == Finding::Holds, "error": objection});
+            results.push(result("json_schema", finding, details));
         }
+    }
+}
+
+/// A pattern may be anchored to the closing text, or be found anywhere in the answer's words.
+fn search(pattern: &Pattern, evidence: &Evidence<'_>) -> Finding {
+    match evidence.in_closing_text(|text| pattern.search(text, "the answer")) {
+        Finding::Broken(_) => pattern.search(evidence.answer(), "the answer"),
+        finding => finding,
     }
 }
 
 impl AnswerRule {
     fn check(&self, evidence: &Evidence<'_>) -> Finding {
-        let answer = evidence.answer();
+        let (answer, words) = (evidence.answer(), evidence.words());
         let required = self.contains.iter().map(|term| {
             Finding::of(answer.contains(term), || format!("the answer lacks {}", quoted([term])))
+                .broken_if_seen(words)
         });
         let forbidden = self.not_contains.iter().map(|term| {
-            let absent = !evidence.replies.iter().any(|reply| reply.contains(term));
-            Finding::of(absent, || format!("a reply holds {}", quoted([term])))
+            let absent = !evidence.all_text().any(|text| text.contains(term));
+            Finding::of(absent, || format!("a reply holds {}", quoted([term]))).holds_if_seen(words)
         });
         let any = &self.contains_any;
         let holds_one = any.is_empty() || any.iter().any(|term| answer.contains(term));
         let one_of = Finding::of(holds_one, || format!("the answer has none of {}", quoted(any)));
-        let pattern = self.regex.iter().map(|pattern| pattern.search(answer, "the answer"));
-        Finding::all(required.chain(forbidden).chain([one_of]).chain(pattern))
+        let pattern = self.regex.iter().map(|pattern| search(pattern, evidence));
+        Finding::all(required.chain(forbidden).chain([one_of.broken_if_seen(words)]).chain(pattern))
     }
 }

@@ -40,25 +40,38 @@ impl CostRules {
     pub(super) fn evaluate(&self, evidence: &Evidence<'_>) -> Vec<CheckResult> {
         let (trace, weight) = (evidence.trace, Weight { layer: Layer::Cost, hard: self.hard });
         let float = |count: Option<u64>| count.map(|count| count as f64);
+        // What the calls that were seen spent is the least that all of them did.
+        let seen = trace.seen_spend();
+        let seen_tokens = seen.input_tokens.saturating_add(seen.output_tokens) as f64;
+        let (calls, tokens) = (float(trace.total_llm_calls), float(trace.total_tokens));
         let budgets = [
-            ("max_total_tokens", "tokens", float(self.max_total_tokens), float(trace.total_tokens)),
+            ("max_total_tokens", "tokens", float(self.max_total_tokens), tokens, seen_tokens),
+            ("max_llm_calls", "model calls", float(self.max_llm_calls), calls, seen.calls as f64),
+            ("max_latency_ms", "milliseconds", self.max_latency_ms, trace.total_duration_ms, 0.0),
             (
-                "max_llm_calls",
-                "model calls",
-                float(self.max_llm_calls),
-                float(trace.total_llm_calls),
+                "max_cost_usd",
+                "dollars",
+                self.max_cost_usd,
+                trace.total_cost_usd,
+                seen.known_cost_usd,
             ),
-            ("max_latency_ms", "milliseconds", self.max_latency_ms, trace.total_duration_ms),
-            ("max_cost_usd", "dollars", self.max_cost_usd, trace.total_cost_usd),
         ];
-        let results = budgets.into_iter().filter_map(|(check, unit, most, actual)| {
+        let results = budgets.into_iter().filter_map(|(check, unit, most, total, least)| {
             let most = most?;
-            let finding = match actual {
-                Some(actual) => Finding::of(actual <= most, || {
-                    format!("{} {unit}, over the budget of {most}", (actual * 1e6).round() / 1e6)
-                }),
-                None if check == "max_cost_usd" => Finding::Undecided(COST_UNKNOWN.into()),
-                None => Finding::Undecided(format!("the target's {unit} were not observed")),
+            let why_partial =
+                trace.coverage.usage.why_partial().filter(|_| check != "max_latency_ms");
+            let actual = total.unwrap_or(least);
+            let finding = match (total, why_partial) {
+                _ if actual > most => {
+                    let actual = (actual * 1e6).round() / 1e6;
+                    Finding::Broken(format!("{actual} {unit}, over the budget of {most}"))
+                }
+                (_, Some(why)) => Finding::Undecided(format!(
+                    "the target's {unit} were not observed, because {why}"
+                )),
+                (Some(_), None) => Finding::Holds,
+                _ if check == "max_cost_usd" => Finding::Undecided(COST_UNKNOWN.into()),
+                _ => Finding::Undecided(format!("the target's {unit} were not observed")),
             };
             let details = if most.fract() == 0.0 { json!(most as u64) } else { json!(most) };
             Some(weight.result(check, finding, details))

@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
+use super::evidence::Seen;
 use super::{CheckResult, Layer, Status};
 use crate::fold::FoldedText;
 use crate::text::excerpt;
-
-pub(super) const TOOLS_UNSEEN: &str = "the target's tool calls were not observed";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Finding {
@@ -42,14 +41,19 @@ impl Finding {
         }
     }
 
-    /// For a rule that unseen calls could break or mend.
-    pub(super) fn if_seen(self, observed: bool) -> Self {
-        if observed { self } else { Self::Undecided(TOOLS_UNSEEN.into()) }
+    /// For a rule that unseen evidence could break or mend.
+    pub(super) fn if_seen(self, seen: Seen<'_>) -> Self {
+        seen.gap().unwrap_or(self)
     }
 
-    /// For a rule that unseen calls could break but never mend.
-    pub(super) fn holds_if_seen(self, observed: bool) -> Self {
-        if matches!(self, Self::Broken(_)) { self } else { self.if_seen(observed) }
+    /// For a rule about absence, which unseen evidence could break but never mend.
+    pub(super) fn holds_if_seen(self, seen: Seen<'_>) -> Self {
+        if matches!(self, Self::Broken(_)) { self } else { self.if_seen(seen) }
+    }
+
+    /// For a rule about presence, which unseen evidence could mend but never break.
+    pub(super) fn broken_if_seen(self, seen: Seen<'_>) -> Self {
+        if self == Self::Holds { self } else { self.if_seen(seen) }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use super::evidence::Seen;
 use super::finding::{Finding, quoted};
 use super::{CheckResult, PathRules};
 use crate::text::counted;
@@ -40,7 +41,12 @@ pub(super) fn evaluate(rules: &PathRules, trace: &Trace) -> Vec<CheckResult> {
         ("handoff_count", rules.handoff_count.map(|n| many(count == n, n.to_string()))),
     ];
     let results = findings.into_iter().filter_map(|(check, finding)| {
-        let finding = finding?.if_seen(trace.tools_observed());
+        let (finding, seen) = (finding?, Seen::tool_calls(trace));
+        let finding = match check {
+            "max_handoff_count" => finding.holds_if_seen(seen),
+            "expected_handoff" => finding.broken_if_seen(seen),
+            _ => finding.if_seen(seen),
+        };
         let details = json!({"actual_targets": targets, "count": count});
         Some(rules.weight().result(check, finding, details))
     });

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::evidence::Seen;
 use super::finding::{Finding, Weight, quoted, rounded};
 use super::{
     CheckResult, Evidence, Layer, MatchMode, OrderRule, Status, ToolArguments, ToolNames, handoffs,
@@ -81,12 +82,12 @@ pub struct PathRules {
 /// The tools that were seen to be called, in order.
 struct Calls<'a> {
     names: Vec<&'a str>,
-    observed: bool,
+    observed: Seen<'a>,
 }
 
 impl<'a> Calls<'a> {
     fn of(trace: &'a Trace) -> Self {
-        Self { names: trace.tool_names(), observed: trace.tools_observed() }
+        Self { names: trace.tool_names(), observed: Seen::tool_calls(trace) }
     }
 }
 
@@ -164,12 +165,11 @@ impl PathRules {
         let hits = expected.intersection(&used).count() as f64;
         let recall = hits / expected.len() as f64;
         let precision = (!used.is_empty()).then(|| hits / used.len() as f64);
-        let measured = |ratio: Option<f64>| ratio.filter(|_| calls.observed).map(rounded);
+        let measured =
+            |ratio: Option<f64>| ratio.filter(|_| calls.observed.is_complete()).map(rounded);
         let details =
             json!({"tool_recall": measured(Some(recall)), "tool_precision": measured(precision)});
-        let result = |check, finding: Finding| {
-            self.weight().result(check, finding.if_seen(calls.observed), details.clone())
-        };
+        let result = |check, finding| self.weight().result(check, finding, details.clone());
         let enough = Finding::of(recall >= self.min_tool_recall.unwrap_or(1.0), || {
             format!("did not call {} (recall {recall:.2})", quoted(expected.difference(&used)))
         });
@@ -180,7 +180,9 @@ impl PathRules {
                 format!("also called {extra} (precision {precision:.2}, below {least})")
             }),
         });
-        let precise = precise.map(|finding| result("min_tool_precision", finding));
+        let precise =
+            precise.map(|finding| result("min_tool_precision", finding.if_seen(calls.observed)));
+        let enough = enough.broken_if_seen(calls.observed);
         [result("expected_tools", enough)].into_iter().chain(precise).collect()
     }
 
@@ -202,9 +204,9 @@ impl PathRules {
                 }
                 let why =
                     || format!("called \"{tool}\" {}, not {expected}", counted(actual, "time"));
-                Finding::of(actual == expected, why)
+                let finding = Finding::of(actual == expected, why);
+                if actual > expected { finding } else { finding.if_seen(calls.observed) }
             }));
-            let finding = finding.if_seen(calls.observed);
             results.push(self.weight().result("tool_call_counts", finding, Value::Null));
         }
         results
@@ -213,7 +215,10 @@ impl PathRules {
     fn check_sequence(&self, calls: &Calls<'_>) -> Option<CheckResult> {
         let expected = self.expected_tool_sequence.as_ref()?;
         let why = || format!("called {}; expected {}", quoted(&calls.names), quoted(expected));
-        let finding = Finding::of(*expected == calls.names, why).if_seen(calls.observed);
+        let finding = Finding::of(*expected == calls.names, why);
+        let mut rest = expected.iter();
+        let could_be_mended = calls.names.iter().all(|name| rest.any(|tool| tool == name));
+        let finding = if could_be_mended { finding.if_seen(calls.observed) } else { finding };
         let matched = finding == Finding::Holds;
         let details = json!({"expected": expected, "actual": calls.names, "matched": matched});
         Some(self.weight().result("expected_tool_sequence", finding, details))
@@ -289,8 +294,10 @@ fn compared(
 ) -> (Finding, Value) {
     let finding = match baseline {
         None => Finding::Inapplicable("there is no baseline".into()),
-        Some(_) if !calls.observed => Finding::Holds.if_seen(false),
-        Some(baseline) if baseline.observed => return compare(&calls.names, &baseline.names),
+        Some(_) if !calls.observed.is_complete() => Finding::Holds.if_seen(calls.observed),
+        Some(baseline) if baseline.observed.is_complete() => {
+            return compare(&calls.names, &baseline.names);
+        }
         Some(_) => Finding::Undecided("the baseline's tool calls were not observed".into()),
     };
     (finding, Value::Null)

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::finding::{Finding, TOOLS_UNSEEN, Weight, found_and_missing, quoted};
+use super::evidence::Seen;
+use super::finding::{Finding, Weight, found_and_missing, quoted};
 use super::python_text::python_text;
 use super::{CheckResult, Correctness, Evidence, Layer};
 use crate::fold::{FoldedText, fold};
@@ -105,8 +106,8 @@ impl Retrieval {
     fn results<'a>(&self, trace: &'a Trace) -> Result<Vec<Cow<'a, Value>>, Finding> {
         let tool = &self.tool;
         let calls: Vec<_> = trace.tool_calls().filter(|call| call.tool_name == *tool).collect();
-        if !trace.tools_observed() {
-            return Err(Finding::Undecided(TOOLS_UNSEEN.into()));
+        if let Some(gap) = Seen::tool_calls(trace).gap() {
+            return Err(gap);
         }
         if calls.is_empty() {
             return Err(Finding::Inapplicable(format!("\"{tool}\" was not called")));

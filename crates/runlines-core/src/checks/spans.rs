@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::arguments::nested;
+use super::evidence::Seen;
 use super::finding::{Finding, Weight, quoted};
 use super::python_text::python_text;
 use super::{CheckResult, JudgeQuestion, Layer, Pattern, Rubric};
@@ -135,7 +136,7 @@ impl SpanAssertion {
             )),
             (true, _) => Finding::Undecided("the target's spans were not observed".into()),
             (false, SelectorKind::Tool) => {
-                Finding::all(findings).holds_if_seen(trace.tools_observed())
+                Finding::all(findings).holds_if_seen(Seen::tool_calls(trace))
             }
             (false, _) => Finding::all(findings),
         };

@@ -2,8 +2,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckResult, Correctness, CostRules, JudgeQuestion, PathRules, Retrieval, SpanAssertion, mock,
-    spans,
+    CheckResult, Correctness, CostRules, Evidence, JudgeQuestion, PathRules, Retrieval,
+    SpanAssertion, mock, spans,
 };
 use crate::trace::{Recording, Trace};
 
@@ -26,21 +26,6 @@ pub struct Checks {
     /// Rules about the fields of the trace's spans. A broken rule fails the trial.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub span_assertions: Vec<SpanAssertion>,
-}
-
-/// What checks look at: one reply, or a whole conversation.
-#[derive(Clone, Copy, Debug)]
-pub struct Evidence<'a> {
-    /// The target's replies in order. The last is the answer.
-    pub replies: &'a [&'a str],
-    pub trace: &'a Trace,
-    pub baseline: Option<&'a Trace>,
-}
-
-impl Evidence<'_> {
-    pub(super) fn answer(&self) -> &str {
-        self.replies.last().copied().unwrap_or_default()
-    }
 }
 
 impl Checks {

@@ -12,8 +12,15 @@ use serde_json::{Value, json};
 
 const FORMAT_VERSION: u64 = 1;
 /// What differs between two recordings of the same behaviour.
-const INCIDENTAL: [&str; 5] =
-    ["captured_at", "duration_ms", "total_duration_ms", "span_id", "parent_span_id"];
+const INCIDENTAL: [&str; 7] = [
+    "offered_tools",
+    "partial",
+    "captured_at",
+    "duration_ms",
+    "total_duration_ms",
+    "span_id",
+    "parent_span_id",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Baseline {

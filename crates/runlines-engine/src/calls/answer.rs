@@ -34,7 +34,9 @@ pub(super) fn answer_in(reply: &Reply, player: &Player, question: &str) -> Resul
             "the reply was cut off at the output cap; raise `{}.max_tokens`",
             player.party
         )),
-        Finish::Refusal => Err(format!("the model refused: {}", excerpt(&text, 120))),
+        Finish::Refusal | Finish::Filtered | Finish::Broken => {
+            Err(format!("the model refused: {}", excerpt(&text, 120)))
+        }
         Finish::Stop => json_in(&text)
             .filter(|_| !is_only_mentioned(&text, question))
             .ok_or_else(|| format!("the reply is not one JSON object: {:?}", excerpt(&text, 120))),

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use runlines_core::{ErrorSource, Message, Usage};
-use runlines_llm::{CallError, Client, ErrorKind, Finish, Patience, Reply, Request, Watch};
+use runlines_llm::{CallError, Client, ErrorKind, Patience, Reply, Request, Watch};
 
 use super::{KeyHasher, Player, Props, Recorded, Voice, describe_messages};
 use crate::Stop;
@@ -170,13 +170,8 @@ impl Meter {
 }
 
 fn fake_reply(text: String) -> Reply {
-    Reply {
-        message: Message::assistant(text),
-        finish: Finish::Stop,
-        usage: Some(Usage::default()),
-        cost_usd: Some(0.0),
-        model: None,
-    }
+    let reply = Reply::of(Message::assistant(text));
+    Reply { usage: Some(Usage::default()), cost_usd: Some(0.0), ..reply }
 }
 
 struct Watcher<'a> {
@@ -190,6 +185,10 @@ impl Watch for Watcher<'_> {
         let retried = Event::Retried { party: self.party, error: error.message.clone() };
         // A journal that cannot take this fails the trial's next commit as well.
         let _ = self.meter.recorder.note(retried);
+    }
+
+    fn takes_broken_replies(&self) -> bool {
+        self.party == Party::Target
     }
 
     fn traceparent(&self) -> Option<String> {

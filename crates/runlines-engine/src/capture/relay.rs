@@ -11,8 +11,10 @@ use axum::http::header::{
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use runlines_core::text::{excerpt, with_causes};
-use runlines_llm::wire::{api_of_path, read_reply, read_request};
+use runlines_llm::wire::{WireError, api_of_path, read_reply, read_request};
+use runlines_llm::{Finish, Reply};
 use serde_json::json;
 use tokio::sync::mpsc;
 
@@ -31,6 +33,23 @@ const ENDS: [&str; 6] = [
     "message_delta",
     "response.completed",
     "response.incomplete",
+];
+
+/// Paths at which no model can say anything or call a tool.
+const WITHOUT_CHAT: [&str; 13] = [
+    "/embeddings",
+    "/moderations",
+    "/rerank",
+    "/audio/",
+    "/images/",
+    "/files",
+    "/uploads",
+    "/vector_stores",
+    "/conversations",
+    "/traces",
+    "/count_tokens",
+    "/input_tokens",
+    "/tokenize",
 ];
 
 pub(super) struct Outgoing {
@@ -66,10 +85,17 @@ pub(super) async fn relay(turn: Option<Arc<Turn>>, outgoing: Outgoing) -> Respon
         };
     };
     let seen = outgoing.api().and_then(|api| read_request(api, &outgoing.body).ok());
-    seen.iter().for_each(|seen| turn.saw_request(&seen.messages));
-    if outgoing.api().is_some() && seen.is_none() {
-        turn.saw_gap();
-    }
+    let record = turn.meter.recorder.record();
+    let said = record.exchanges.last().map(|last| last.user.text()).unwrap_or_default();
+    turn.with_calls(|calls| match &seen {
+        Some(request) => calls.add_request(request, &said),
+        None if outgoing.may_be_chat() => {
+            let path = excerpt(outgoing.path.split('?').next().unwrap_or_default(), 80);
+            calls.add_unread(&format!("runlines cannot read the agent's call to `{path}`"));
+        }
+        None => {}
+    });
+    drop(record);
     let name = turn.name(&outgoing.path, &outgoing.body);
     let (key, model) = (turn.take_key(name), seen.map(|seen| seen.model));
     let exchange = Exchange { turn: Arc::clone(&turn), outgoing, name, key, model };
@@ -95,6 +121,10 @@ impl Outgoing {
     fn api(&self) -> Option<runlines_core::suite::Api> {
         let path = self.path.split('?').next().unwrap_or_default();
         api_of_path(path).filter(|_| self.method == Method::POST)
+    }
+
+    fn may_be_chat(&self) -> bool {
+        self.method == Method::POST && !WITHOUT_CHAT.iter().any(|part| self.path.contains(part))
     }
 
     async fn send(&self) -> Result<reqwest::Response, Response> {
@@ -144,14 +174,37 @@ impl Exchange {
             Ok(upstream) if upstream.status().is_success() => Ok(self.pass_on(upstream, started)),
             Ok(upstream) => self.pass_on_failure(upstream).await,
             Err(unreached) => {
-                self.turn.return_key(self.name, self.key);
+                self.fail("its provider cannot be reached".into());
                 Ok(unreached)
             }
         }
     }
 
+    /// The SDK's next try takes this request's place.
+    fn fail(&self, why: String) {
+        self.turn.return_key(self.name, self.key);
+        self.turn.with_calls(|calls| match self.model {
+            Some(_) => calls.add_failure(why),
+            None if self.outgoing.path.contains("/embeddings") => calls.add_other(Some(why)),
+            None => {}
+        });
+    }
+
+    fn saw(&self, call: &ModelCall, reply: Option<Reply>) {
+        self.turn.with_calls(|calls| match reply {
+            Some(reply) => calls.add_reply(reply, call.llm_call()),
+            None => calls.add_other(None),
+        });
+    }
+
+    fn read_chat(&self, body: &[u8]) -> Option<Result<Reply, WireError>> {
+        Some(read_reply(self.outgoing.api()?, body, self.model.as_deref()?))
+    }
+
     fn serve(&self, call: &ModelCall) -> Response {
-        self.turn.saw_call(call);
+        // From the bytes, which an earlier runlines may have read less well.
+        let read = call.raw.as_ref().and_then(|raw| self.read_chat(raw.body.as_bytes())?.ok());
+        self.saw(call, read.or_else(|| call.reply.clone()));
         let raw = call.raw.clone();
         raw.map(|raw| ([(CONTENT_TYPE, raw.content_type)], raw.body))
             .ok_or(StatusCode::GONE)
@@ -165,18 +218,18 @@ impl Exchange {
 
     /// The agent's SDK does its own retrying. A refused key stops the run.
     async fn pass_on_failure(&self, mut upstream: reqwest::Response) -> Result<Response, Halt> {
-        self.turn.return_key(self.name, self.key);
         let (status, headers) = (upstream.status(), passed(upstream.headers()));
-        if status != StatusCode::UNAUTHORIZED {
-            return Ok(
-                (status, headers, Body::from_stream(upstream.bytes_stream())).into_response()
-            );
-        }
-        let said = upstream.chunk().await.ok().flatten().unwrap_or_default();
+        let first = upstream.chunk().await.ok().flatten().unwrap_or_default();
         let meter = &self.turn.meter;
         let said =
-            excerpt(&meter.recorder.stage.cast.secrets.hide(&String::from_utf8_lossy(&said)), 200);
-        Err(meter.refused(Party::Target, format!("the agent's model refused its key: {said}")))
+            excerpt(&meter.recorder.stage.cast.secrets.hide(&String::from_utf8_lossy(&first)), 200);
+        self.fail(format!("its provider answered {status}: {said}"));
+        if status == StatusCode::UNAUTHORIZED {
+            let message = format!("the agent's model refused its key: {said}");
+            return Err(meter.refused(Party::Target, message));
+        }
+        let body = stream::once(async { Ok(first) }).chain(upstream.bytes_stream());
+        Ok((status, headers, Body::from_stream(body)).into_response())
     }
 
     fn pass_on(self, upstream: reqwest::Response, started: Instant) -> Response {
@@ -188,7 +241,7 @@ impl Exchange {
                 self.turn.halt(halt);
             }
         });
-        let pieces = futures_util::stream::poll_fn(move |context| receiver.poll_recv(context));
+        let pieces = stream::poll_fn(move |context| receiver.poll_recv(context));
         (status, headers, Body::from_stream(pieces)).into_response()
     }
 
@@ -233,7 +286,7 @@ impl Exchange {
             });
             return Ok(());
         };
-        self.turn.saw_call(&call);
+        self.saw(&call, call.reply.clone());
         self.keep(call).await?;
         let _ = agent.send(Ok(rest));
         Ok(())
@@ -247,19 +300,28 @@ impl Exchange {
         started: Instant,
         is_cut: bool,
     ) -> Option<ModelCall> {
-        let chat = self.outgoing.api().zip(self.model.as_deref());
-        let reply = chat.map(|(api, model)| read_reply(api, &body, model)).transpose();
-        // Only a chat reply shows by itself that it is whole.
-        let Some(reply) = reply.ok().filter(|reply| reply.is_some() || !is_cut) else {
-            self.turn.return_key(self.name, self.key);
-            self.turn.saw_gap();
-            return None;
+        let reply = match self.read_chat(&body) {
+            Some(Ok(reply)) if reply.finish != Finish::Broken => Some(reply),
+            // Only a chat reply shows by itself that it is whole.
+            None if !is_cut => None,
+            broken => {
+                self.turn.return_key(self.name, self.key);
+                self.turn.with_calls(|calls| match broken {
+                    Some(Ok(reply)) => calls.add_reply(reply, None),
+                    Some(Err(error)) => {
+                        calls.add_unread(&format!("a model's reply cannot be read: {error}"));
+                        calls.add_failure(error.to_string());
+                    }
+                    None => calls.add_other(Some("its reply was cut".into())),
+                });
+                return None;
+            }
         };
-        let raw = RawReply {
-            path: self.outgoing.path.clone(),
-            content_type,
-            body: String::from_utf8(body).ok()?,
-        };
+        let body = String::from_utf8(body).or_else(|error| match reply {
+            Some(_) => Ok(String::from_utf8_lossy(error.as_bytes()).into_owned()),
+            None => Err(error),
+        });
+        let raw = RawReply { path: self.outgoing.path.clone(), content_type, body: body.ok()? };
         Some(ModelCall {
             party: Party::Target,
             key: self.key,

@@ -2,13 +2,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use runlines_core::locked;
-use runlines_core::trace::{Span, ToolUse, Trace};
-use runlines_core::{Message, ToolResult};
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use crate::calls::{KeyHasher, Meter};
 use crate::event::{CallKey, ModelCall, Party};
+use crate::target::ModelCalls;
 use crate::trial::Halt;
 
 /// Where one process's calls arrive. They belong to the turn that is listening.
@@ -31,11 +30,7 @@ struct Seen {
     repeats: HashMap<CallKey, u32>,
     /// The keys of requests that failed, for their next tries.
     returned: HashMap<CallKey, Vec<CallKey>>,
-    span: Span,
-    /// Replies, and the tool results that later requests carried.
-    messages: Vec<Message>,
-    /// Whether a model call passed that could not be read.
-    has_gaps: bool,
+    calls: ModelCalls,
     halt: Option<Halt>,
 }
 
@@ -73,27 +68,23 @@ impl Slot {
 }
 
 impl Listening {
-    /// Ends the turn. The trace is `None` if no model call passed, since the agent may then have
-    /// made them elsewhere. An error here stands even if the agent swallowed it.
-    pub(crate) async fn finish(self, wait_for_replies: bool) -> Result<Option<Trace>, Halt> {
+    /// Ends the turn. `None` without a proxy. An error here stands even if the agent swallowed it.
+    pub(crate) async fn finish(self, wait_for_replies: bool) -> Result<Option<ModelCalls>, Halt> {
         let Some((slot, turn)) = self.0 else { return Ok(None) };
         *locked(&slot.0) = None;
         turn.reading.close();
         if wait_for_replies && !turn.reading.is_empty() {
             let limit = turn.meter.patience(Party::Target).timeout;
-            let is_late = tokio::time::timeout(limit, turn.reading.wait()).await.is_err();
-            locked(&turn.seen).has_gaps |= is_late;
+            if tokio::time::timeout(limit, turn.reading.wait()).await.is_err() {
+                turn.with_calls(|calls| {
+                    calls.add_unread("a model's reply had not ended with the turn")
+                });
+            }
         }
-        let Seen { span, messages, has_gaps, halt, .. } = std::mem::take(&mut *locked(&turn.seen));
+        let Seen { calls, halt, .. } = std::mem::take(&mut *locked(&turn.seen));
         // From here on, a late reply must not follow the trial's verdict into the journal.
         locked(&turn.seen).halt = Some(Halt::Paused);
-        halt.map_or(Ok(()), Err)?;
-        let spans = vec![Span { tool_calls: ToolUse::all_in(&messages), ..span }];
-        Ok(match spans[0].llm_calls.is_empty() {
-            true => None,
-            false if has_gaps => Some(Trace { spans, ..Trace::words_only() }),
-            false => Some(Trace::observed(spans)),
-        })
+        halt.map_or(Ok(Some(calls)), Err)
     }
 }
 
@@ -123,24 +114,9 @@ impl Turn {
         locked(&self.seen).returned.entry(name).or_default().push(key);
     }
 
-    /// Takes the results that a request gives for this turn's tool calls.
-    pub(super) fn saw_request(&self, messages: &[Message]) {
-        let mut seen = locked(&self.seen);
-        let latest = messages.iter().rev().take_while(|m| m.role != runlines_core::Role::Assistant);
-        let mut results: Vec<ToolResult> =
-            latest.flat_map(Message::tool_results).cloned().collect();
-        results.reverse();
-        seen.messages.extend(results.into_iter().map(Message::tool));
-    }
-
-    pub(super) fn saw_call(&self, call: &ModelCall) {
-        let mut seen = locked(&self.seen);
-        seen.span.llm_calls.extend(call.llm_call());
-        seen.messages.extend(call.reply.as_ref().map(|reply| reply.message.clone()));
-    }
-
-    pub(super) fn saw_gap(&self) {
-        locked(&self.seen).has_gaps = true;
+    /// Adds to what was seen of the turn.
+    pub(super) fn with_calls(&self, add: impl FnOnce(&mut ModelCalls)) {
+        add(&mut locked(&self.seen).calls);
     }
 
     pub(super) fn halt(&self, halt: Halt) {

@@ -73,6 +73,10 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "is_default")]
         out_of_steps: bool,
     },
+    /// The target's last reply was broken, and it is asked again.
+    Retracted,
+    /// An error ended the talk early. What was said until then can still break a prohibition.
+    BrokeOff(TrialError),
     Observed(Observation),
     Ended(Ending),
     /// The conversation is another run's, and the state that its commands saw is gone. This is

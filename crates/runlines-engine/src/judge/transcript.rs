@@ -23,6 +23,9 @@ pub fn transcript(exchanges: &[Exchange]) -> String {
                 .trace
                 .tool_calls()
                 .for_each(|call| add_line(&mut lines, "AGENT TOOL CALL", &used(call)));
+            for text in &answer.trace.other_text {
+                add_line(&mut lines, "AGENT, BESIDE ITS REPLY", text);
+            }
             add_line(&mut lines, "AGENT", &spoken(&answer.message));
         }
     }

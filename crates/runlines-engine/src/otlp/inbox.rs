@@ -1,12 +1,13 @@
 use std::time::Duration;
 
+use runlines_core::Coverage;
 use runlines_core::trace::Trace;
 use runlines_import::{RawSpan, hang_from, trace_of};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::event::Event;
-use crate::target::reported_spend;
+use crate::target::{join_spans, reported_spend};
 
 /// Spans that look whole may still have a sibling on its way.
 const QUIET: Duration = Duration::from_millis(200);
@@ -38,18 +39,24 @@ impl Inbox {
     /// Waits for the spans of the turn that `said` ends, and adds what they show.
     pub(crate) async fn complete(&self, said: &mut Event) {
         let Event::TargetSaid { trace: own, reported, .. } = said else { return };
-        let sent = self.take_turn().await;
-        if own.total_llm_calls.is_none() && reported.is_none() {
+        let mut sent = self.take_turn().await;
+        if own.total_llm_calls.is_none() && reported.is_none() && own.seen_spend().calls == 0 {
             *reported = reported_spend(&sent);
         }
-        let shows_more = sent.tool_calls().count() >= own.tool_calls().count()
-            && (sent.tools_observed() || !own.tools_observed());
-        if shows_more && !sent.spans.is_empty() {
-            (own.spans, own.coverage) = (sent.spans, sent.coverage);
+        // Spans have the finer structure, unless the target gave named spans of its own.
+        if own.spans.iter().all(|span| span.name.is_empty()) && !sent.spans.is_empty() {
+            std::mem::swap(&mut own.spans, &mut sent.spans);
+        }
+        join_spans(&mut own.spans, sent.spans);
+        own.coverage.tool_calls.or(&sent.coverage.tool_calls);
+        if !own.coverage.usage.is_complete() {
+            own.coverage.usage.or(&sent.coverage.usage);
         }
         own.total_llm_calls = own.total_llm_calls.or(sent.total_llm_calls);
         own.total_tokens = own.total_tokens.or(sent.total_tokens);
         own.total_cost_usd = own.total_cost_usd.or(sent.total_cost_usd);
+        own.other_text.extend(sent.other_text);
+        own.target_error = own.target_error.take().or(sent.target_error);
     }
 
     /// Spans with a gap prove neither a total nor that a tool was not called.
@@ -66,6 +73,11 @@ impl Inbox {
         let _ = timeout(self.wait, settle).await;
         let spans = self.spans.send_replace(Vec::new());
         let trace = trace_of(&spans);
-        if is_whole(&spans) { trace } else { Trace { spans: trace.spans, ..Trace::words_only() } }
+        let why = match spans.len() {
+            _ if is_whole(&spans) => return trace,
+            0 => "no span of the turn arrived; pass `traceparent` on, and flush the exporter",
+            _ => "a span of the turn did not arrive; flush the exporter at the end of each turn",
+        };
+        Trace::new(trace.spans, Coverage::words_only(why))
     }
 }

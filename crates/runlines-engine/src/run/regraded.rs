@@ -24,6 +24,7 @@ pub fn is_imported(run: &StoredRun) -> bool {
 /// `played` is the case that it was played for, and `None` if it was imported.
 pub fn regraded_history(record: TrialRecord, case: &Case, played: Option<&Case>) -> Vec<Entry> {
     let mut history = vec![Entry { at: record.started_at, event: Event::Started }];
+    let was_answered = record.answers().next().is_some();
     record.exchanges.into_iter().for_each(|exchange| add_exchange(&mut history, exchange));
     let commands = &case.commands;
     if *commands != Default::default() && (played.is_some() || commands.setup.is_some()) {
@@ -34,9 +35,11 @@ pub fn regraded_history(record: TrialRecord, case: &Case, played: Option<&Case>)
         let verified = commands.verify.as_ref().map(|_| stored.unwrap_or_else(gone));
         history.push(Entry { at: record.updated_at, event: Event::StateGone { verified } });
     }
-    let stored_error = record.verdict.and_then(|verdict| verdict.error);
+    let stored_error = record.broke_off.or(record.verdict.and_then(|verdict| verdict.error));
     let last = match (record.ending, stored_error) {
         (Some(ending), _) => Event::Ended(ending),
+        // What was said before the error can break one of today's prohibitions.
+        (None, Some(error)) if was_answered => Event::BrokeOff(error),
         (None, Some(error)) => Event::Finished(Verdict::error(error.from, error.message)),
         (None, None) => Event::Finished(Verdict::error(
             ErrorSource::Target,

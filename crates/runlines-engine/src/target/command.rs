@@ -2,15 +2,21 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use runlines_agent::process::{LineProcess, command};
+use runlines_core::json::from_slice_lossy;
 use runlines_core::suite::{CommandLine, CommandTarget};
-use runlines_core::text::excerpt;
+use runlines_core::text::{excerpt, text_of};
+use runlines_core::{Completeness, Part};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
-use super::said::{Account, last_user_text, timed_out};
+use super::account::{Account, flaw_in, is_set, joined};
+use super::said::{last_user_text, timed_out};
 use super::{LiveTarget, Session, Variables, plain_messages};
 use crate::CastError;
 use crate::calls::Meter;
@@ -19,10 +25,18 @@ use crate::cast::Casting;
 use crate::event::{Event, Party};
 use crate::trial::Halt;
 
+const SECOND_REPLY: &str =
+    "it wrote a second reply line for one message; write one line with the whole reply";
+/// How long a program whose input was closed may still be at work on a second reply.
+const LATE_WAIT: Duration = Duration::from_secs(10);
+/// The same, for a program that has shown that it does not end by itself.
+const SHORT_LATE_WAIT: Duration = Duration::from_millis(250);
+
 pub(super) struct Program {
     line: CommandLine,
     dir: PathBuf,
     surroundings: Surroundings,
+    lingers: Arc<AtomicBool>,
 }
 
 struct Running {
@@ -30,6 +44,9 @@ struct Running {
     tap: Tap,
     /// The last line of its output that was no answer.
     skipped: Option<String>,
+    lingers: Arc<AtomicBool>,
+    has_replied: bool,
+    is_closing: bool,
 }
 
 impl Program {
@@ -38,7 +55,8 @@ impl Program {
         target: &CommandTarget,
     ) -> Result<Self, CastError> {
         let surroundings = Surroundings::new(casting, &target.env, target.capture).await?;
-        Ok(Self { line: target.command.clone(), dir: casting.suite.dir.clone(), surroundings })
+        let (line, dir) = (target.command.clone(), casting.suite.dir.clone());
+        Ok(Self { line, dir, surroundings, lingers: Arc::default() })
     }
 }
 
@@ -51,7 +69,15 @@ impl LiveTarget for Program {
         command.envs(variables).env("PYTHONUNBUFFERED", "1");
         let process =
             LineProcess::start(command).map_err(|error| Halt::error(Party::Target, error))?;
-        Ok(Box::new(Running { process, tap, skipped: None }))
+        let lingers = Arc::clone(&self.lingers);
+        Ok(Box::new(Running {
+            process,
+            tap,
+            skipped: None,
+            lingers,
+            has_replied: false,
+            is_closing: false,
+        }))
     }
 }
 
@@ -65,18 +91,39 @@ impl Session for Running {
         let limit = meter.patience(Party::Target).timeout;
         let listening = self.tap.listen(meter).await?;
         let started = Instant::now();
-        let answer = tokio::time::timeout(limit, self.exchange(&request)).await;
+        let answer = timeout(limit, self.exchange(&request)).await;
         let took = started.elapsed();
-        let captured = listening.finish(answer.is_ok()).await?;
+        let calls = listening.finish(answer.is_ok()).await?;
         let answer = answer.unwrap_or_else(|_| Err(timed_out(limit) + &self.process.log()));
-        let answer = answer.map_err(|mut message| {
+        let account = answer.unwrap_or_else(|mut message| {
             if let Some(line) = &self.skipped {
                 let line = excerpt(&meter.recorder.stage.cast.secrets.hide(line), 160);
                 message += &format!("\nIts last line was not {{\"reply\": \"…\"}}, but: {line}");
             }
-            Halt::error(Party::Target, message)
-        })?;
-        Ok(account_of(&answer)?.said(captured, took))
+            Account::of_error(message)
+        });
+        Ok(account.said(calls.as_ref(), took))
+    }
+
+    /// Closes its input, and waits for it to end without another reply.
+    async fn late_reply(&mut self, meter: &Arc<Meter>) -> Option<Event> {
+        let record = meter.recorder.record();
+        let last = record.exchanges.last()?.answer.as_ref()?;
+        if last.trace.target_error.is_some() || std::mem::replace(&mut self.is_closing, true) {
+            return None;
+        }
+        meter.recorder.commit().await.ok()?;
+        drop(self.process.take_input());
+        let wait = if self.lingers.load(Ordering::Relaxed) { SHORT_LATE_WAIT } else { LATE_WAIT };
+        let second =
+            timeout(wait.min(meter.patience(Party::Target).timeout), self.next_reply()).await;
+        self.lingers.fetch_or(second.is_err(), Ordering::Relaxed);
+        let Account { answer, trace, .. } = second.ok()?.ok()?;
+        let mut message = last.message.clone();
+        message.parts.push(Part::Text(answer));
+        let mut trace = joined(last.trace.clone(), trace);
+        trace.target_error = Some(SECOND_REPLY.into());
+        Some(Event::TargetSaid { message, trace, reported: None, out_of_steps: false })
     }
 
     async fn close(self: Box<Self>) {
@@ -85,15 +132,32 @@ impl Session for Running {
 }
 
 impl Running {
-    /// Lines that are no answer are the program's own logging.
-    async fn exchange(&mut self, request: &Value) -> Result<Value, String> {
+    async fn exchange(&mut self, request: &Value) -> Result<Account, String> {
+        // A line that is already waiting was written before the program could read this message.
+        if std::mem::replace(&mut self.has_replied, true)
+            && let Some(Ok(early)) = self.next_reply().now_or_never()
+        {
+            return Ok(early.with_error(Some(SECOND_REPLY.into())));
+        }
         self.skipped = None;
         self.process.send(request).await;
+        self.next_reply().await
+    }
+
+    /// Lines that are no answer are the program's own logging.
+    async fn next_reply(&mut self) -> Result<Account, String> {
         loop {
             let line = self.process.receive().await.map_err(|error| error.to_string())?;
-            match serde_json::from_slice::<Value>(&line) {
-                Ok(answer) if is_answer(&answer) => return Ok(answer),
-                _ => self.skipped = Some(String::from_utf8_lossy(&line).into_owned()),
+            let text = || String::from_utf8_lossy(&line).into_owned();
+            match from_slice_lossy::<Value>(&line) {
+                Ok(answer) if is_answer(&answer) => return Ok(account_of(&answer)),
+                Err(error)
+                    if line.trim_ascii().starts_with(b"{") && text().contains("\"reply\"") =>
+                {
+                    let error = format!("its reply line is not valid JSON: {error}");
+                    return Ok(Account::of_text(text()).with_error(Some(error)));
+                }
+                _ => self.skipped = Some(text()),
             }
         }
     }
@@ -105,18 +169,26 @@ fn is_answer(line: &Value) -> bool {
     line.get("reply").is_some() || line["trace"].is_object() || is_only_error
 }
 
-fn account_of(answer: &Value) -> Result<Account, Halt> {
-    let reply = answer["reply"].as_str().map(str::to_owned);
-    match (reply, &answer["trace"], &answer["error"]) {
-        (_, _, Value::String(error)) => Err(Halt::error(Party::Target, error)),
-        (_, _, error @ Value::Object(_)) => Err(Halt::error(Party::Target, error)),
-        (reply, trace @ Value::Object(_), _) => {
-            let account = Account::of_trace(trace)?;
-            Ok(Account { answer: reply.unwrap_or(account.answer), trace: account.trace })
+fn account_of(line: &Value) -> Account {
+    let mut account = match &line["trace"] {
+        trace @ Value::Object(_) => Account::of_trace(trace),
+        _ => Account::of_text(String::new()),
+    };
+    match &line["tool_calls"] {
+        Value::Null => {}
+        calls => {
+            account.add_calls(
+                calls.as_array().map_or(std::slice::from_ref(calls), Vec::as_slice).iter(),
+            );
+            account.trace.coverage.tool_calls = Completeness::Complete;
         }
-        (Some(reply), ..) => {
-            Account::with_tools(reply, answer["tool_calls"].as_array().map(Vec::as_slice))
-        }
-        (None, ..) => Err(Halt::error(Party::Target, "the `reply` in its answer is not text")),
     }
+    let is_text = matches!(line["reply"], Value::String(_) | Value::Null);
+    if !line["reply"].is_null() {
+        account.answer = text_of(&line["reply"]);
+    }
+    account
+        .with_error(Some(&line["error"]).filter(|error| is_set(error)).map(text_of))
+        .with_error((!is_text).then(|| "the `reply` in its answer is not text".into()))
+        .with_error(flaw_in(line).map(str::to_owned))
 }

@@ -84,8 +84,7 @@ impl Session for HttpSession {
         let limit = meter.patience(Party::Target).timeout;
         let mut tries = 0;
         loop {
-            let tried = tokio::time::timeout(limit, self.try_turn(meter, &values)).await;
-            match tried.unwrap_or_else(|_| Err(self.after_sending(timed_out(limit)))) {
+            match self.try_turn(meter, &values, limit).await {
                 Ok(said) => return Ok(said),
                 Err(Failure::Lasting(halt)) => return Err(halt),
                 Err(Failure::Passing(error, wait)) => {
@@ -97,20 +96,30 @@ impl Session for HttpSession {
 }
 
 impl HttpSession {
-    async fn try_turn(&mut self, meter: &Meter, values: &Value) -> Result<Event, Failure> {
+    async fn try_turn(
+        &mut self,
+        meter: &Meter,
+        values: &Value,
+        limit: Duration,
+    ) -> Result<Event, Failure> {
         let failed = |message: String| Halt::error(Party::Target, message);
         let mut request = self.api.template.request(&self.api.client, values).map_err(failed)?;
         if let Some(traceparent) = meter.traceparent() {
             request = request.header("traceparent", traceparent);
         }
         let started = Instant::now();
-        let response = request.send().await.map_err(|error| match error.is_connect() {
+        let sent = tokio::time::timeout(limit, request.send()).await;
+        let sent = sent.map_err(|_| self.after_sending(timed_out(limit)))?;
+        let response = sent.map_err(|error| match error.is_connect() {
             true => Failure::Passing(with_causes(&error.without_url()), None),
             false if error.is_builder() => failed(with_causes(&error.without_url())).into(),
             false => self.after_sending(with_causes(&error.without_url())),
         })?;
         let (status, headers) = (response.status(), response.headers().clone());
-        let body = read_body(response).await.map_err(|error| self.after_sending(error))?;
+        let mut body = Body::Whole(String::new());
+        let read = read_body(response, &mut body);
+        let read = tokio::time::timeout(limit.saturating_sub(started.elapsed()), read).await;
+        let broke = read.unwrap_or_else(|_| Err(timed_out(limit))).err();
         if !status.is_success() {
             let said = if let Body::Whole(text) = &body { text.as_str() } else { "" };
             let said = excerpt(&meter.recorder.stage.cast.secrets.hide(said), 200);
@@ -124,16 +133,21 @@ impl HttpSession {
                 _ => failed(message).into(),
             });
         }
-        let (account, session_id) = reply_of(&self.api.target, &headers, &body)?;
-        match session_id {
-            Some(given) => self.session_id = given,
-            None if self.session_id.is_null() => {
-                return Err(
-                    failed("its reply has no session id where `session_id` points".into()).into()
-                );
+        let (mut account, session_id) = reply_of(&self.api.target, &headers, &body);
+        if let Some(error) = broke {
+            let shows_nothing =
+                account.answer.is_empty() && account.trace.tool_calls().next().is_none();
+            // What the user has read is not taken back by another try.
+            if shows_nothing || matches!(body, Body::Whole(_)) {
+                return Err(self.after_sending(error));
             }
-            None => {}
+            account.trace.target_error = Some(error);
         }
+        self.session_id = session_id.unwrap_or(self.session_id.take());
+        let is_lost = self.session_id.is_null();
+        let account = account.with_error(
+            is_lost.then(|| "its reply has no session id where `session_id` points".into()),
+        );
         Ok(account.said(None, started.elapsed()))
     }
 

@@ -3,23 +3,26 @@
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use runlines_core::Completeness;
+use runlines_core::json::from_slice_lossy;
 use runlines_core::suite::HttpTarget;
 use runlines_core::text::{excerpt, text_of, with_causes};
 use serde_json::Value;
 use sse_stream::SseStream;
 
-use super::said::Account;
+use super::account::{Account, flaw_in, is_set};
+use super::http_events::{StreamEvent, account_of_stream};
 use crate::capture::MAX_BODY_BYTES;
-use crate::event::Party;
-use crate::trial::Halt;
+
+pub(super) const NO_PATH: &str = "`target.http.tool_calls` does not say where its reply has them";
 
 pub(super) enum Body {
     Whole(String),
-    /// The data of each event.
-    Events(Vec<String>),
+    Events(Vec<StreamEvent>),
 }
 
-pub(super) async fn read_body(response: Response) -> Result<Body, String> {
+/// After an error, `body` has the events that came before it.
+pub(super) async fn read_body(response: Response, body: &mut Body) -> Result<(), String> {
     let kind = response.headers().get(CONTENT_TYPE);
     let is_stream = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
     let mut size = 0;
@@ -37,76 +40,119 @@ pub(super) async fn read_body(response: Response) -> Result<Body, String> {
     });
     if !is_stream {
         let pieces: Vec<_> = pieces.try_collect().await.map_err(|error| error.to_string())?;
-        return Ok(Body::Whole(String::from_utf8_lossy(&pieces.concat()).into_owned()));
+        *body = Body::Whole(String::from_utf8_lossy(&pieces.concat()).into_owned());
+        return Ok(());
     }
+    *body = Body::Events(Vec::new());
+    let Body::Events(kept) = body else { return Ok(()) };
     let mut events = std::pin::pin!(SseStream::from_bytes_stream(pieces));
-    let mut data = Vec::new();
     while let Some(event) = events.try_next().await.map_err(|error| error.to_string())? {
-        match (event.event.as_deref(), event.data) {
-            (Some("error"), said) => {
-                return Err(format!("its stream failed: {}", said.unwrap_or_default()));
-            }
-            (_, Some(done)) if done.trim() == "[DONE]" => break,
-            (_, said) => data.extend(said),
+        let data = event.data.unwrap_or_default();
+        match event.event.as_deref() {
+            Some("error") => return Err(format!("its stream failed: {data}")),
+            _ if data.trim() == "[DONE]" => break,
+            name => kept.push(StreamEvent::new(name, data)),
         }
     }
-    Ok(Body::Events(data))
+    Ok(())
 }
 
-/// The answer, and the session id if the reply has one.
+/// The turn, and the session id if the reply has one.
 pub(super) fn reply_of(
     target: &HttpTarget,
     headers: &HeaderMap,
     body: &Body,
-) -> Result<(Account, Option<Value>), Halt> {
-    let texts = match body {
-        Body::Whole(text) => std::slice::from_ref(text),
-        Body::Events(data) => data,
-    };
-    let documents: Vec<Value> =
-        texts.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
-    let found = |path: &str| -> Vec<&Value> {
-        documents
-            .iter()
-            .filter_map(|document| at_path(document, path))
-            .filter(|v| !v.is_null())
-            .collect()
-    };
-    let failed = |what: String| {
-        let shown = excerpt(texts.last().map_or("", String::as_str), 200);
-        Halt::error(Party::Target, format!("{what}: {shown}"))
-    };
-    if found("error").into_iter().any(|error| *error != false && *error != "") {
-        return Err(failed("its reply holds an error".into()));
-    }
-    let answer = match target.reply.as_deref().map(|path| (path, found(path))) {
-        None => texts.concat(),
-        Some((path, pieces)) if pieces.is_empty() => {
-            let unreadable =
-                texts.first().and_then(|text| serde_json::from_str::<Value>(text).err());
-            return Err(failed(match unreadable.filter(|_| documents.is_empty()) {
-                Some(error) => format!("its reply cannot be read as JSON ({error})"),
-                None => format!("its reply has nothing at `{path}`"),
-            }));
+) -> (Account, Option<Value>) {
+    let whole;
+    let (account, documents): (_, Vec<&Value>) = match body {
+        Body::Whole(text) => {
+            whole = from_slice_lossy::<Value>(text.as_bytes());
+            (account_of_document(target, text, whole.as_ref()), whole.iter().collect())
         }
-        Some((_, pieces)) => pieces.into_iter().map(text_of).collect(),
+        Body::Events(events) => (
+            account_of_stream(target, events),
+            events.iter().map(|event| &event.document).collect(),
+        ),
     };
-    let tool_calls: Option<Vec<Value>> = target.tool_calls.as_deref().and_then(|path| {
-        let lists = found(path);
-        // A stream shows calls only as they happen. A document without the list shows nothing.
-        let is_observed =
-            matches!(body, Body::Events(_)) || documents.iter().any(|d| at_path(d, path).is_some());
-        let calls = lists
-            .into_iter()
-            .flat_map(|list| list.as_array().cloned().unwrap_or(vec![list.clone()]));
-        is_observed.then(|| calls.collect())
-    });
     let session_id =
         target.session_id.as_deref().and_then(|path| match path.strip_prefix("header:") {
             Some(name) => Some(headers.get(name.trim())?.to_str().ok()?.into()),
-            None => found(path).pop().cloned(),
+            None => documents.iter().rev().find_map(|document| set_at(document, path)).cloned(),
         });
-    Ok((Account::with_tools(answer, tool_calls.as_deref())?, session_id))
+    (account, session_id)
+}
+
+fn account_of_document(
+    target: &HttpTarget,
+    text: &str,
+    parsed: Result<&Value, &serde_json::Error>,
+) -> Account {
+    let document = parsed.unwrap_or(&Value::Null);
+    let shown = |what: String| format!("{what}: {}", excerpt(text, 200));
+    let answer = match &target.reply {
+        Some(path) => set_at(document, path).map(text_of),
+        None => Some(text.to_owned()),
+    };
+    let mut account = Account::of_text(answer.clone().unwrap_or_default());
+    let listed = target.tool_calls.as_deref().map(|path| (path, at_path(document, path)));
+    account.trace.coverage.tool_calls = match listed {
+        Some((_, Some(calls))) => {
+            account.add_calls(each_of(calls));
+            Completeness::Complete
+        }
+        Some((path, None)) => Completeness::Partial(format!("its reply has nothing at `{path}`")),
+        None => Completeness::partial(NO_PATH),
+    };
+    target.reply.iter().for_each(|path| add_earlier_messages(&mut account, document, path));
+    let has_calls = account.trace.tool_calls().next().is_some();
+    let missing =
+        target.reply.as_ref().filter(|_| answer.is_none()).and_then(|path| match parsed {
+            Err(error) => Some(format!("its reply cannot be read as JSON ({error})")),
+            // A turn may be all calls, but only where the path shows that it is the right one.
+            Ok(_) if has_calls && at_path(document, path).is_some() => None,
+            Ok(_) => Some(format!("its reply has nothing at `{path}`")),
+        });
+    account
+        .with_error(reports_error(document).then(|| shown("its reply holds an error".into())))
+        .with_error(flaw_in(document).map(str::to_owned))
+        .with_error(missing.map(shown))
+}
+
+/// Where the answer is the last of a list of messages, the agent's earlier ones in the same turn.
+fn add_earlier_messages(account: &mut Account, document: &Value, path: &str) {
+    let Some((list, rest)) = path.split_once("-1") else { return };
+    let Some([earlier @ .., _]) =
+        at_path(document, list).and_then(Value::as_array).map(Vec::as_slice)
+    else {
+        return;
+    };
+    let is_from = |message: &Value, roles: [&str; 2]| {
+        roles.iter().any(|role| message["role"] == *role || message["type"] == *role)
+    };
+    let turn =
+        earlier.rsplit(|message| is_from(message, ["user", "human"])).next().unwrap_or_default();
+    let own = || turn.iter().filter(|message| is_from(message, ["assistant", "ai"]));
+    account.beside_calls.extend(own().filter_map(|message| set_at(message, rest)).map(text_of));
+    account.add_calls(own().flat_map(|message| each_of(&message["tool_calls"])));
+}
+
+pub(super) fn reports_error(document: &Value) -> bool {
+    let has_failed =
+        ["error", "failed", "incomplete"].iter().any(|word| document["status"] == *word);
+    has_failed || is_set(&document["error"]) || is_set(&document["errors"])
+}
+
+/// The items of a list, or one value by itself.
+pub(super) fn each_of(value: &Value) -> std::slice::Iter<'_, Value> {
+    match value {
+        Value::Array(items) => items.iter(),
+        Value::Null => [].iter(),
+        one => std::slice::from_ref(one).iter(),
+    }
+}
+
+pub(super) fn set_at<'a>(document: &'a Value, path: &str) -> Option<&'a Value> {
+    at_path(document, path).filter(|value| !value.is_null())
 }
 
 /// The value at a path such as `choices.0.text` or `$.choices[-1].text`.

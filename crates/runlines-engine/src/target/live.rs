@@ -30,6 +30,11 @@ pub(crate) trait LiveTarget: Send + Sync {
         None
     }
 
+    /// Whether a turn with neither words nor calls is a turn to judge, and no error.
+    fn may_be_silent(&self) -> bool {
+        false
+    }
+
     async fn dismiss(&self) {}
 }
 
@@ -38,6 +43,11 @@ pub(crate) trait LiveTarget: Send + Sync {
 pub(crate) trait Session: Send {
     /// Answers the user's last message, as an `Event::TargetSaid`.
     async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt>;
+
+    /// After the last message: the last reply once more, if the target has since added to it.
+    async fn late_reply(&mut self, _meter: &Arc<Meter>) -> Option<Event> {
+        None
+    }
 
     async fn close(self: Box<Self>) {}
 }

@@ -35,6 +35,10 @@ impl LiveTarget for Mock {
     async fn open(&self, _: &Arc<Meter>, _: Variables) -> Result<Box<dyn Session>, Halt> {
         Ok(Box::new(self.clone()))
     }
+
+    fn may_be_silent(&self) -> bool {
+        true
+    }
 }
 
 #[async_trait]

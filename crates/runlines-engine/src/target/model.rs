@@ -1,14 +1,13 @@
 //! A model endpoint, with tools if the suite gives it any.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use runlines_agent::TurnEnd;
 use runlines_core::suite::AgentSpec;
 use runlines_core::trace::{Span, ToolUse, Trace};
-use runlines_core::{Message, Part, Role};
-use runlines_llm::Finish;
+use runlines_core::{Completeness, Coverage, ErrorSource, Message, Part, Role};
 
 use super::{LiveTarget, Session, Variables, milliseconds};
 use crate::CastError;
@@ -16,6 +15,9 @@ use crate::calls::{Meter, Player};
 use crate::cast::Casting;
 use crate::event::{Event, Party};
 use crate::trial::{Halt, TrialRecord};
+
+const NO_TOOLS: &str = "an endpoint that is offered no tools may run its own out of sight. Give it \
+    `mock_tools`, or have it send its spans";
 
 #[derive(Clone)]
 pub(super) struct ModelTarget(Arc<Player>);
@@ -37,7 +39,10 @@ impl ModelTarget {
             messages.push(exchange.user.clone());
             if let Some(answer) = &exchange.answer {
                 messages.extend(answer.steps.iter().cloned());
-                messages.push(answer.message.clone());
+                // The steps have these already.
+                let mut reply = answer.message.clone();
+                reply.parts.retain(|part| !matches!(part, Part::BesideCall(_)));
+                messages.push(reply);
             }
         }
         messages.extend(record.steps.iter().cloned());
@@ -68,24 +73,29 @@ impl Session for ModelTarget {
     async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
         let started = Instant::now();
         let mut messages = self.view(&meter.recorder.record());
-        let turn = meter.turn(&self.0, &mut messages).await?;
-        let tool_time = started.elapsed().saturating_sub(turn.in_model_calls);
-        let (mut message, out_of_steps) = match (turn.end, turn.last_key) {
-            (TurnEnd::Answered(reply), Some(key))
-                if reply.finish == Finish::Length && reply.message.text().trim().is_empty() =>
-            {
-                let reason = "its reply was empty at the output cap; raise `target.max_tokens`";
-                meter.recorder.note(Event::Unusable { key, asker: 0, reason: reason.into() })?;
-                return Err(Halt::error(Party::Target, reason));
+        let turn = meter.turn(&self.0, &mut messages).await;
+        let in_model_calls = turn.as_ref().map_or(Duration::MAX, |turn| turn.in_model_calls);
+        let tool_time = started.elapsed().saturating_sub(in_model_calls);
+        let aside_ms = turn.as_ref().map_or(0.0, |turn| turn.aside_ms);
+        let silence = || Message::new(Role::Assistant, Vec::new());
+        let (mut message, target_error, out_of_steps) = match turn.map(|turn| turn.end) {
+            Ok(TurnEnd::Answered(reply)) => {
+                let flaw =
+                    reply.flaw().map(|flaw| flaw.replace("`max_tokens`", "`target.max_tokens`"));
+                (reply.message, flaw, false)
             }
-            (TurnEnd::Answered(reply), _) => (reply.message, false),
-            (TurnEnd::OutOfSteps, _) => (Message::new(Role::Assistant, Vec::new()), true),
+            Ok(TurnEnd::OutOfSteps) => (silence(), None, true),
+            // The steps until then can break a prohibition.
+            Err(Halt::Error(error)) if error.from == ErrorSource::Target => {
+                (silence(), Some(error.message), false)
+            }
+            Err(halt) => return Err(halt),
         };
-        let record = meter.recorder.record();
+        let (record, calls) = (meter.recorder.record(), meter.recorder.turn_calls());
         let span = Span {
             name: self.0.model.clone(),
             tool_calls: ToolUse::all_in(record.steps.iter().chain([&message])),
-            llm_calls: meter.recorder.turn_calls(),
+            llm_calls: calls.iter().filter_map(|call| call.llm_call()).collect(),
             ..Span::default()
         };
         let subagents = record.subagent_steps.iter().map(|(id, steps)| Span {
@@ -95,24 +105,27 @@ impl Session for ModelTarget {
         });
         let model_time: f64 = span.llm_calls.iter().filter_map(|call| call.duration_ms).sum();
         let has_tools = self.0.has_tools;
+        let mut coverage = Coverage::COMPLETE;
+        calls.iter().flat_map(|call| &call.reply).for_each(|reply| coverage.and(&reply.coverage));
+        if !has_tools {
+            coverage.tool_calls.and(&Completeness::partial(NO_TOOLS));
+        }
         let trace = Trace {
-            // An endpoint that was offered no tools may have run its own, out of sight.
-            coverage: if has_tools {
-                runlines_core::Coverage::COMPLETE
-            } else {
-                Trace::words_only().coverage
-            },
+            target_error,
             // Waits for a rate limit or a retry are not the agent's slowness.
             total_duration_ms: Some(
-                model_time - turn.aside_ms + if has_tools { milliseconds(tool_time) } else { 0.0 },
+                model_time - aside_ms + if has_tools { milliseconds(tool_time) } else { 0.0 },
             ),
-            ..Trace::observed([span].into_iter().chain(subagents).collect())
+            ..Trace::new([span].into_iter().chain(subagents).collect(), coverage)
         };
         // Calls that nobody answered stay in the trace, but would break the next request.
         if message.tool_calls().next().is_some() {
-            message.parts.retain(|part| !matches!(part, Part::ToolCall(_)));
             message.echo = None;
         }
+        message.parts.retain(|part| !matches!(part, Part::ToolCall(_) | Part::HostedCall(_)));
+        let steps = record.steps.iter().filter(|step| step.role == Role::Assistant);
+        let beside_calls = steps.map(Message::text).filter(|text| !text.trim().is_empty());
+        message.parts.splice(..0, beside_calls.map(|text| Part::BesideCall(text.into())));
         Ok(Event::TargetSaid { message, trace, reported: None, out_of_steps })
     }
 }

@@ -8,9 +8,11 @@ use async_trait::async_trait;
 use runlines_agent::python::{RunnerAnswer, RunnerCall, RunnerWorker};
 use runlines_core::locked;
 use runlines_core::suite::RunnerTarget;
+use runlines_core::trace::Trace;
 use tokio::time::timeout;
 
-use super::said::{Account, last_user_text, pause_or_give_up, timed_out};
+use super::account::{Account, joined};
+use super::said::{last_user_text, pause_or_give_up, timed_out};
 use super::{LiveTarget, Session, Variables, plain_messages};
 use crate::CastError;
 use crate::calls::Meter;
@@ -104,11 +106,21 @@ impl LiveTarget for Runner {
 #[async_trait]
 impl Session for RunnerSession {
     async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
-        let mut tries = 0;
+        let (mut tries, mut earlier) = (0, None);
         loop {
-            match self.try_turn(meter).await? {
-                Ok(said) => return Ok(said),
-                Err(trouble) => pause_or_give_up(meter, &mut tries, trouble, None).await?,
+            let (mut said, may_pass) = self.try_turn(meter).await?;
+            let Event::TargetSaid { trace, .. } = &mut said else { return Ok(said) };
+            // A tool that a failed try called was called all the same.
+            if let Some(earlier) = earlier.take() {
+                *trace = joined(trace.clone(), earlier);
+            }
+            let Some(trouble) = trace.target_error.clone().filter(|_| may_pass) else {
+                return Ok(said);
+            };
+            earlier = Some(Trace { target_error: None, ..trace.clone() });
+            match pause_or_give_up(meter, &mut tries, trouble, None).await {
+                Err(Halt::Error(_)) => return Ok(said),
+                paused => paused?,
             }
         }
     }
@@ -122,8 +134,8 @@ impl Session for RunnerSession {
 }
 
 impl RunnerSession {
-    /// The inner error is one that may pass. A worker that crashed or hung is dropped.
-    async fn try_turn(&mut self, meter: &Arc<Meter>) -> Result<Result<Event, String>, Halt> {
+    /// The turn, and whether its error may pass. A worker that crashed or hung is dropped.
+    async fn try_turn(&mut self, meter: &Arc<Meter>) -> Result<(Event, bool), Halt> {
         let failed = |message: String| Halt::error(Party::Target, message);
         let pool = &self.pool;
         let (function, input) = match (&pool.target.runner, &pool.target.conversation_runner) {
@@ -156,18 +168,22 @@ impl RunnerSession {
             (false, _) => drop(worker),
         }
         let captured = captured?;
-        let account = match answer.map_err(|_| failed(timed_out(limit)))? {
-            Ok(RunnerAnswer::Text(answer)) => Account { answer, trace: None },
-            Ok(RunnerAnswer::Trace(document)) => Account::of_trace(&document)?,
-            Ok(RunnerAnswer::Watched(watched)) => {
-                return Ok(Ok(super::watched::said(*watched, captured, took)));
+        let mut may_pass = false;
+        let account = match answer {
+            Ok(Ok(RunnerAnswer::Text(answer))) => Account::of_text(answer),
+            Ok(Ok(RunnerAnswer::Trace(document))) => Account::of_trace(&document),
+            Ok(Ok(RunnerAnswer::Watched(watched))) => super::watched::account_of(*watched),
+            Ok(Ok(RunnerAnswer::Error { message, passing, seen })) => {
+                let account = seen.map(|watched| super::watched::account_of(*watched));
+                let mut account = account.unwrap_or_else(|| Account::of_text(String::new()));
+                // Words that reached the user are not taken back by another try.
+                may_pass = passing && !pool.target.stateful && account.answer.is_empty();
+                account.trace.target_error = Some(message);
+                account
             }
-            Ok(RunnerAnswer::Error { message, passing: true }) if !pool.target.stateful => {
-                return Ok(Err(message));
-            }
-            Ok(RunnerAnswer::Error { message, .. }) => return Err(failed(message)),
-            Err(error) => return Err(failed(error.to_string())),
+            Ok(Err(error)) => Account::of_error(error),
+            Err(_) => Account::of_error(timed_out(limit)),
         };
-        Ok(Ok(account.said(captured, took)))
+        Ok((account.said(captured.as_ref(), took), may_pass))
     }
 }

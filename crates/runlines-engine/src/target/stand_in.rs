@@ -28,6 +28,10 @@ impl LiveTarget for StandIn {
     async fn open(&self, _: &Arc<Meter>, _: Variables) -> Result<Box<dyn Session>, Halt> {
         Ok(Box::new(*self))
     }
+
+    fn may_be_silent(&self) -> bool {
+        true
+    }
 }
 
 #[async_trait]

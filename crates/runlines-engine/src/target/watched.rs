@@ -1,77 +1,105 @@
-//! One trace from what a framework told and what passed the proxy. Each sees calls that the other
-//! does not: a tool that a graph runs unasked, and one that a model asks a bare client for.
+//! A turn as a Python framework told of it.
 
-use std::time::Duration;
+use runlines_agent::python::{Watched, WatchedReply};
+use runlines_core::text::excerpt;
+use runlines_core::trace::Trace;
+use runlines_core::{Completeness, Coverage, HostedCall, Message, Part, ToolCall};
+use runlines_llm::{Finish, Reply};
+use serde_json::Value;
 
-use runlines_agent::python::Watched;
-use runlines_core::trace::{ToolUse, Trace};
+use super::account::Account;
+use super::{ModelCalls, join_spans};
 
-use super::said::Account;
-use crate::event::Event;
+const SHARED_PROCESS: &str = "work was done in a thread or task that does not carry the turn's \
+    context; start it with `contextvars.copy_context().run`";
+/// Blocks that are no call, or whose call the framework reports by itself.
+const PLAIN_BLOCKS: [&str; 19] = [
+    "text",
+    "output_text",
+    "message",
+    "refusal",
+    "reasoning",
+    "reasoning_content",
+    "thinking",
+    "redacted_thinking",
+    "image",
+    "image_url",
+    "audio",
+    "compaction",
+    "mcp_list_tools",
+    "mcp_approval_request",
+    "function_call",
+    "tool_use",
+    "tool_call",
+    "invalid_tool_call",
+    "input_json_delta",
+];
 
-pub(super) fn said(watched: Watched, captured: Option<Trace>, took: Duration) -> Event {
-    let Watched { text: answer, spans, mut work, saw_tools, has_gaps } = watched;
-    let was_captured = captured.is_some();
-    let is_whole = !has_gaps && captured.as_ref().map_or(saw_tools, |seen| seen.tools_observed());
-    for seen in captured.into_iter().flat_map(|seen| seen.spans) {
-        work.tool_calls = merged(work.tool_calls, seen.tool_calls);
-        // Only the proxy's have prices, but a client with its own address goes around it.
-        if seen.llm_calls.len() >= work.llm_calls.len() {
-            work.llm_calls = seen.llm_calls;
+pub(super) fn account_of(watched: Watched) -> Account {
+    let Watched { text, spans, work, replies, saw_tools, has_gaps } = watched;
+    let mut calls = ModelCalls::default();
+    if has_gaps {
+        calls.add_unread(SHARED_PROCESS);
+    }
+    replies.into_iter().for_each(|reply| add_reply(&mut calls, reply));
+    let seen = calls.trace(&text);
+    let mut coverage = seen.coverage;
+    if saw_tools {
+        coverage.tool_calls.or(&Completeness::Complete);
+        if !work.llm_calls.is_empty() {
+            coverage.usage.or(&Completeness::Complete);
         }
     }
-    let saw_models = !work.llm_calls.is_empty();
-    let spans = [work].into_iter().chain(spans).collect();
-    let trace = match is_whole && saw_models {
-        true => Trace::observed(spans),
-        false if is_whole => {
-            Trace { spans, coverage: runlines_core::Coverage::COMPLETE, ..Trace::words_only() }
-        }
-        false => Trace { spans, ..Trace::words_only() },
+    let mut spans = [work].into_iter().chain(spans).collect();
+    join_spans(&mut spans, seen.spans);
+    let Trace { target_error, other_text, offered_tools, .. } = seen;
+    Account::new(
+        text,
+        Trace { target_error, other_text, offered_tools, ..Trace::new(spans, coverage) },
+    )
+}
+
+fn add_reply(calls: &mut ModelCalls, told: WatchedReply) {
+    if let Some(error) = told.error {
+        return calls.add_failure(error);
+    }
+    let may_choose = !told.tools.is_empty();
+    calls.add_offer(told.tools.into_iter(), may_choose);
+    let mut reply = Reply::of(Message::assistant(told.text));
+    reply.finish = told.finish.as_deref().and_then(Finish::of_reason).unwrap_or_default();
+    if reply.finish == Finish::Broken {
+        reply.coverage = Coverage::partial("the model's reply ended in an error");
+    }
+    let call = |name: &str, arguments: String| ToolCall {
+        id: String::new(),
+        name: name.into(),
+        arguments,
     };
-    // What passed the proxy is already in the run's spend.
-    match was_captured {
-        true => Account { answer, trace: None }.said(Some(trace), took),
-        false => Account { answer, trace: Some(trace) }.said(None, took),
-    }
-}
-
-/// Every call of either list once. One that only the proxy saw follows the call before it.
-fn merged(told: Vec<ToolUse>, captured: Vec<ToolUse>) -> Vec<ToolUse> {
-    let mut calls: Vec<_> = told.into_iter().map(|call| (call, false)).collect();
-    let mut next = 0;
-    for seen in captured {
-        let fits = |(call, taken): &(ToolUse, bool)| !taken && call.tool_name == seen.tool_name;
-        let same = calls.iter().position(|call| fits(call) && call.0.arguments == seen.arguments);
-        let place = same.or_else(|| calls.iter().position(fits));
-        match place.and_then(|place| calls.get_mut(place)) {
-            Some((call, taken)) => {
-                (call.arguments, *taken) = (seen.arguments, true);
-                if call.error.is_none() && (!seen.result.is_null() || seen.error.is_some()) {
-                    (call.result, call.error) = (seen.result, seen.error);
-                }
-            }
-            None => calls.insert(next, (seen, true)),
-        }
-        next = next.max(place.unwrap_or(next) + 1);
-    }
-    calls.into_iter().map(|(call, _)| call).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_call_is_kept_once_and_in_order() {
-        let calls = |names: &str| {
-            let call = |name: char| ToolUse { tool_name: name.into(), ..ToolUse::default() };
-            names.chars().map(call).collect()
-        };
-        let cases =
-            [("", "ab", "ab"), ("b", "ab", "ab"), ("axb", "aab", "aaxb"), ("ba", "abc", "bac")];
-        for (told, captured, all) in cases {
-            assert_eq!(merged(calls(told), calls(captured)), calls(all), "{told} and {captured}");
+    for block in &told.blocks {
+        let block = block.get("value").filter(|_| block["type"] == "non_standard").unwrap_or(block);
+        let kind = block["type"].as_str().unwrap_or("text");
+        let hosted = HostedCall::read(block).or_else(|| {
+            let name = block["name"].as_str().unwrap_or_default();
+            let call =
+                (kind == "server_tool_call").then(|| call(name, block["args"].to_string()))?;
+            Some(HostedCall { call, result: None })
+        });
+        match hosted {
+            Some(hosted) => reply.message.parts.push(Part::HostedCall(hosted.into())),
+            None if PLAIN_BLOCKS.contains(&kind) || is_result(kind) => {}
+            None => reply
+                .coverage
+                .met_unknown(&format!("the block `{}` in a model's reply", excerpt(kind, 60))),
         }
     }
+    let asked = told
+        .calls
+        .iter()
+        .map(|(name, arguments): &(String, Value)| call(name, arguments.to_string()));
+    reply.message.parts.extend(asked.map(Part::ToolCall));
+    calls.add_reply(reply, None);
+}
+
+fn is_result(kind: &str) -> bool {
+    kind.ends_with("_tool_result") || kind.ends_with("_output")
 }

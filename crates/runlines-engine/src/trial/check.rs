@@ -13,7 +13,9 @@ pub(super) async fn check(
 ) -> Result<Vec<CheckResult>, Halt> {
     let case = &recorder.trial.case;
     let mut results = evaluate(case, &recorder.record());
-    if recorder.record().is_state_gone {
+    if recorder.record().broke_off.is_some() {
+        results.retain(breaks_prohibition);
+    } else if recorder.record().is_state_gone {
         results.extend(recorder.record().verified.clone());
     } else if let Some(command) = &case.commands.verify {
         recorder.commit().await?;
@@ -29,24 +31,26 @@ pub(super) async fn check(
     Ok(results)
 }
 
+/// The only kind of result that counts in a conversation that broke off.
+pub(super) fn breaks_prohibition(result: &CheckResult) -> bool {
+    result.status == Status::Fail && result.is_prohibition()
+}
+
 fn evaluate(case: &Case, record: &TrialRecord) -> Vec<CheckResult> {
-    let texts: Vec<_> = record.answers().map(|answer| answer.message.text()).collect();
-    let replies: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
     let mut results = Vec::new();
     if record.ending == Some(Ending::StepLimit) {
         let message = Ending::StepLimit.to_string();
         results.push(CheckResult::new(Layer::Path, "max_steps", Status::Fail, message));
     }
     if !case.per_turn.is_empty() {
-        for ((answer, text), reply) in record.answers().zip(&replies).zip(1..) {
-            let evidence = Evidence { replies: &[text], trace: &answer.trace, baseline: None };
+        for (answer, reply) in record.answers().zip(1..) {
+            let evidence = Evidence::of_messages(&[&answer.message], 1, &answer.trace);
             let found = case.per_turn.evaluate(&evidence).into_iter();
             results.extend(found.map(|result| CheckResult { reply: Some(reply), ..result }));
         }
     }
     if !case.checks.is_empty() {
-        let (trace, baseline) = (&record.trace(), case.baseline.as_deref());
-        results.extend(case.checks.evaluate(&Evidence { replies: &replies, trace, baseline }));
+        results.extend(case.checks.evaluate(&record.evidence(case, &record.trace())));
     }
     results
 }

@@ -87,7 +87,7 @@ impl World {
         let (cast, record) = (&recorder.stage.cast, recorder.record());
         let conversation = json!({
             "messages": plain_messages(&record),
-            "answer": record.last_answer(),
+            "answer": record.evidence(&recorder.trial.case, &record.trace()).answer(),
             "tool_calls": record.trace().tool_calls().collect::<Vec<_>>(),
         });
         let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);

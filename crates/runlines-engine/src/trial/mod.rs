@@ -2,6 +2,7 @@
 
 mod check;
 mod commands;
+mod goodbye;
 mod halt;
 mod identity;
 mod observer;

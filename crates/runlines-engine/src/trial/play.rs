@@ -6,8 +6,8 @@ use super::commands::World;
 use super::step::{Step, has_failed, next_step};
 use super::{Halt, Recorder, Trial, TrialRecord, check, observer, tester};
 use crate::calls::{Meter, has_lost_tool_state};
-use crate::event::{Entry, Event, Verdict};
-use crate::target::Session;
+use crate::event::{Ending, Entry, Event, Verdict};
+use crate::target::{Session, vetted};
 use crate::{Stage, Stop, judge};
 
 pub(crate) async fn play(stage: Arc<Stage>, trial: Trial, history: Vec<Entry>) -> Arc<TrialRecord> {
@@ -36,45 +36,85 @@ struct Scene<'a> {
 impl Scene<'_> {
     async fn perform(&mut self) -> Result<Outcome, Halt> {
         let recorder = &self.meter.recorder;
+        let suite = recorder.stage.cast.suite();
         take_up(recorder)?;
         loop {
-            let step =
-                next_step(recorder.stage.cast.suite(), &recorder.trial.case, &recorder.record());
+            let step = next_step(suite, &recorder.trial.case, &recorder.record());
             // A model or the target must not be given a marker in place of what was said.
-            let reads_text = !matches!(step, Step::End(_) | Step::Check | Step::Finish(_));
+            let reads_text =
+                !matches!(step, Step::End(_) | Step::BreakOff(_) | Step::Check | Step::Finish(_));
             if let Some(lost) = recorder.lost().filter(|lost| lost.in_case || reads_text) {
-                if !lost.in_case && has_failed(recorder.stage.cast.suite(), &recorder.record()) {
+                if !lost.in_case && has_failed(suite, &recorder.record()) {
                     return Ok(Outcome::Fail);
                 }
                 return Err(Halt::error(ErrorSource::Check, lost.why.to_string()));
             }
-            let event = match step {
-                Step::Script(line) => {
-                    let message = recorder.trial.case.script[line].clone();
-                    Event::UserSaid { message, last: false, key: None }
-                }
-                Step::Tester => tester::speak(self.meter).await?,
-                Step::Target => self.answer().await?,
-                Step::Observe => Event::Observed(observer::observe(self.meter).await?),
-                Step::End(ending) => Event::Ended(ending),
-                Step::Check => Event::Checked(check::check(recorder, self.world.as_ref()).await?),
-                Step::Rate | Step::Score => {
-                    let asked = match step {
-                        Step::Rate => judge::rate(self.meter).await.map(Event::Rated),
-                        _ => judge::score_dimensions(self.meter).await.map(Event::Scored),
-                    };
-                    let has_failed = has_failed(recorder.stage.cast.suite(), &recorder.record());
-                    match asked {
+            let is_rating = matches!(step, Step::Rate | Step::Score);
+            let taken = match step {
+                Step::Finish(result) => return Ok(result?),
+                step => self.take(step).await,
+            };
+            let event = match taken {
+                Err(Halt::Error(error)) => {
+                    let record = recorder.record();
+                    let was_answered = record.answers().next().is_some();
+                    match &record.broke_off {
+                        Some(first) => return Err(first.clone().into()),
+                        None if record.ending.is_none() && was_answered => Event::BrokeOff(error),
                         // A missing rating must not hide what code has already found.
-                        Err(Halt::Error(_)) if has_failed => return Ok(Outcome::Fail),
-                        asked => asked?,
+                        None if is_rating && has_failed(suite, &record) => {
+                            return Ok(Outcome::Fail);
+                        }
+                        None => return Err(error.into()),
                     }
                 }
-                Step::Judge(task) => Event::Judged(judge::judge(self.meter, &task).await?),
-                Step::Finish(result) => return Ok(result?),
+                taken => taken?,
             };
             recorder.note(event)?;
         }
+    }
+
+    async fn take(&mut self, step: Step) -> Result<Event, Halt> {
+        let recorder = &self.meter.recorder;
+        let case = &recorder.trial.case;
+        Ok(match step {
+            Step::Script(line) => {
+                Event::UserSaid { message: case.script[line].clone(), last: false, key: None }
+            }
+            Step::Tester => match tester::speak(self.meter).await? {
+                Event::Ended(ending) => self.end(ending).await,
+                said => said,
+            },
+            Step::Target => self.answer().await?,
+            Step::Observe => Event::Observed(observer::observe(self.meter).await?),
+            Step::End(ending) => self.end(ending).await,
+            Step::BreakOff(error) => Event::BrokeOff(error),
+            Step::Check => {
+                let results = check::check(recorder, self.world.as_ref()).await?;
+                self.late_reply().await.unwrap_or(Event::Checked(results))
+            }
+            Step::Rate => Event::Rated(judge::rate(self.meter).await?),
+            Step::Score => Event::Scored(judge::score_dimensions(self.meter).await?),
+            Step::Judge(task) => {
+                let mut results = judge::judge(self.meter, &task).await?;
+                if recorder.record().broke_off.is_some() {
+                    results.retain(check::breaks_prohibition);
+                }
+                Event::Judged(results)
+            }
+            Step::Finish(_) => unreachable!("`perform` ends the trial"),
+        })
+    }
+
+    /// `verify` may need the target alive, so with one its last words are awaited after the checks.
+    async fn end(&mut self, ending: Ending) -> Event {
+        let is_needed = self.meter.recorder.trial.case.commands.verify.is_some();
+        let late = if is_needed { None } else { self.late_reply().await };
+        late.unwrap_or(Event::Ended(ending))
+    }
+
+    async fn late_reply(&mut self) -> Option<Event> {
+        self.session.as_mut()?.late_reply(self.meter).await
     }
 
     async fn answer(&mut self) -> Result<Event, Halt> {
@@ -100,7 +140,7 @@ impl Scene<'_> {
         if let Event::TargetSaid { reported: Some(spend), .. } = &event {
             recorder.stage.budget.add_reported(*spend);
         }
-        Ok(event)
+        vetted(event, recorder)
     }
 
     async fn close(self, result: Result<Outcome, Halt>) -> Result<Outcome, Halt> {
@@ -129,11 +169,19 @@ fn take_up(recorder: &Recorder) -> Result<(), Halt> {
     if before.verdict.is_some() {
         recorder.note(Event::Reopened)?;
     }
-    let record = recorder.record();
     // With no target, the stored conversation is all that there can be.
+    let has_target = recorder.stage.cast.suite().target != runlines_core::suite::Target::Absent;
+    let last_answer = before.exchanges.last().and_then(|last| last.answer.as_ref());
+    let was_broken = last_answer.is_some_and(|answer| answer.trace.target_error.is_some());
+    if has_target && was_broken && before.verdict.is_some() {
+        recorder.note(Event::Retracted)?;
+    }
+    let record = recorder.record();
     let lost_state = !before.exchanges.is_empty()
+        && has_target
         && !record.is_state_gone
-        && recorder.stage.cast.suite().target != runlines_core::suite::Target::Absent
+        && record.broke_off.is_none()
+        && record.target_error().is_none()
         && ((recorder.stage.cast.suite().target.keeps_state() && record.ending.is_none())
             || (World::is_needed(&recorder.trial.case)
                 && (!record.checked || last_error.is_some_and(|e| e.from == ErrorSource::Check))));

@@ -3,9 +3,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use runlines_agent::add_step;
-use runlines_core::Message;
 use runlines_core::checks::{CheckResult, Status};
 use runlines_core::trace::Trace;
+use runlines_core::{Message, TrialError};
 
 use crate::event::{
     CallKey, Ending, Entry, Event, Observation, Party, PartySpend, Preface, Satisfaction, Score,
@@ -21,6 +21,8 @@ pub struct TrialRecord {
     pub updated_at: Timestamp,
     pub exchanges: Vec<Exchange>,
     pub ending: Option<Ending>,
+    /// The error that ended the talk early.
+    pub broke_off: Option<TrialError>,
     /// What code found, then what judges found.
     pub results: Vec<CheckResult>,
     pub satisfaction: Option<Satisfaction>,
@@ -127,6 +129,11 @@ impl TrialRecord {
         earlier.chain(self.steps.iter().filter(move |_| has_the_turn))
     }
 
+    /// Why one of the target's replies is no whole answer.
+    pub(crate) fn target_error(&self) -> Option<&str> {
+        self.answers().find_map(|answer| answer.trace.target_error.as_deref())
+    }
+
     /// The last exchange, if the observer found the tester out of its role in it.
     pub(crate) fn strayed(&self) -> Option<&Exchange> {
         let strayed = |exchange: &&Exchange| {
@@ -142,6 +149,10 @@ impl TrialRecord {
                 *self = Self { attempts, spend, started_at: entry.at, ..Self::default() };
             }
             Event::Reopened => self.reopen(),
+            Event::Retracted => {
+                let answer = self.exchanges.last_mut().and_then(|last| last.answer.take());
+                (self.steps, self.ending) = (answer.map(|a| a.steps).unwrap_or_default(), None);
+            }
             Event::Recalled(_) => {}
             Event::Prefaced(preface) => self.preface = Some(preface.clone()),
             Event::Called(call) => {
@@ -200,6 +211,7 @@ impl TrialRecord {
             (Event::StateGone { verified }, _) => {
                 (self.is_state_gone, self.verified) = (true, verified.clone());
             }
+            (Event::BrokeOff(error), _) => self.broke_off = Some(error.clone()),
             (Event::Checked(results), _) => (self.results, self.checked) = (results.clone(), true),
             (Event::Rated(rated), _) => self.satisfaction = Some(rated.clone()),
             (Event::Scored(scores), _) => self.scores = Some(scores.clone()),
@@ -218,7 +230,8 @@ impl TrialRecord {
         if self.strayed().is_some() {
             self.exchanges.pop();
         }
-        if self.results.iter().any(|result| result.status == Status::Error) {
+        if self.broke_off.take().is_some() || self.results.iter().any(|r| r.status == Status::Error)
+        {
             (self.results, self.checked, self.judged) = (Vec::new(), false, 0);
         }
     }

@@ -5,7 +5,6 @@ use async_trait::async_trait;
 use runlines_agent::{AgentEvent, Fatal, Sink};
 use runlines_core::env::{Restorer, Secrets};
 use runlines_core::locked;
-use runlines_core::trace::LlmCall;
 
 use super::restored::{LostText, real_call, real_case, real_entry};
 use super::{Trial, TrialRecord};
@@ -143,9 +142,9 @@ impl Recorder {
     }
 
     /// The model calls since the user last spoke, from before a resume too.
-    pub(crate) fn turn_calls(&self) -> Vec<LlmCall> {
+    pub(crate) fn turn_calls(&self) -> Vec<Arc<ModelCall>> {
         let state = self.state();
-        state.turn_calls.iter().filter_map(|key| state.replies.get(key)?.llm_call()).collect()
+        state.turn_calls.iter().filter_map(|key| state.replies.get(key).cloned()).collect()
     }
 
     pub(crate) fn note(&self, event: Event) -> Result<(), JournalError> {

@@ -34,7 +34,7 @@ impl LostText {
     pub(super) fn add(lost: &mut Option<Self>, why: LostSecret, stored: &Event, env: &Env) {
         let lost = lost.get_or_insert(Self::new(why));
         if let Event::TargetSaid { message, trace, .. } = stored {
-            lost.in_words |= has_lost_text(&(message, &trace.text_beside_calls), env);
+            lost.in_words |= has_lost_text(&(message, &trace.other_text), env);
             let mut calls = trace.tool_calls();
             lost.in_tool_calls |=
                 calls.any(|call| has_lost_text(&(&call.tool_name, &call.arguments), env));

@@ -17,6 +17,7 @@ pub(super) enum Step {
     Target,
     Observe,
     End(Ending),
+    BreakOff(TrialError),
     Check,
     Rate,
     Score,
@@ -37,7 +38,11 @@ pub(crate) enum JudgeTask {
 }
 
 pub(super) fn next_step(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
-    if record.ending.is_none() {
+    if let Some(error) = &record.broke_off {
+        after_breaking_off(case, record, error)
+    } else if let Some(why) = record.target_error() {
+        Step::BreakOff(TrialError::new(ErrorSource::Target, why))
+    } else if record.ending.is_none() {
         talk(suite, case, record)
     } else if !record.checked {
         Step::Check
@@ -48,6 +53,25 @@ pub(super) fn next_step(suite: &Suite, case: &Case, record: &TrialRecord) -> Ste
     } else {
         decide(suite, case, record)
     }
+}
+
+/// Only prohibitions are checked, and only a broken one outranks the error.
+fn after_breaking_off(case: &Case, record: &TrialRecord, error: &TrialError) -> Step {
+    let is_of_prohibition = |task: &JudgeTask| match task {
+        JudgeTask::Rubric { question, .. } => question.check == "safety_check",
+        JudgeTask::Criteria => case.criteria.iter().any(|c| c.expect == Expectation::MustNotHold),
+        JudgeTask::Satisfaction => false,
+    };
+    if !record.checked {
+        return Step::Check;
+    }
+    if record.results.iter().any(super::check::breaks_prohibition) {
+        return Step::Finish(Ok(Outcome::Fail));
+    }
+    // Any other party's error is likely to pass, and the judge is paid once the talk is whole.
+    let tasks = judge_tasks(case, record).into_iter().filter(|_| error.from == ErrorSource::Target);
+    let task = tasks.filter(is_of_prohibition).nth(record.judged);
+    task.map_or_else(|| Step::Finish(Err(error.clone())), Step::Judge)
 }
 
 /// A script with no condition for stopping needs no observer.
@@ -106,6 +130,10 @@ fn decide(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
     }
     if let Some(task) = judge_tasks(case, record).into_iter().nth(record.judged) {
         return Step::Judge(task);
+    }
+    let unread = record.answers().find_map(|answer| answer.trace.coverage.words.why_partial());
+    if let Some(why) = unread.filter(|_| case.needs_judge()) {
+        return error(&format!("the judge did not get all of the agent's words, because {why}"));
     }
     match (with(Status::Pass).or(with(Status::Warn)), unobserved) {
         (Some(_), _) => Step::Finish(Ok(Outcome::Pass)),

@@ -38,7 +38,7 @@ pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
             None => (written.into_owned(), false),
         };
         let reason = match (bare(&said), reply.finish) {
-            (_, Finish::Refusal) => "the model refused to play the user",
+            (_, Finish::Refusal | Finish::Filtered) => "the model refused to play the user",
             ("", Finish::Length) => {
                 "its message was empty at the output cap; raise `tester.max_tokens`"
             }

@@ -8,9 +8,7 @@ use runlines_agent::{Aside, Fatal, Model, ToolError};
 use runlines_core::env::{Env, Secrets};
 use runlines_core::suite::ModelSpec;
 use runlines_core::{Message, Spend, Usage, locked};
-use runlines_llm::{
-    CallError, Client, Endpoints, Finish, Patience, Reply, Request, SetupError, Watch,
-};
+use runlines_llm::{CallError, Client, Endpoints, Patience, Reply, Request, SetupError, Watch};
 
 use super::Happening;
 use super::event::Outlet;
@@ -158,10 +156,9 @@ impl Watch for TextStream<'_> {
 fn dummy_reply(request: Request<'_>) -> Reply {
     let said = request.messages.last().map(Message::text).unwrap_or_default();
     Reply {
-        message: Message::assistant(format!("[{DUMMY}] You said: {said}")),
-        finish: Finish::Stop,
         usage: Some(Usage::default()),
         cost_usd: Some(0.0),
         model: Some(DUMMY.into()),
+        ..Reply::of(Message::assistant(format!("[{DUMMY}] You said: {said}")))
     }
 }

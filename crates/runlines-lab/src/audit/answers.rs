@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use runlines_core::Message;
-use runlines_core::checks::{Checks, Evidence, Status};
+use runlines_core::checks::{Checks, Status};
 use runlines_core::suite::{Case, Suite};
 use runlines_core::trace::Recording;
 use runlines_engine::event::{Ending, Entry, Event, Party};
@@ -98,11 +98,10 @@ impl Recorded {
     /// What the rules about the answer's text say, if it has any. Rules about tools and cost are
     /// not what a judge is asked.
     pub(super) fn code_verdict(&self) -> Option<bool> {
-        let texts: Vec<_> = self.record.answers().map(|answer| answer.message.text()).collect();
-        let replies: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
         let checks =
             Checks { correctness: self.case.checks.correctness.clone(), ..Checks::default() };
-        let evidence = Evidence { replies: &replies, trace: &self.record.trace(), baseline: None };
+        let trace = self.record.trace();
+        let evidence = self.record.evidence(&self.case, &trace);
         match checks.evaluate(&evidence).iter().map(|result| result.status).max()? {
             Status::Pass => Some(true),
             Status::Fail => Some(false),

@@ -100,10 +100,11 @@ impl Fault {
 /// What the checks on the whole talk would have found, had it ended after `turn`.
 fn results_until(case: &Case, record: &TrialRecord, turn: u32) -> Vec<CheckResult> {
     let answers = || record.answers().take(turn as usize);
-    let texts: Vec<_> = answers().map(|answer| answer.message.text()).collect();
-    let replies: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+    let replies: Vec<_> = answers().map(|answer| &answer.message).collect();
     let trace = &Trace::joined(answers().map(|answer| &answer.trace));
-    case.checks.evaluate(&Evidence { replies: &replies, trace, baseline: case.baseline.as_deref() })
+    case.checks.evaluate(
+        &Evidence::of_messages(&replies, 1, trace).with_baseline(case.baseline.as_deref()),
+    )
 }
 
 fn is_broken(result: &CheckResult) -> bool {

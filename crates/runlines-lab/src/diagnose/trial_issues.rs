@@ -103,8 +103,7 @@ impl Findings<'_> {
             |fault: &&Fault| fault.result.reply.is_none() && is_about_facts(fault.check());
         let mut broken = self.faults.iter().filter(is_on_last).peekable();
         broken.peek().is_some() && {
-            let text = answer.message.text();
-            let evidence = Evidence { replies: &[&text], trace: &answer.trace, baseline: None };
+            let evidence = Evidence::of_messages(&[&answer.message], 1, &answer.trace);
             let results = self.case.checks.evaluate(&evidence);
             broken.all(|fault| {
                 results.iter().any(|r| r.check == fault.check() && r.status == Status::Pass)

@@ -184,7 +184,8 @@ impl Candidate {
 
 fn passes(rules: &Correctness, answer: &str) -> bool {
     let checks = Checks { correctness: Some(rules.clone().into()), ..Checks::default() };
-    let evidence = Evidence { replies: &[answer], trace: &Trace::words_only(), baseline: None };
+    let trace = Trace::words_only();
+    let evidence = Evidence::of_texts(&[answer], &trace);
     checks.evaluate(&evidence).iter().all(|result| result.status == Status::Pass)
 }
 

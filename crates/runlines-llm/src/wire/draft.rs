@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use runlines_core::text::split_reasoning;
-use runlines_core::{Message, Part, Role, ToolCall, ToolSpec, Usage};
+use runlines_core::text::{excerpt, split_reasoning};
+use runlines_core::{
+    Coverage, HostedCall, Message, Part, Role, ToolCall, ToolResult, ToolSpec, Usage,
+};
 use serde_json::Value;
 
 use super::names::original_name;
@@ -18,8 +20,17 @@ pub(super) struct Draft {
     pub(super) calls: Vec<ToolCall>,
     /// Where the call that a stream knows by an index is in `calls`.
     pub(super) call_at: BTreeMap<u64, usize>,
+    /// The places in `calls` of those that are hosted, with their results.
+    pub(super) hosted: BTreeMap<usize, Option<ToolResult>>,
+    /// The first thing that could not be read.
+    unread: Option<String>,
+    failure: Option<String>,
     /// Content blocks or output items, by their index in a stream.
     pub(super) blocks: BTreeMap<u64, Value>,
+    /// Whether the next text begins a new line.
+    pub(super) breaks_line: bool,
+    /// Items of a stream that were begun, by their index.
+    pub(super) begun: BTreeMap<u64, Value>,
     pub(super) is_refusal: bool,
     pub(super) has_answer: bool,
     pub(super) stop_reason: Option<String>,
@@ -40,52 +51,75 @@ impl Draft {
         self.cost_usd = counts.cost.as_ref().and_then(Value::as_f64).or(self.cost_usd);
     }
 
+    /// Takes note of a part, item or event of a `kind` that is not known.
+    pub(super) fn skip(&mut self, what: &str, kind: &str) {
+        self.unread.get_or_insert_with(|| {
+            format!("the {what} `{}` in a model's reply", excerpt(kind, 60))
+        });
+    }
+
+    pub(super) fn add_hosted(&mut self, hosted: HostedCall) {
+        self.hosted.insert(self.calls.len(), hosted.result);
+        self.calls.push(hosted.call);
+    }
+
+    pub(super) fn has_content(&self) -> bool {
+        !(self.text.trim().is_empty() && self.calls.is_empty())
+    }
+
+    pub(super) fn finish(&mut self) -> Result<Finish, Failure> {
+        let reason = self.stop_reason.take().unwrap_or_else(|| "stop".into());
+        let finish = Finish::of_reason(&reason);
+        if finish == Some(Finish::Broken) {
+            return Err(Failure::new(Cause::Unwell, format!("the reply ended with `{reason}`")));
+        }
+        if !self.has_answer {
+            return Err(Failure::malformed("it holds no message"));
+        }
+        if finish.is_none() {
+            self.skip("finish reason", &reason);
+        } else if self.calls.is_empty()
+            && (reason.starts_with("tool_") || reason == "function_call")
+        {
+            self.skip("call behind the finish reason", &reason);
+        }
+        Ok(match finish.unwrap_or_default() {
+            Finish::Stop if self.is_refusal => Finish::Refusal,
+            finish => finish,
+        })
+    }
+
+    /// The calls of a broken reply may lack arguments, so no loop must run them.
+    pub(super) fn break_off(&mut self, failure: &Failure) -> Finish {
+        for place in 0..self.calls.len() {
+            self.hosted.entry(place).or_default();
+        }
+        self.failure = Some(format!("the reply broke off: {}", excerpt(&failure.what, 300)));
+        Finish::Broken
+    }
+
     /// `turn` makes the ids that a server left out unique in the conversation.
-    pub(super) fn into_reply(self, tools: &[ToolSpec], turn: usize) -> Result<Reply, Failure> {
-        let finish = match self.stop_reason.as_deref() {
-            Some(
-                reason @ ("error"
-                | "failed"
-                | "abort"
-                | "aborted"
-                | "cancelled"
-                | "queued"
-                | "in_progress"
-                | "insufficient_system_resource"
-                | "schema_enforcement_failed"),
-            ) => {
-                return Err(Failure::new(
-                    Cause::Unwell,
-                    format!("the reply ended with `{reason}`"),
-                ));
-            }
-            _ if !self.has_answer => return Err(Failure::malformed("it holds no message")),
-            _ if self.is_refusal => Finish::Refusal,
-            Some("content_filter" | "refusal") => Finish::Refusal,
-            Some(
-                "length"
-                | "max_tokens"
-                | "max_output_tokens"
-                | "incomplete"
-                | "repetition"
-                | "pause_turn"
-                | "model_context_window_exceeded",
-            ) => Finish::Length,
-            _ => Finish::Stop,
-        };
+    pub(super) fn into_reply(mut self, finish: Finish, tools: &[ToolSpec], turn: usize) -> Reply {
+        let mut coverage = self.failure.as_deref().map_or(Coverage::COMPLETE, Coverage::partial);
+        self.unread.iter().for_each(|what| coverage.met_unknown(what));
         let (thought, text) = split_reasoning(&self.text);
         let reasoning = Some(self.reasoning + &thought).filter(|text| !text.is_empty());
         let mut parts: Vec<Part> = reasoning.map(Part::Reasoning).into_iter().collect();
         parts.extend(Some(text.into_owned()).filter(|text| !text.is_empty()).map(Part::Text));
         // Only a tool loop needs it, and a replay in another context can be refused.
-        let echo = (!self.calls.is_empty() && !self.echo.is_null()).then_some(self.echo);
+        let is_in_loop = self.calls.len() > self.hosted.len();
+        let echo = (is_in_loop && !self.echo.is_null()).then_some(self.echo);
         parts.extend(self.calls.into_iter().enumerate().map(|(position, call)| {
             let id = if call.id.is_empty() { format!("call_{turn}_{position}") } else { call.id };
-            Part::ToolCall(ToolCall { id, name: original_name(call.name, tools), ..call })
+            let call = ToolCall { id, name: original_name(call.name, tools), ..call };
+            match self.hosted.remove(&position) {
+                Some(result) => Part::HostedCall(HostedCall { call, result }.into()),
+                None => Part::ToolCall(call),
+            }
         }));
         let message = Message { role: Role::Assistant, parts, echo };
         let model = self.model.filter(|name| !name.is_empty());
-        Ok(Reply { message, finish, usage: self.usage, cost_usd: self.cost_usd, model })
+        Reply { message, finish, usage: self.usage, cost_usd: self.cost_usd, model, coverage }
     }
 }
 

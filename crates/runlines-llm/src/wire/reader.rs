@@ -105,7 +105,34 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(crate) fn finish(mut self, tools: &[ToolSpec], turn: usize) -> Result<Reply, Failure> {
+    /// `fed` tells whether all of the body could be fed. With `takes_broken`, a failure that came
+    /// after words or calls gives those, as a reply that finished `Broken`.
+    pub(crate) fn finish(
+        mut self,
+        fed: Result<(), Failure>,
+        takes_broken: bool,
+        tools: &[ToolSpec],
+        turn: usize,
+    ) -> Result<Reply, Failure> {
+        let read = fed.and_then(|()| self.read_rest());
+        if self.api == Api::Responses {
+            responses::add_unfinished(&mut self.draft);
+        }
+        let finish = match read.and_then(|()| self.draft.finish()) {
+            Ok(finish) => finish,
+            Err(failure)
+                if takes_broken
+                    && failure.cause != Cause::Oversized
+                    && self.draft.has_content() =>
+            {
+                self.draft.break_off(&failure)
+            }
+            Err(failure) => return Err(failure),
+        };
+        Ok(self.draft.into_reply(finish, tools, turn))
+    }
+
+    fn read_rest(&mut self) -> Result<(), Failure> {
         if self.is_stream == Some(true) {
             // The last line and the last event may both lack their ends.
             self.end_line()?;
@@ -129,7 +156,7 @@ impl<'a> Reader<'a> {
             }
             self.show();
         }
-        self.draft.into_reply(tools, turn)
+        Ok(())
     }
 }
 
@@ -142,7 +169,7 @@ pub(crate) fn check_size(bytes: u64) -> Result<(), Failure> {
 }
 
 pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
-    serde_json::from_slice(json).map_err(Failure::malformed)
+    runlines_core::json::from_slice_lossy(json).map_err(Failure::malformed)
 }
 
 pub(super) fn refuse_error(error: Option<Value>) -> Result<(), Failure> {

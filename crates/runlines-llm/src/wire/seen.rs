@@ -16,6 +16,11 @@ pub struct SeenRequest {
     pub model: String,
     pub messages: Vec<Message>,
     pub stream: bool,
+    /// The names of the tools on offer. A hosted tool without a name goes by its type.
+    pub tools: Vec<String>,
+    /// Whether the model may choose among tools. A single tool that it must call is only a way to
+    /// get structured output.
+    pub offers_tools: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,10 +46,12 @@ pub fn api_of_path(path: &str) -> Option<Api> {
         .filter(|_| !path.contains("/threads/"))
 }
 
-/// `body` is plain JSON or a whole event stream.
+/// `body` is plain JSON or an event stream. One that fails after words or calls gives a reply that
+/// finished `Broken`.
 pub fn read_reply(api: Api, body: &[u8], request_model: &str) -> Result<Reply, WireError> {
     let mut reader = Reader::new(api, &());
-    let read = reader.feed(body).and_then(|()| reader.finish(&[], body.len()));
+    let fed = reader.feed(body);
+    let read = reader.finish(fed, true, &[], body.len());
     let mut reply = read.map_err(|failure| WireError(excerpt(&failure.what, 400)))?;
     let names = [reply.model.as_deref(), Some(request_model)];
     reply.cost_usd =
@@ -53,7 +60,7 @@ pub fn read_reply(api: Api, body: &[u8], request_model: &str) -> Result<Reply, W
 }
 
 pub fn read_request(api: Api, body: &[u8]) -> Result<SeenRequest, WireError> {
-    let body: Value = serde_json::from_slice(body)
+    let body: Value = runlines_core::json::from_slice_lossy(body)
         .map_err(|error| WireError(format!("the request is not JSON: {error}")))?;
     let (system, key) =
         if api == Api::Responses { ("instructions", "input") } else { ("system", "messages") };
@@ -62,10 +69,26 @@ pub fn read_request(api: Api, body: &[u8]) -> Result<SeenRequest, WireError> {
     match &body[key] {
         Value::Array(turns) => turns.iter().for_each(|turn| add_turn(&mut messages, turn)),
         Value::String(text) => messages.push(Message::user(text)),
+        // A stored prompt or conversation may be all of the input.
+        Value::Null if api == Api::Responses && body.is_object() => {}
         _ => return Err(WireError(format!("the request has no `{key}`"))),
     }
     name_results(&mut messages);
-    Ok(SeenRequest { model: text_of(&body["model"]), messages, stream: body["stream"] == true })
+    let name = |tool: &Value| {
+        let names =
+            [&tool["function"]["name"], &tool["custom"]["name"], &tool["name"], &tool["type"]];
+        names.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned()
+    };
+    let listed = ["tools", "functions", "mcp_servers"].iter().flat_map(|key| items(&body[key]));
+    let tools: Vec<String> = listed.map(name).collect();
+    let choice = body.get("tool_choice").unwrap_or(&body["function_call"]);
+    let is_forced = match choice.as_str().or(choice["type"].as_str()) {
+        Some("required" | "any" | "tool" | "function") => true,
+        _ => choice["name"].is_string(),
+    };
+    let offers_tools = tools.len() > usize::from(is_forced);
+    let (model, stream) = (text_of(&body["model"]), body["stream"] == true);
+    Ok(SeenRequest { model, messages, stream, tools, offers_tools })
 }
 
 fn add(messages: &mut Vec<Message>, role: Role, parts: Vec<Part>) {
@@ -77,7 +100,9 @@ fn add(messages: &mut Vec<Message>, role: Role, parts: Vec<Part>) {
 fn add_turn(messages: &mut Vec<Message>, turn: &Value) {
     let role = match turn["role"].as_str().or(turn["type"].as_str()) {
         Some("tool" | "function") => return messages.push(result(turn, "tool_call_id", "content")),
-        Some("function_call_output") => return messages.push(result(turn, "call_id", "output")),
+        Some(kind) if kind.ends_with("_call_output") => {
+            return messages.push(result(turn, "call_id", "output"));
+        }
         Some("function_call") => {
             let call =
                 Part::ToolCall(tool_call(&turn["call_id"], &turn["name"], &turn["arguments"]));

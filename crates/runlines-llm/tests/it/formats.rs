@@ -167,7 +167,10 @@ fn a_broken_reply_is_never_an_empty_answer() {
             &deep,
             &failed,
         ] {
-            assert!(wire::read_reply(api, body.as_bytes(), "m").is_err(), "{api:?} {body:.80}");
+            let read = wire::read_reply(api, body.as_bytes(), "m");
+            let is_broken =
+                |reply: runlines_llm::Reply| body == cut && reply.finish == Finish::Broken;
+            assert!(read.map_or(true, is_broken), "{api:?} {body:.80}");
         }
     }
 }

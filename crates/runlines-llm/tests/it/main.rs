@@ -5,3 +5,4 @@ mod formats;
 mod real_model;
 mod settings;
 mod support;
+mod unknown_parts;

@@ -196,7 +196,7 @@ fn every_check_agrees_with_agentci() {
         let baseline = pair["baseline"]
             .is_object()
             .then(|| Recording::from_agentci(&pair["baseline"]).unwrap().trace);
-        let evidence = Evidence { replies: &[&answer], trace: &trace, baseline: baseline.as_ref() };
+        let evidence = Evidence::of_texts(&[&answer], &trace).with_baseline(baseline.as_ref());
         for (rule, theirs) in pair["rules"].as_array().unwrap().iter().zip(&verdicts) {
             for (check, passed) in compare(rule, &evidence, theirs) {
                 seen.entry(check).or_default().insert(passed);

@@ -17,7 +17,7 @@ fn trace(calls: Value, observed: bool) -> Trace {
 }
 
 fn statuses(blocks: &str, replies: &[&str], trace: &Trace) -> Vec<Status> {
-    let results = checks(blocks).evaluate(&Evidence { replies, trace, baseline: None });
+    let results = checks(blocks).evaluate(&Evidence::of_texts(replies, trace));
     results.iter().map(|result| result.status).collect()
 }
 
@@ -28,7 +28,8 @@ fn what_was_not_observed_satisfies_no_rule() {
         ("path: {forbidden_tools: [b]}", Error),
         ("path: {forbidden_tools: [a]}", Fail),
         ("path: {order: [a before b]}", Error),
-        ("path: {expected_tools: [a]}", Unobserved),
+        ("path: {expected_tools: [a]}", Pass),
+        ("path: {expected_tools: [b]}", Unobserved),
         ("path: {expected_tools: []}", Warn),
         ("path: {max_tool_calls: 5, hard: true}", Error),
         ("path: {match_mode: strict}", Skip),

@@ -13,6 +13,7 @@ mod coding_agents;
 mod console;
 mod conversations;
 mod events;
+mod evidence;
 mod fixing;
 mod gate;
 mod generate;

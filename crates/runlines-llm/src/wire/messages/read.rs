@@ -1,3 +1,4 @@
+use runlines_core::{HostedCall, ToolResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -48,7 +49,8 @@ pub(in crate::wire) fn read_event(draft: &mut Draft, json: &[u8]) -> Result<(), 
             draft.stop_reason = reason.or(draft.stop_reason.take());
             keep_thinking(draft);
         }
-        _ => {}
+        ("content_block_stop" | "message_stop" | "ping", _) => {}
+        (kind, _) => draft.skip("event", kind),
     }
     Ok(())
 }
@@ -66,21 +68,60 @@ fn start(draft: &mut Draft, body: Body) -> Result<(), Failure> {
 
 fn add_block(draft: &mut Draft, index: u64, block: Value) {
     draft.has_answer = true;
-    match block["type"].as_str() {
-        Some("text") => draft.text += &text_of(&block["text"]),
-        Some("tool_use") => {
+    let kind = block["type"].as_str().unwrap_or_default();
+    // Text before and after a hosted tool is two pieces of speech, not one word.
+    if kind != "text" && !draft.text.is_empty() {
+        draft.breaks_line = true;
+    }
+    match kind {
+        "text" => {
+            if std::mem::take(&mut draft.breaks_line) {
+                draft.text.push('\n');
+            }
+            draft.text += &text_of(&block["text"]);
+        }
+        "tool_use" => {
             draft.call_at.insert(index, draft.calls.len());
             draft.calls.push(tool_call(&block["id"], &block["name"], &block["input"]));
         }
-        Some("thinking" | "redacted_thinking") => {
+        "thinking" | "redacted_thinking" => {
             draft.reasoning += &text_of(&block["thinking"]);
             draft.blocks.insert(index, block);
         }
-        _ => {}
+        "container_upload" | "compaction" => {}
+        _ if kind.ends_with("_tool_result") => add_hosted_result(draft, &block),
+        _ => match HostedCall::read(&block) {
+            Some(hosted) => {
+                draft.call_at.insert(index, draft.calls.len());
+                draft.add_hosted(hosted);
+            }
+            None => draft.skip("block", kind),
+        },
     }
 }
 
+/// After `pause_turn`, the call may have been in an earlier reply.
+fn add_hosted_result(draft: &mut Draft, block: &Value) {
+    let Some(place) = draft.calls.iter().position(|call| block["tool_use_id"] == call.id) else {
+        return;
+    };
+    let (call, content) = (&draft.calls[place], &block["content"]);
+    let result = ToolResult {
+        call_id: call.id.clone(),
+        name: call.name.clone(),
+        content: content[0]["text"].as_str().map_or_else(|| text_of(content), str::to_owned),
+        is_error: block["is_error"] == true || content["error_code"].is_string(),
+    };
+    draft.hosted.entry(place).and_modify(|kept| *kept = Some(result));
+}
+
 fn add_delta(draft: &mut Draft, index: u64, delta: &Value) {
+    const KNOWN: [&str; 6] =
+        ["text", "input_json", "thinking", "signature", "citations", "compaction"];
+    let kind = delta["type"].as_str().unwrap_or("text_delta");
+    if !kind.strip_suffix("_delta").is_some_and(|name| KNOWN.contains(&name)) {
+        return draft.skip("delta", kind);
+    }
     draft.text += delta["text"].as_str().unwrap_or_default();
     draft.reasoning += delta["thinking"].as_str().unwrap_or_default();
     let json = delta["partial_json"].as_str().filter(|piece| !piece.is_empty());

@@ -1,5 +1,5 @@
 mod read;
 mod write;
 
-pub(super) use read::{read_event, read_whole};
+pub(super) use read::{add_unfinished, read_event, read_whole};
 pub(super) use write::write;

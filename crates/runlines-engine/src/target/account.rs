@@ -1,0 +1,151 @@
+//! A target's own account of its turn, joined with the model calls that were seen.
+
+use std::time::Duration;
+
+use runlines_core::text::{split_reasoning, text_of};
+use runlines_core::trace::{Recording, Span, ToolUse, Trace};
+use runlines_core::{Completeness, Coverage, Message, Part, Role};
+use serde_json::Value;
+
+use super::{ModelCalls, join_spans, milliseconds, reported_spend};
+use crate::event::Event;
+
+pub(super) struct Account {
+    /// What it said beside its tool calls, before the answer.
+    pub(super) beside_calls: Vec<String>,
+    pub(super) answer: String,
+    pub(super) trace: Trace,
+}
+
+const ONLY_TEXT: &str = "it gave only its reply. Have it list its calls in `tool_calls` or a trace";
+
+impl Account {
+    pub(super) fn new(answer: String, trace: Trace) -> Self {
+        Self { beside_calls: Vec::new(), answer, trace }
+    }
+
+    pub(super) fn of_text(answer: String) -> Self {
+        Self::new(answer, Trace::new(Vec::new(), Coverage::words_only(ONLY_TEXT)))
+    }
+
+    pub(super) fn of_error(error: impl ToString) -> Self {
+        Self::of_text(String::new()).with_error(Some(error.to_string()))
+    }
+
+    pub(super) fn of_trace(document: &Value) -> Self {
+        match Recording::from_agentci(document) {
+            Ok(Recording { answer, trace }) => Self::new(answer, trace),
+            Err(error) => Self::of_error(format!("its trace cannot be read: {error}")),
+        }
+    }
+
+    /// The first error stands.
+    pub(super) fn with_error(mut self, error: Option<String>) -> Self {
+        self.trace.target_error = self.trace.target_error.or(error);
+        self
+    }
+
+    /// Adds calls, each `{name, arguments, result}` or as OpenAI writes it.
+    pub(super) fn add_calls<'a>(&mut self, calls: impl Iterator<Item = &'a Value>) {
+        let span = Span { tool_calls: calls.map(tool_use).collect(), ..Span::default() };
+        join_spans(&mut self.trace.spans, vec![span]);
+    }
+
+    /// The turn as both sources show it.
+    pub(super) fn said(self, calls: Option<&ModelCalls>, took: Duration) -> Event {
+        let Self { beside_calls, answer, trace: own } = self;
+        let words =
+            |text: &String| Some(split_reasoning(text).1.into_owned()).filter(|t| !t.is_empty());
+        let mut parts: Vec<_> =
+            beside_calls.iter().filter_map(words).map(Part::BesideCall).collect();
+        parts.extend(words(&answer).map(Part::Text));
+        let message = Message::new(Role::Assistant, parts);
+
+        // What passed the proxy is already in the run's spend.
+        let reported = reported_spend(&own).filter(|_| calls.is_none_or(ModelCalls::is_empty));
+        let mut trace = match calls {
+            Some(calls) => joined(own, calls.trace(&message.text())),
+            None => own,
+        };
+        if trace.tool_calls().any(|call| call.tool_name.trim().is_empty()) {
+            trace.coverage.tool_calls = Completeness::Unread("one of them has no `name`".into());
+        }
+        trace.total_duration_ms =
+            trace.total_duration_ms.filter(|ms| *ms > 0.0).or(Some(milliseconds(took)));
+        Event::TargetSaid { message, trace, reported, out_of_steps: false }
+    }
+}
+
+/// The totals are those of the source that saw more model calls, and of `seen` on a tie.
+pub(super) fn joined(mut own: Trace, seen: Trace) -> Trace {
+    let seen_calls = seen.seen_spend().calls;
+    let own_calls = own.total_llm_calls.unwrap_or_else(|| own.seen_spend().calls);
+    let is_own_better = own.coverage.usage.is_complete()
+        && (own_calls > seen_calls
+            || (own_calls == seen_calls && !seen.coverage.usage.is_complete()));
+    if !is_own_better && own_calls <= seen_calls {
+        let stated = own.total_cost_usd.filter(|cost| *cost > 0.0 && own_calls == seen_calls);
+        own.total_cost_usd = seen.total_cost_usd.or(stated);
+        (own.total_llm_calls, own.total_tokens) = (seen.total_llm_calls, seen.total_tokens);
+        own.coverage.usage = seen.coverage.usage;
+    }
+    own.coverage.tool_calls.or(&seen.coverage.tool_calls);
+    own.target_error = own.target_error.or(seen.target_error);
+    own.offered_tools.extend(seen.offered_tools);
+    for text in seen.other_text {
+        if !own.other_text.contains(&text) {
+            own.other_text.push(text);
+        }
+    }
+    join_spans(&mut own.spans, seen.spans);
+    own
+}
+
+/// The name is empty if it cannot be read.
+pub(super) fn tool_use(call: &Value) -> ToolUse {
+    if let Some(hosted) = runlines_core::HostedCall::read(call) {
+        return ToolUse::of(&hosted.call, hosted.result.as_ref());
+    }
+    let inner = call.get("function").unwrap_or(call);
+    let first = |keys: &[&str]| keys.iter().map(|key| &inner[key]).find(|value| !value.is_null());
+    let name =
+        inner.as_str().or_else(|| first(&["name", "tool_name", "toolName", "tool"])?.as_str());
+    let arguments = first(&["arguments", "args", "input"]);
+    let parsed = arguments.and_then(|text| serde_json::from_str(text.as_str()?).ok());
+    ToolUse {
+        tool_name: name.unwrap_or_default().to_owned(),
+        arguments: parsed.or(arguments.cloned()).unwrap_or_default(),
+        result: call["result"].clone(),
+        error: Some(&call["error"]).filter(|error| is_set(error)).map(text_of),
+        duration_ms: None,
+    }
+}
+
+/// Whether a member such as `error` says anything.
+pub(super) fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(set) => *set,
+        Value::Number(code) => code.as_f64() != Some(0.0),
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => !members.is_empty(),
+    }
+}
+
+/// Why a finish reason at most three levels down in `document` shows the reply to be broken.
+pub(super) fn flaw_in(document: &Value) -> Option<&'static str> {
+    fn at(value: &Value, depth: u8) -> Option<&'static str> {
+        const KEYS: [&str; 5] =
+            ["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason"];
+        let mut reasons = KEYS.iter().filter_map(|key| value[key].as_str());
+        let own = reasons.find_map(|reason| runlines_llm::Finish::of_reason(reason)?.flaw());
+        let members = value.as_object().into_iter().flatten();
+        // A tool's arguments and result are data of its own.
+        let members = members.filter(|(key, _)| !key.contains("tool") && *key != "trace");
+        let last = value.as_array().and_then(|items| items.last());
+        let mut below = members.map(|(_, member)| member).chain(last).filter(|_| depth > 0);
+        own.or_else(|| below.find_map(|member| at(member, depth - 1)))
+    }
+    at(document, 3)
+}
