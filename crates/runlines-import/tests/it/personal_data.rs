@@ -13,8 +13,8 @@ fn replacer(key: &'static str, rules: PersonalRules) -> PersonalData {
 
 fn replaced_by(data: &mut PersonalData, text: &str) -> String {
     let mut talk = Conversation { unanswered: Some(Message::user(text)), ..Default::default() };
-    data.replace(&mut talk).unwrap();
-    talk.unanswered.unwrap().text().into_owned()
+    data.replace(&mut talk).expect("the key is given");
+    talk.unanswered.expect("the message stays").text().into_owned()
 }
 
 fn replaced(text: &str) -> String {
@@ -170,7 +170,8 @@ fn values_do_not_collide_even_where_stand_ins_are_few() {
 
 fn public_data(name: &str) -> Vec<Value> {
     let folder = std::env::var("RUNLINES_TEST_DATA").expect("RUNLINES_TEST_DATA is set");
-    serde_json::from_slice(&fs_err::read(Path::new(&folder).join(name)).unwrap()).unwrap()
+    let bytes = fs_err::read(Path::new(&folder).join(name)).expect("the data is there");
+    serde_json::from_slice(&bytes).expect("it is a list")
 }
 
 #[test]
