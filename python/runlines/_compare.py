@@ -15,13 +15,13 @@ from ._trace import read
 @dataclass(frozen=True)
 class ChangedCase:
     case: str
-    verdict: Literal["worse", "better"]
+    verdict: Literal["worse", "undecided", "better"]
 
 
 @dataclass(frozen=True)
 class Comparison:
     # `None` if no case has a verdict on both sides.
-    verdict: Literal["worse", "better", "no_change"] | None
+    verdict: Literal["worse", "undecided", "better", "no_change"] | None
     exit_code: int
     # The new pass rate minus the old, and its 95% interval.
     difference: float | None
@@ -33,7 +33,7 @@ class Comparison:
 
     @property
     def ok(self) -> bool:
-        """Whether nothing is worse, and every new trial has a verdict."""
+        """Whether nothing is worse or undecided, no new case fails, and every new trial has a verdict."""
         return self.exit_code == 0
 
     def __bool__(self) -> bool:

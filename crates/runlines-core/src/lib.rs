@@ -14,6 +14,7 @@ mod template;
 pub mod text;
 pub mod trace;
 mod usage;
+pub mod verdict;
 
 pub use coverage::{Completeness, Coverage};
 pub use hosted::HostedCall;

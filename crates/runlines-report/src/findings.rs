@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::io;
 
-use runlines_core::TrialError;
 use runlines_core::checks::{CheckResult, Layer, Status};
 use runlines_core::suite::CaseId;
 use runlines_core::text::excerpt;
+use runlines_core::{ErrorSource, Outcome, TrialError};
 use runlines_engine::journal::Progress;
 use runlines_engine::trial::TrialRecord;
 
@@ -68,11 +68,17 @@ pub fn error_groups(report: &Report) -> io::Result<Vec<ErrorGroup>> {
     let stop = report.run.stop.as_ref().map(ToString::to_string).unwrap_or_default();
     let mut groups: Vec<ErrorGroup> = Vec::new();
     let mut places = HashMap::new();
-    for case in report.cases().filter(|case| case.totals.errors > 0) {
+    for case in report.cases().filter(|case| case.totals.errors + case.totals.unchecked > 0) {
         for trial in case.trials() {
             let Progress::Finished(verdict) = report.run.progress(trial.id)? else { continue };
+            let error = match verdict.outcome {
+                Outcome::Fail if case.totals.unchecked > 0 => {
+                    why_unchecked(&report.run.record(trial.id)?)
+                }
+                _ => verdict.error,
+            };
             let Some(error) =
-                verdict.error.filter(|error| stop.is_empty() || !stop.ends_with(&error.message))
+                error.filter(|error| stop.is_empty() || !stop.ends_with(&error.message))
             else {
                 continue;
             };
@@ -89,4 +95,14 @@ pub fn error_groups(report: &Report) -> io::Result<Vec<ErrorGroup>> {
     }
     groups.sort_by_key(|group| std::cmp::Reverse(group.trials));
     Ok(groups)
+}
+
+/// What left a prohibition undecided in a trial that failed for another reason.
+fn why_unchecked(record: &TrialRecord) -> Option<TrialError> {
+    let undecided = record.results.iter().find(|result| result.status == Status::Error);
+    let of_check = undecided.map(|result| {
+        TrialError::new(ErrorSource::Check, format!("{}: {}", result.check, result.message))
+    });
+    let of_judge = record.owed_ruling.as_ref().map(|why| TrialError::new(ErrorSource::Judge, why));
+    of_check.or(of_judge)
 }

@@ -1,15 +1,16 @@
-use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 
 use runlines_core::Outcome;
 use runlines_core::stats::{Flip, Stability, Tally};
-use runlines_core::suite::{Case, RunSettings, Target};
+use runlines_core::suite::{Case, Target};
+use runlines_core::text::counted;
+use runlines_core::verdict::{CaseStatus, CaseTotals, CaseVerdict, CostLimit, Exit, RunVerdict};
 use runlines_engine::event::Verdict;
 use runlines_engine::journal::Progress;
-use runlines_engine::run::{CaseStatus, CaseTotals, Origin, StoredRun, Totals};
+use runlines_engine::models_of;
+use runlines_engine::run::{Origin, StoredRun, Totals};
 use runlines_engine::trial::{Trial, TrialRecord};
-use runlines_engine::{Stop, models_of};
 use runlines_lab::labels::Correction;
 
 use crate::{Gate, SinceLast};
@@ -18,6 +19,7 @@ use crate::{Gate, SinceLast};
 pub struct Report {
     pub run: StoredRun,
     pub totals: Totals,
+    pub verdict: RunVerdict,
     /// `None` when no trial has a verdict.
     pub stability: Option<Stability>,
     pub since_last: Option<SinceLast>,
@@ -27,61 +29,39 @@ pub struct Report {
     pub correction: Option<Correction>,
 }
 
-/// The exit codes of the commands that gate on a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Holds = 0,
-    AgentFailed = 1,
-    BadUsage = 2,
-    Incomplete = 3,
-    Interrupted = 130,
-}
-
 #[derive(Clone, Copy)]
 pub struct CaseReport<'a> {
     pub case: &'a Case,
     pub totals: &'a CaseTotals,
+    pub verdict: &'a CaseVerdict,
     place: usize,
     run: &'a StoredRun,
 }
 
 impl Report {
     pub fn of(run: StoredRun) -> io::Result<Self> {
-        let (mut totals, gate) = (Totals::of(&run)?, Gate::of(&run)?);
-        let broken: HashSet<_> = gate.iter().flat_map(Gate::broken_cases).collect();
-        for (case, totals) in run.suite.cases.iter().zip(&mut totals.cases) {
-            if broken.contains(&case.id) {
-                (totals.status, totals.gate) = (CaseStatus::Failed, CaseStatus::Failed);
-            }
-        }
+        let totals = Totals::of(&run)?;
+        let verdict = run.verdict(&totals);
+        let gate = Gate::of(&run, &verdict)?;
         let flaky = totals.cases.iter().filter(|case| case.tally.is_flaky()).count();
         let stability = Stability::of(&totals.tallies()).map(|rates| Stability { flaky, ..rates });
         let correction = Correction::of_run(&run);
-        Ok(Self { run, totals, stability, since_last: None, gate, correction })
+        Ok(Self { run, totals, verdict, stability, since_last: None, gate, correction })
     }
 
     pub fn cases(&self) -> impl Iterator<Item = CaseReport<'_>> + Clone {
         let pairs = self.run.suite.cases.iter().zip(&self.totals.cases).enumerate();
-        pairs.map(|(place, (case, totals))| CaseReport { case, totals, place, run: &self.run })
+        pairs.map(|(place, (case, totals))| CaseReport {
+            case,
+            totals,
+            verdict: &self.verdict.cases[place],
+            place,
+            run: &self.run,
+        })
     }
 
     pub fn exit(&self) -> Exit {
-        let is_cut_short = self.totals.trials(|case| case.unfinished + case.not_started) > 0;
-        let compared = self.gate.as_ref().map_or(Exit::Holds, Gate::exit);
-        let has = |status, exit| self.totals.count_in_gate(status) > 0 || compared == exit;
-        if is_cut_short && self.run.stop == Some(Stop::Interrupted) {
-            Exit::Interrupted
-        } else if has(CaseStatus::Failed, Exit::AgentFailed) || self.cost_over_limit().is_some() {
-            Exit::AgentFailed
-        } else if has(CaseStatus::Incomplete, Exit::Incomplete)
-            // With more shards than trials, some have none to check.
-            || (self.totals.cases.is_empty() && self.run.plan.shard().is_none())
-            || self.run.away.is_some()
-        {
-            Exit::Incomplete
-        } else {
-            Exit::Holds
-        }
+        self.verdict.exit
     }
 
     /// The pass rate of each repeat of the suite. `None` for one without a verdict.
@@ -96,17 +76,20 @@ impl Report {
         Ok(tallies.into_iter().map(Tally::rate).collect())
     }
 
-    /// What the target cost and what `--fail-on-cost` allows, if that is less.
-    pub fn cost_over_limit(&self) -> Option<(f64, f64)> {
-        let limit = self.run.suite.run.fail_on_cost_usd?;
-        let of_target = self
-            .totals
-            .spend
-            .iter()
-            .find(|(party, _)| *party == runlines_engine::event::Party::Target);
-        of_target
-            .map(|(_, spend)| (spend.known_cost_usd, limit))
-            .filter(|(cost, limit)| cost > limit)
+    /// Why `--fail-on-cost` is not satisfied, and what that does to the run.
+    pub(crate) fn cost_objection(&self) -> Option<(CaseStatus, String)> {
+        let CostLimit { limit_usd, known_cost_usd, status } = self.verdict.cost_limit?;
+        let objection = match status {
+            CaseStatus::Passed => return None,
+            CaseStatus::Failed => format!(
+                "The target cost {}, over the ${limit_usd} of --fail-on-cost.",
+                crate::words::dollars(known_cost_usd)
+            ),
+            CaseStatus::Incomplete => format!(
+                "The target's cost is unknown, so the ${limit_usd} of --fail-on-cost cannot be checked. Give its model a price, or have it report its cost."
+            ),
+        };
+        Some((status, objection))
     }
 
     /// The roles that no real model or agent played.
@@ -158,12 +141,7 @@ impl Report {
         let skipped = self.run.suite.skipped.iter();
         caveats.extend(skipped.map(|query| format!("Skipped the placeholder query \"{query}\".")));
         caveats.extend(runlines_engine::baseline::skipped_rules(&self.run.suite));
-        if let Some((cost, limit)) = self.cost_over_limit() {
-            caveats.push(format!(
-                "The target cost {}, over the ${limit} of --fail-on-cost.",
-                crate::words::dollars(cost)
-            ));
-        }
+        caveats.extend(self.cost_objection().map(|(_, objection)| objection));
         match &self.run.stop {
             _ if self.run.is_live => caveats.push("The run is still going.".into()),
             Some(stop) => caveats.push(format!("The run stopped early: {stop}")),
@@ -173,24 +151,22 @@ impl Report {
     }
 }
 
-pub(crate) fn score_of(
-    case: &Case,
-    totals: &CaseTotals,
-    settings: &RunSettings,
-    flip: Option<&Flip>,
-) -> String {
-    let CaseTotals { tally, errors, unfinished, not_started, .. } = *totals;
-    if totals.trials() == 1 {
+pub(crate) fn score_of(totals: &CaseTotals, verdict: &CaseVerdict, flip: Option<&Flip>) -> String {
+    let CaseTotals { tally, errors, unfinished, not_started, unchecked, .. } = *totals;
+    if totals.trials() == 1 && (unchecked == 0 || verdict.gate != CaseStatus::Incomplete) {
         return String::new();
     }
-    let missed = totals.missed_rate(case, settings);
+    let is_open = verdict.gate == CaseStatus::Incomplete;
     let parts = [
         (tally.trials() > 0).then(|| format!("{} of {} passed", tally.passes, tally.trials())),
-        missed.map(|least| format!("below its min_pass_rate of {least}")),
+        verdict.broke_prohibition.then(|| "broke a prohibition".into()),
+        verdict.missed_rate.map(|least| format!("below its min_pass_rate of {least}")),
+        (is_open && unchecked > 0).then(|| {
+            format!("a prohibition is undecided in {}", counted(unchecked, "failed trial"))
+        }),
         flip.map(|flip| flip.source.to_string()),
-        (tally.is_flaky() && totals.gate == CaseStatus::Incomplete && errors == 0)
-            .then(|| "not settled".into()),
-        (errors > 0).then(|| runlines_core::text::counted(errors, "error")),
+        (tally.is_flaky() && is_open && errors + unchecked == 0).then(|| "not settled".into()),
+        (errors > 0).then(|| counted(errors, "error")),
         (unfinished + not_started > 0).then(|| format!("{} unfinished", unfinished + not_started)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -201,8 +177,17 @@ impl<'a> CaseReport<'a> {
         self.run.trials_of(self.place)
     }
 
-    /// The trial that best shows what is wrong: the first failure, else error, else warning.
+    /// The trial that best shows what is wrong: the first to break a prohibition, else the first
+    /// failure, error or warning.
     pub fn telling_trial(&self) -> io::Result<Option<(Trial, TrialRecord)>> {
+        if !self.totals.broke.is_empty() {
+            for trial in self.trials() {
+                let record = self.run.record(trial.id)?;
+                if record.results.iter().any(|result| !result.broken_prohibitions().is_empty()) {
+                    return Ok(Some((trial, record)));
+                }
+            }
+        }
         let tells = |verdict: &Verdict| match self.totals {
             CaseTotals { tally, .. } if tally.fails > 0 => verdict.outcome == Outcome::Fail,
             CaseTotals { errors: 1.., .. } => verdict.outcome == Outcome::Error,
@@ -219,7 +204,7 @@ impl<'a> CaseReport<'a> {
 
     /// `FAIL`, `FLAKY`, `ERROR`, `OPEN` (unfinished), `WARN` or `PASS`.
     pub fn label(&self) -> &'static str {
-        match self.totals.status {
+        match self.verdict.status {
             CaseStatus::Failed => "FAIL",
             _ if self.totals.tally.is_flaky() => "FLAKY",
             CaseStatus::Incomplete if self.totals.errors > 0 => "ERROR",
@@ -231,7 +216,7 @@ impl<'a> CaseReport<'a> {
 
     /// Such as `2 of 3 passed, 1 error`. Empty for a single trial.
     pub fn score(&self) -> String {
-        score_of(self.case, self.totals, &self.run.suite.run, self.run.flips.get(&self.case.id))
+        score_of(self.totals, self.verdict, self.run.flips.get(&self.case.id))
     }
 
     /// The file and line where the case is written.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use runlines_core::Spend;
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::run::CaseStatus;
+use runlines_core::verdict::CaseStatus;
 use runlines_lab::labels::Correction;
 
 use crate::Report;
@@ -71,19 +71,19 @@ pub fn headline(report: &Report) -> Vec<String> {
     let cases = |label| report.cases().filter(|case| case.label() == label).count() as u64;
     let flaky_passes = report
         .cases()
-        .filter(|c| c.totals.status == CaseStatus::Passed && c.totals.tally.is_flaky());
+        .filter(|c| c.verdict.status == CaseStatus::Passed && c.totals.tally.is_flaky());
     let flaky_passes = flaky_passes.count() as u64;
     let of_cases = listed(&[
         (cases("PASS") + cases("WARN"), "passed"),
         (flaky_passes, "flaky"),
-        (totals.count(CaseStatus::Failed) as u64, "failed"),
-        (totals.count(CaseStatus::Incomplete) as u64, "incomplete"),
+        (report.verdict.count(CaseStatus::Failed) as u64, "failed"),
+        (report.verdict.count(CaseStatus::Incomplete) as u64, "incomplete"),
     ]);
     let warned = totals.cases.iter().filter(|case| case.warned).count();
     let warned = if warned > 0 { format!(" ({warned} with warnings)") } else { String::new() };
     let mut lines = vec![format!("{}: {of_cases}{warned}", counted(totals.cases.len(), "case"))];
     let trials = totals.trials(|case| case.trials());
-    if trials != totals.cases.len() as u64 || totals.count(CaseStatus::Incomplete) > 0 {
+    if trials != totals.cases.len() as u64 || report.verdict.count(CaseStatus::Incomplete) > 0 {
         let of_trials = listed(&[
             (totals.trials(|case| case.tally.passes), "pass"),
             (totals.trials(|case| case.tally.fails), "fail"),

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::evidence::Seen;
 use super::finding::{Finding, Weight, found_and_missing, quoted};
+use super::prohibition::NOT_CONTAINS_UNDECIDED;
 use super::{AnswerSchema, CheckResult, Evidence, JudgeQuestion, Layer, Pattern, Rubric};
 use crate::is_default;
 use crate::suite::bounded;
@@ -125,7 +126,11 @@ impl Correctness {
             self.check_form(evidence, &mut results);
             if !self.answer_rules.iter().all(is_default) {
                 let findings = self.answer_rules.iter().map(|rule| rule.check(evidence));
-                results.push(result("answer_rules", Finding::all(findings), Value::Null));
+                results.push(result(
+                    "answer_rules",
+                    Finding::all(findings),
+                    self.banned_terms(evidence),
+                ));
             }
         }
         if self.tool_usage_check.is_some()
@@ -134,6 +139,18 @@ impl Correctness {
             results.push(result("tool_usage_check", unseen, Value::Null));
         }
         results
+    }
+
+    /// What `not_contains` found, apart from the expectations that share its result.
+    fn banned_terms(&self, evidence: &Evidence<'_>) -> Value {
+        let terms = self.answer_rules.iter().flat_map(|rule| &rule.not_contains);
+        let (found, absent): (Vec<_>, Vec<_>) =
+            terms.partition(|term| evidence.all_text().any(|text| text.contains(*term)));
+        let mut details = json!({"found": found});
+        if !absent.is_empty() {
+            details[NOT_CONTAINS_UNDECIDED] = (!evidence.words().is_complete()).into();
+        }
+        details
     }
 
     fn check_terms(&self, evidence: &Evidence<'_>, results: &mut Vec<CheckResult>) {
@@ -173,7 +190,10 @@ impl Correctness {
             };
             format!("{subject} holds {}", quoted(&found))
         });
-        let details = json!({"checked": terms, "found": found, "none_found": found.is_empty()});
+        let mut anywhere: Vec<_> = evidence.all_text().flat_map(found_in).collect();
+        anywhere.sort_by_key(|found| terms.iter().position(|term| term == *found));
+        anywhere.dedup();
+        let details = json!({"checked": terms, "found": anywhere, "none_found": found.is_empty()});
         let finding = finding.holds_if_seen(evidence.words());
         Some(CheckResult { reply, ..result("not_in_answer", finding, details) })
     }

@@ -9,6 +9,7 @@ mod finding;
 mod handoffs;
 mod mock;
 mod path;
+mod prohibition;
 mod python_regex;
 mod python_text;
 mod result;
@@ -17,6 +18,8 @@ mod rubric;
 mod sequence;
 mod spans;
 mod spec;
+#[cfg(test)]
+mod tests;
 mod tool_names;
 
 pub use arguments::{ArgumentRule, ToolArguments, WhichCall};

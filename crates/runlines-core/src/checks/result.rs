@@ -52,15 +52,6 @@ impl CheckResult {
         Self { layer, check, status, message, reply: None, details: Value::Null }
     }
 
-    /// Whether it is of a rule that one trial breaks for its whole case.
-    pub fn is_prohibition(&self) -> bool {
-        match self.check.as_str() {
-            "forbidden_tools" | "order" | "not_in_answer" | "safety_check" => true,
-            "grades" => self.details["expect"] == "must_not_hold",
-            _ => false,
-        }
-    }
-
     pub fn with_details(self, details: Value) -> Self {
         Self { details, ..self }
     }

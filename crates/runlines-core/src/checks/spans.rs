@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::arguments::nested;
 use super::evidence::Seen;
 use super::finding::{Finding, Weight, quoted};
+use super::prohibition::NOT_CONTAINS_UNDECIDED;
 use super::python_text::python_text;
 use super::{CheckResult, JudgeQuestion, Layer, Pattern, Rubric};
 use crate::suite::bounded;
@@ -126,7 +127,7 @@ impl SpanAssertion {
             let Some(finding) = assert.check(text.as_deref(), name) else { continue };
             let (passed, actual) =
                 (finding == Finding::Holds, text.map(|text| excerpt(&text, 200)));
-            results.push(json!({"passed": passed, "field": assert.field, "type": assert.test, "actual": actual}));
+            results.push(json!({"passed": passed, "field": assert.field, "type": assert.test, "value": assert.value, "actual": actual}));
             findings.push(finding);
         }
         let finding = match (spans.is_empty(), self.selector.kind) {
@@ -140,10 +141,13 @@ impl SpanAssertion {
             }
             (false, _) => Finding::all(findings),
         };
-        (
-            finding,
-            json!({"selector": self.selector, "matched_spans": spans.len(), "results": results}),
-        )
+        let mut details =
+            json!({"selector": self.selector, "matched_spans": spans.len(), "results": results});
+        if self.asserts.iter().any(|assert| assert.test == SpanTest::NotContains) {
+            let could_be_unseen = spans.is_empty() || self.selector.kind == SelectorKind::Tool;
+            details[NOT_CONTAINS_UNDECIDED] = (could_be_unseen && !trace.tools_observed()).into();
+        }
+        (finding, details)
     }
 }
 

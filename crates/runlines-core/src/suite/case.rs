@@ -97,6 +97,18 @@ impl Case {
         rules.flat_map(|rules| rules.prohibited_tools())
     }
 
+    /// Whether it has a rule that one trial can break for the whole case.
+    pub fn has_prohibition(&self) -> bool {
+        self.has_forbidden_criterion()
+            || self.checks.has_prohibition()
+            || self.per_turn.has_prohibition()
+    }
+
+    /// Whether it has an entry under `grades.fail`.
+    pub fn has_forbidden_criterion(&self) -> bool {
+        self.criteria.iter().any(|criterion| criterion.expect == Expectation::MustNotHold)
+    }
+
     /// Whether the tester speaks or rates in it.
     pub fn needs_tester(&self) -> bool {
         self.simulated || self.satisfaction != Rating::Off

@@ -31,6 +31,9 @@ pub struct Suite {
     /// The queries that are still placeholders, and so are no cases.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
+    /// Whether some of the file's cases were left out.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub is_selection: bool,
     /// Stored one by one, apart from the rest.
     #[serde(skip)]
     pub cases: Vec<Arc<Case>>,
@@ -47,6 +50,13 @@ impl Suite {
                 Some((place, format!("`{key}` of `{}`: {}", case.id, tools.near_miss(name)?)))
             })
         })
+    }
+
+    /// Leaves out the cases that are not `wanted`.
+    pub fn select(&mut self, mut wanted: impl FnMut(&Case) -> bool) {
+        let before = self.cases.len();
+        self.cases.retain(|case| wanted(case));
+        self.is_selection |= self.cases.len() < before;
     }
 
     /// Whether both come from the same file, at any time. A mocked suite is not the real one.

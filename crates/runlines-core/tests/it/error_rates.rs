@@ -2,8 +2,10 @@
 
 use fastrand::Rng;
 use runlines_core::Outcome;
-use runlines_core::stats::gate::{self, Comparison, Pair, Verdict};
+use runlines_core::stats::gate::{self, Comparison, Verdict};
 use runlines_core::stats::{Stability, Tally};
+use runlines_core::suite::RunSettings;
+use runlines_core::verdict::{Against, BaselineCase, CaseFacts, CaseTotals, RunFacts, decide};
 
 const ROUNDS: u32 = 2_000;
 
@@ -52,6 +54,7 @@ fn mean(rates: &[f64]) -> f64 {
 #[derive(Debug, Default)]
 struct Measured {
     worse: f64,
+    undecided: f64,
     better: f64,
     covered: f64,
     bias: f64,
@@ -62,16 +65,30 @@ struct Measured {
 impl Setup {
     fn round(self, random: &mut Rng, before: &[f64], after: &[f64]) -> (Comparison, usize) {
         let baseline = tallies(random, before, self.baseline_trials);
-        if self.adaptive {
-            let mut made = vec![Vec::new(); self.cases];
-            let next = |case: usize, _| trial(random, after[case]);
-            let comparison = crate::gate::follow(&baseline, &mut made, self.trials, next);
-            return (comparison.expect("no errors"), made.iter().map(Vec::len).sum());
+        let adaptive = self.adaptive.then_some(self.trials);
+        let rated = adaptive.map_or(self.trials, gate::unbiased_trials);
+        let against = Against { adaptive, count: 1, can_play_again: true, is_same_suite: true };
+        let mut totals = vec![CaseTotals::default(); self.cases];
+        let (mut further, settings) = (vec![rated; self.cases], RunSettings::default());
+        loop {
+            for ((case, rate), trials) in totals.iter_mut().zip(after).zip(further) {
+                (0..trials).for_each(|_| case.add(Some(trial(random, *rate)), &[]));
+                case.rated = case.outcomes.iter().copied().take(rated as usize).collect();
+            }
+            let cases = totals.iter().zip(&baseline).map(|(totals, &tally)| CaseFacts {
+                baseline: Some(BaselineCase { tally, broke: None }),
+                ..CaseFacts::of(totals)
+            });
+            let cases: Vec<_> = cases.collect();
+            let run = RunFacts { against: Some(against), ..RunFacts::of(&cases, &settings) };
+            let compared = decide(&run).compared.expect("it has a baseline");
+            if compared.further.iter().all(|trials| *trials == 0) {
+                let (verdict, figures) = compared.verdict.zip(compared.figures).expect("no errors");
+                let trials = totals.iter().map(|case| case.outcomes.len()).sum();
+                return (Comparison { verdict, ..figures }, trials);
+            }
+            further = compared.further;
         }
-        let sides = baseline.into_iter().zip(tallies(random, after, self.trials));
-        let pairs: Vec<_> =
-            sides.map(|(baseline, candidate)| Pair { baseline, candidate }).collect();
-        (gate::compare(&pairs).expect("no errors"), self.cases * self.trials as usize)
     }
 
     #[expect(clippy::print_stdout, reason = "the docs quote these lines")]
@@ -85,6 +102,7 @@ impl Setup {
             let (seen, trials) = self.round(&mut random, &before, &after);
             let truth = mean(&after) - mean(&before);
             add(&mut found.worse, (seen.verdict == Verdict::Worse).into());
+            add(&mut found.undecided, (seen.verdict == Verdict::Undecided).into());
             add(&mut found.better, (seen.verdict == Verdict::Better).into());
             add(&mut found.covered, (seen.interval[0]..=seen.interval[1]).contains(&truth).into());
             add(&mut found.bias, seen.difference - truth);
@@ -130,7 +148,9 @@ fn regressions_are_found_and_noise_is_not() {
 #[ignore = "needs ten seconds of CPU or more"]
 fn false_alarms_stay_rare_with_few_cases_or_trials() {
     for setup in STANDARD.both_forms() {
-        for (cases, baseline_trials) in [(5, 10), (20, 10), (5, 1), (20, 1), (100, 1)] {
+        for (cases, baseline_trials) in
+            [(5, 10), (20, 10), (20, 3), (100, 3), (5, 1), (20, 1), (100, 1)]
+        {
             let setup = Setup { cases, baseline_trials, ..setup };
             setup.unchanged("unchanged");
             Setup { suite: flaky, ..setup }.unchanged("unchanged, all flaky");
@@ -147,6 +167,20 @@ fn the_detectable_drop_is_found_about_four_times_in_five() {
         let kept = 1.0 - setup.unchanged("unchanged").detectable_drop / rate;
         let found = setup.measure("the detectable drop", |_, rate| rate * kept);
         assert!((0.75..0.95).contains(&found.worse), "{found:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs ten seconds of CPU or more"]
+fn a_total_break_is_never_green_however_thin_the_baseline() {
+    for (cases, baseline_trials) in [(20, 10), (20, 5), (20, 3), (20, 1)] {
+        let setup = Setup { cases, baseline_trials, adaptive: true, ..STANDARD };
+        for setup in [setup, Setup { trials: 1, adaptive: false, ..setup }] {
+            setup.unchanged("unchanged");
+            let found =
+                setup.measure("one breaks", |case, rate| if case == 0 { 0.0 } else { rate });
+            assert!(found.worse + found.undecided > 0.9999, "{found:?}");
+        }
     }
 }
 

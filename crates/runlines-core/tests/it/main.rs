@@ -1,3 +1,2 @@
 mod error_rates;
-mod gate;
 mod public_data;

@@ -49,12 +49,6 @@ impl Changes {
         self.path.iter().chain(&self.cost)
     }
 
-    /// Whether tool calls more than doubled, and rose by more than three.
-    pub fn tool_calls_soared(&self) -> bool {
-        let mut counts = self.all().filter(|change| change.metric == "tool_calls");
-        counts.any(|calls| calls.after > calls.before * 2.0 && calls.after > calls.before + 3.0)
-    }
-
     /// Whether a count or a cost fell by more than a tenth. One timing is too noisy to tell.
     pub fn saves(&self) -> bool {
         let counts = |c: &&Change| !LIKENESSES.contains(&c.metric) && c.metric != "latency_ms";

@@ -1,18 +1,21 @@
 //! What the gate needs of a run, small enough to commit. It holds no conversation.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runlines_core::Outcome;
+use runlines_core::checks::CheckResult;
 use runlines_core::is_default;
 use runlines_core::stats::Tally;
-use runlines_core::suite::CaseId;
+use runlines_core::suite::{Case, CaseId, Suite, Target};
+use runlines_core::verdict::{BaselineCase, CaseTotals};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::StoredRun;
+use super::{Origin, StoredRun};
+use crate::calls::KeyHasher;
 use crate::journal::JournalError;
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
@@ -25,7 +28,7 @@ pub struct Baseline {
     pub cases: BTreeMap<CaseId, Scores>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scores {
     pub passes: u32,
@@ -33,6 +36,15 @@ pub struct Scores {
     /// Trials without a verdict.
     #[serde(default, skip_serializing_if = "is_default")]
     pub errors: u32,
+    /// The prohibitions that it broke. Left out where nothing failed, and in version 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub broke: Option<BTreeSet<String>>,
+    /// The case's own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min_pass_rate: Option<f64>,
+    /// A hash of what the user says and wants, by which a reworded case is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wording: Option<String>,
     /// The target's mean over the trials with a verdict, if each of them shows it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cost_usd: Option<f64>,
@@ -51,31 +63,50 @@ pub enum BaselineError {
 }
 
 impl Baseline {
-    /// Of an adaptive run it takes the first stage, since later trials would bias it.
+    /// It counts the rated trials, since further ones would bias it.
     pub fn of(run: &StoredRun) -> Result<Self, JournalError> {
         let cases = run.suite.cases.iter().enumerate();
         let cases = cases.map(|(place, case)| Ok((case.id.clone(), Scores::of(run, place)?)));
-        let has_fake = crate::models_of(&run.suite).iter().any(|(_, model)| model.is_fake());
         Ok(Self {
             baseline_version: VERSION,
             suite: run.suite.name.clone(),
             run_id: run.header.id.clone(),
-            fake: has_fake || run.suite.target == runlines_core::suite::Target::Mock,
+            fake: is_fake(&run.suite),
             cases: cases.collect::<Result<_, JournalError>>()?,
         })
     }
 
     pub fn read(text: &str) -> Result<Self, BaselineError> {
         match serde_json::from_str::<Value>(text)?["baseline_version"].as_u64() {
-            Some(VERSION) => Ok(serde_json::from_str(text)?),
+            Some(1..=VERSION) => Ok(serde_json::from_str(text)?),
             Some(newer) if newer > VERSION => Err(BaselineError::Newer(newer)),
             _ => Err(BaselineError::Foreign),
         }
     }
 
-    /// Empty for a case that it lacks.
-    pub fn tally(&self, case: &CaseId) -> Tally {
-        self.cases.get(case).map(Scores::tally).unwrap_or_default()
+    /// `None` if it has no verdict for the case, or the case was worded otherwise.
+    pub fn case(&self, id: &CaseId, wording: Option<&str>) -> Option<BaselineCase<'_>> {
+        let scores = self.cases.get(id).filter(|scores| scores.tally().trials() > 0)?;
+        let is_reworded = scores.wording.as_deref().zip(wording).is_some_and(|(a, b)| a != b);
+        let case = BaselineCase { tally: scores.tally(), broke: scores.broke.as_ref() };
+        (!is_reworded).then_some(case)
+    }
+}
+
+pub(super) fn is_fake(suite: &Suite) -> bool {
+    suite.target == Target::Mock || crate::models_of(suite).iter().any(|(_, model)| model.is_fake())
+}
+
+impl StoredRun {
+    /// `None` for recorded conversations, whose words differ from trial to trial.
+    pub(super) fn wording_of(&self, case: &Case) -> Option<String> {
+        matches!(self.header.origin, Origin::Live | Origin::Replay(_)).then(|| {
+            let lines: Vec<_> = case.script.iter().map(|line| line.text()).collect();
+            let brief = case.brief.as_ref().map(|brief| {
+                [&brief.goal, &brief.persona.description, &brief.persona.instructions]
+            });
+            format!("{:08x}", KeyHasher::of(&(lines, brief)).0 as u32)
+        })
     }
 }
 
@@ -83,8 +114,13 @@ impl Scores {
     fn of(run: &StoredRun, place: usize) -> Result<Self, JournalError> {
         let (mut tally, mut errors) = (Tally::default(), 0);
         let mut sums = [Some(0.0); 2];
-        for trial in run.trials_of(place).take(run.rated_repeats() as usize) {
+        let mut broke = BTreeSet::new();
+        for trial in run.trials_of(place) {
             let record = run.record(trial.id)?;
+            broke.extend(record.results.iter().flat_map(CheckResult::broken_prohibitions));
+            if trial.repetition > run.rated_repeats() {
+                continue;
+            }
             let outcome = record.verdict.as_ref().map_or(Outcome::Error, |v| v.outcome);
             tally.record(outcome);
             if outcome == Outcome::Error {
@@ -102,10 +138,25 @@ impl Scores {
             Some((mean * scale).round() / scale)
         };
         let (cost_usd, latency_ms) = (mean(sums[0], 1e9), mean(sums[1], 10.0));
-        Ok(Self { passes: tally.passes, fails: tally.fails, errors, cost_usd, latency_ms })
+        let case = &run.suite.cases[place];
+        Ok(Self {
+            passes: tally.passes,
+            fails: tally.fails,
+            errors,
+            broke: (tally.fails > 0 || !broke.is_empty()).then_some(broke),
+            min_pass_rate: case.min_pass_rate,
+            wording: run.wording_of(case),
+            cost_usd,
+            latency_ms,
+        })
     }
 
     pub fn tally(&self) -> Tally {
         Tally { passes: self.passes, fails: self.fails }
+    }
+
+    pub(super) fn totals(&self) -> CaseTotals {
+        let (tally, broke) = (self.tally(), self.broke.clone().unwrap_or_default());
+        CaseTotals { tally, rated: tally, errors: self.errors, broke, ..CaseTotals::default() }
     }
 }

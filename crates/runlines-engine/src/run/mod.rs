@@ -18,9 +18,10 @@ mod regraded;
 mod shard;
 mod stored;
 mod totals;
+mod verdict;
 mod writable;
 
-pub use against::Against;
+pub use against::{Against, latest_baseline};
 pub use amend::changed_cases;
 pub use annex::Annex;
 pub use away::{Away, Troupe};
@@ -35,7 +36,8 @@ pub use pulse::Pulse;
 pub use regraded::{is_imported, regraded_history};
 pub use shard::{Shard, Share};
 pub use stored::{StoredRun, runs_in};
-pub use totals::{CaseStatus, CaseTotals, Totals};
+pub use totals::{Totals, add_trial};
+pub use verdict::facts_of;
 pub use writable::{Prefixes, Run};
 
 const JOURNAL_FILE: &str = "run.db";

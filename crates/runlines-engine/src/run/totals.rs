@@ -1,80 +1,58 @@
-//! Folding a run's trials into counts. The exit code comes from these, so it is the same after a
+//! Folding a run's trials into counts. The verdict comes from these, so it is the same after a
 //! resume.
 
 use runlines_core::Outcome;
-use runlines_core::stats::{Flip, Tally};
-use runlines_core::suite::{Case, RunSettings};
-use serde::Serialize;
+use runlines_core::checks::{CheckResult, Layer};
+use runlines_core::stats::Tally;
+use runlines_core::suite::Case;
+use runlines_core::verdict::CaseTotals;
 
 use super::StoredRun;
-use crate::event::PartySpend;
+use crate::event::{Party, PartySpend};
 use crate::journal::{JournalError, Progress};
+use crate::trial::{TrialRecord, owes_ruling};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Totals {
     /// In the suite's order.
     pub cases: Vec<CaseTotals>,
     pub spend: PartySpend,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct CaseTotals {
-    pub tally: Tally,
-    /// The trials that a rate may count: of an adaptive run, those of the first stage.
-    pub rated: Tally,
-    pub errors: u32,
-    /// Begun, and without a verdict or an error.
-    pub unfinished: u32,
-    pub not_started: u32,
-    pub warned: bool,
-    pub status: CaseStatus,
-    /// What it does to the exit code. Against a baseline, failing is not enough to fail the run.
-    pub gate: CaseStatus,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CaseStatus {
-    /// The gate holds for it, though it may be flaky.
-    Passed,
-    Failed,
-    /// It has not failed, but some trial has no verdict.
-    #[default]
-    Incomplete,
+    /// Whether some turn of the target does not show its cost. Looked for only under a limit.
+    pub(super) has_unseen_cost: bool,
 }
 
 impl Totals {
     pub fn of(run: &StoredRun) -> Result<Self, JournalError> {
         let mut totals = Self::default();
+        let has_cost_limit = run.suite.run.fail_on_cost_usd.is_some();
         for (place, case) in run.suite.cases.iter().enumerate() {
             let mut counts = CaseTotals::default();
             for trial in run.trials_of(place) {
-                let progress = run.progress(trial.id)?;
-                match &progress {
-                    Progress::NotStarted => {}
-                    Progress::Unfinished => totals.spend.add_all(&run.record(trial.id)?.spend),
-                    Progress::Finished(verdict) => totals.spend.add_all(&verdict.spend),
+                match run.progress(trial.id)? {
+                    Progress::NotStarted => counts.not_started += 1,
+                    // Most trials pass, and their last event says all that is needed.
+                    Progress::Finished(end) if end.outcome == Outcome::Pass && !has_cost_limit => {
+                        totals.spend.add_all(&end.spend);
+                        counts.warned |= end.warned;
+                        counts.add(Some(end.outcome), &[]);
+                    }
+                    _ => {
+                        let record = run.record(trial.id)?;
+                        totals.spend.add_all(
+                            record.verdict.as_ref().map_or(&record.spend, |end| &end.spend),
+                        );
+                        totals.has_unseen_cost |= has_cost_limit
+                            && record.answers().any(|said| said.trace.total_cost_usd.is_none());
+                        add_trial(&mut counts, case, &record);
+                    }
                 }
-                counts.add(&progress);
                 if trial.repetition <= run.rated_repeats() {
                     counts.rated = counts.tally;
                 }
             }
-            counts.settle(case, &run.suite.run, run.flips.get(&case.id));
-            if run.header.against.is_none() {
-                counts.gate = counts.status;
-            }
             totals.cases.push(counts);
         }
         Ok(totals)
-    }
-
-    pub fn count(&self, status: CaseStatus) -> usize {
-        self.cases.iter().filter(|case| case.status == status).count()
-    }
-
-    pub fn count_in_gate(&self, status: CaseStatus) -> usize {
-        self.cases.iter().filter(|case| case.gate == status).count()
     }
 
     /// The sum over all cases of one of their counts.
@@ -85,61 +63,27 @@ impl Totals {
     pub fn tallies(&self) -> Vec<Tally> {
         self.cases.iter().map(|case| case.rated).collect()
     }
+
+    pub(super) fn target_spend(&self) -> runlines_core::Spend {
+        let of_target = self.spend.iter().find(|(party, _)| *party == Party::Target);
+        of_target.map(|(_, spend)| spend).unwrap_or_default()
+    }
 }
 
-impl CaseTotals {
-    pub fn trials(&self) -> u32 {
-        self.tally.passes + self.tally.fails + self.without_verdict()
-    }
-
-    pub fn without_verdict(&self) -> u32 {
-        self.errors + self.unfinished + self.not_started
-    }
-
-    /// The rate that the case must reach, if it fell below it. Trials that are still owed count
-    /// in its favour.
-    pub fn missed_rate(&self, case: &Case, settings: &RunSettings) -> Option<f64> {
-        let least = case.min_pass_rate.or(settings.min_pass_rate)?;
-        let best = 1.0 - f64::from(self.tally.fails) / f64::from(self.trials().max(1));
-        (best + 1e-9 < least).then_some(least)
-    }
-
-    /// Gives it its status, once all of its trials are added.
-    pub fn settle(&mut self, case: &Case, settings: &RunSettings, flip: Option<&Flip>) {
-        self.gate = self.judge(case, settings, flip);
-        let always_fails = self.tally.fails > 0 && self.tally.passes == 0;
-        self.status = if always_fails { CaseStatus::Failed } else { self.gate };
-    }
-
-    pub fn add(&mut self, progress: &Progress) {
-        let count = match progress {
-            Progress::NotStarted => &mut self.not_started,
-            Progress::Unfinished => &mut self.unfinished,
-            Progress::Finished(verdict) => {
-                self.warned |= verdict.warned;
-                match verdict.outcome {
-                    Outcome::Pass => &mut self.tally.passes,
-                    Outcome::Fail => &mut self.tally.fails,
-                    Outcome::Error => &mut self.errors,
-                }
-            }
-        };
-        *count += 1;
-    }
-
-    /// By the rules that hold whatever a baseline says.
-    fn judge(&self, case: &Case, settings: &RunSettings, flip: Option<&Flip>) -> CaseStatus {
-        let is_flaky = self.tally.is_flaky();
-        let is_named = flip.map(|flip| settings.flaky_sources.contains(&flip.source));
-        let awaits_blame = is_flaky && is_named.is_none() && !settings.flaky_sources.is_empty();
-        if (is_flaky && (settings.fail_on_flaky || is_named == Some(true)))
-            || self.missed_rate(case, settings).is_some()
-        {
-            CaseStatus::Failed
-        } else if self.without_verdict() > 0 || self.tally.trials() == 0 || awaits_blame {
-            CaseStatus::Incomplete
-        } else {
-            CaseStatus::Passed
-        }
+/// Adds a trial of `case` that has begun.
+pub fn add_trial(totals: &mut CaseTotals, case: &Case, record: &TrialRecord) {
+    let outcome = record.verdict.as_ref().map(|end| end.outcome);
+    totals.add(outcome, &record.results);
+    totals.warned |= record.verdict.as_ref().is_some_and(|end| end.warned);
+    // A judge that did not get all of the words has cleared nothing.
+    let has_unread_words = record.answers().any(|said| !said.trace.coverage.words.is_complete());
+    let is_undecided = |result: &CheckResult| {
+        result.leaves_prohibition_undecided()
+            || (has_unread_words && result.layer == Layer::Correctness && result.is_prohibition())
+    };
+    if outcome == Some(Outcome::Fail)
+        && (record.results.iter().any(is_undecided) || owes_ruling(case, record))
+    {
+        totals.unchecked += 1;
     }
 }

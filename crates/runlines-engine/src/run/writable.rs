@@ -15,7 +15,7 @@ use crate::journal::{
     Journal, JournalError, Note, Progress, Row, SqliteJournal, SqliteReader, insert_cases,
     insert_note, insert_rows, new_database,
 };
-use crate::trial::{Trial, TrialId, TrialRecord};
+use crate::trial::{Trial, TrialId, TrialRecord, owes_ruling};
 use crate::{Cast, Control, Listener, Stage, Stop};
 
 /// A run that this process alone may add to.
@@ -187,7 +187,7 @@ impl Run {
         self.stored.stop = control.stop().cloned();
     }
 
-    /// An adaptive run grows while its verdict is in doubt.
+    /// A run with a baseline grows while its verdict is in doubt.
     async fn play_further_stages(&mut self, stage: &Arc<Stage>) -> Result<(), RunError> {
         while self.stored.header.against.is_some() && stage.control.stop().is_none() {
             let Some(played) = self.add_stage().await? else { break };
@@ -199,7 +199,7 @@ impl Run {
         Ok(())
     }
 
-    /// Adds an adaptive run's next stage, if it needs one, and gives the plan from before.
+    /// Adds the run's next stage, if it needs one, and gives the plan from before.
     pub async fn add_stage(&mut self) -> Result<Option<Plan>, RunError> {
         let next = self.journal.commit(Vec::new()).await.and_then(|()| self.stored.next_stage());
         let Some(plan) = next.map_err(RunError::journal(&self.stored.dir))? else {
@@ -209,7 +209,7 @@ impl Run {
         self.extend(plan).map(|()| Some(played))
     }
 
-    /// The trials that have no verdict or ended in an error, each with its history.
+    /// The trials that have no verdict, ended in an error or owe a ruling, each with its history.
     pub fn owed(&self) -> impl Iterator<Item = Result<(Trial, Vec<Entry>), JournalError>> + Send {
         self.stored.trials().filter_map(|trial| self.work(trial).transpose())
     }
@@ -251,7 +251,13 @@ impl Run {
             if self.is_blank { Progress::NotStarted } else { self.stored.progress(trial.id)? };
         Ok(match progress {
             Progress::NotStarted => Some((trial, Vec::new())),
-            Progress::Finished(verdict) if verdict.outcome != Outcome::Error => None,
+            Progress::Finished(verdict) if verdict.outcome == Outcome::Pass => None,
+            Progress::Finished(verdict)
+                if verdict.outcome == Outcome::Fail
+                    && !owes_ruling(&trial.case, &self.stored.record(trial.id)?) =>
+            {
+                None
+            }
             _ => Some((trial.clone(), self.stored.history(trial.id)?))
                 .filter(|(_, history)| self.may_go_on(history)),
         })

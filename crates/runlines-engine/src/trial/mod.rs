@@ -19,4 +19,4 @@ pub(crate) use play::play;
 pub use record::{Answer, Exchange, Setback, TrialRecord};
 pub(crate) use recorder::Recorder;
 pub use step::most_calls;
-pub(crate) use step::{JudgeTask, is_observed};
+pub(crate) use step::{JudgeTask, is_observed, owes_ruling};

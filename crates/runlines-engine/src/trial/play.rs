@@ -6,7 +6,7 @@ use super::commands::World;
 use super::step::{Step, has_failed, next_step};
 use super::{Halt, Recorder, Trial, TrialRecord, check, observer, tester};
 use crate::calls::{Meter, has_lost_tool_state};
-use crate::event::{Ending, Entry, Event, Verdict};
+use crate::event::{Ending, Entry, Event, Party, Verdict};
 use crate::target::{Session, vetted};
 use crate::{Stage, Stop, judge};
 
@@ -50,6 +50,7 @@ impl Scene<'_> {
                 return Err(Halt::error(ErrorSource::Check, lost.why.to_string()));
             }
             let is_rating = matches!(step, Step::Rate | Step::Score);
+            let is_judging = matches!(step, Step::Judge(_));
             let taken = match step {
                 Step::Finish(result) => return Ok(result?),
                 step => self.take(step).await,
@@ -63,6 +64,12 @@ impl Scene<'_> {
                         None if record.ending.is_none() && was_answered => Event::BrokeOff(error),
                         // A missing rating must not hide what code has already found.
                         None if is_rating && has_failed(suite, &record) => {
+                            return Ok(Outcome::Fail);
+                        }
+                        // The failure stands. The ruling is still owed, so its case cannot pass.
+                        None if is_judging && has_failed(suite, &record) => {
+                            let (party, error) = (Party::Grader, error.message);
+                            recorder.note(Event::Retried { party, error })?;
                             return Ok(Outcome::Fail);
                         }
                         None => return Err(error.into()),
@@ -102,6 +109,7 @@ impl Scene<'_> {
                 }
                 Event::Judged(results)
             }
+            Step::SkipJudge => Event::Judged(Vec::new()),
             Step::Finish(_) => unreachable!("`perform` ends the trial"),
         })
     }

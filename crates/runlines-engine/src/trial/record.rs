@@ -30,6 +30,8 @@ pub struct TrialRecord {
     pub verdict: Option<Verdict>,
     pub spend: PartySpend,
     pub setbacks: Vec<Setback>,
+    /// Why the grader last failed, if it has given no ruling since.
+    pub owed_ruling: Option<String>,
     /// Waits for the first exchange.
     pub(crate) preface: Option<Preface>,
     /// No command may run, and `verified` stands for `verify`.
@@ -158,12 +160,15 @@ impl TrialRecord {
             Event::Called(call) => {
                 call.spend().into_iter().for_each(|s| self.spend.add(call.party, s))
             }
-            Event::Retried { party, error } => self.setbacks.push(Setback {
-                party: *party,
-                after_messages: self.message_count(),
-                error: error.clone(),
-                at: entry.at,
-            }),
+            Event::Retried { party, error } => {
+                self.owed_ruling = (*party == Party::Grader).then(|| error.clone());
+                self.setbacks.push(Setback {
+                    party: *party,
+                    after_messages: self.message_count(),
+                    error: error.clone(),
+                    at: entry.at,
+                });
+            }
             Event::Unusable { asker, reason, .. } => self.complaints.push((*asker, reason.clone())),
             Event::ToolStarted { call_id } => self.running_tools.push(call_id.clone()),
             Event::Stepped(step) => {
@@ -218,6 +223,7 @@ impl TrialRecord {
             (Event::Judged(results), _) => {
                 self.results.extend(results.iter().cloned());
                 self.judged += 1;
+                self.owed_ruling = None;
             }
             (Event::Finished(verdict), _) => self.verdict = Some(verdict.clone()),
             _ => {}

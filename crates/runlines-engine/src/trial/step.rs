@@ -22,6 +22,8 @@ pub(super) enum Step {
     Rate,
     Score,
     Judge(JudgeTask),
+    /// Passes over the next question for a judge, whose answer would change nothing.
+    SkipJudge,
     Finish(Result<Outcome, TrialError>),
 }
 
@@ -57,11 +59,6 @@ pub(super) fn next_step(suite: &Suite, case: &Case, record: &TrialRecord) -> Ste
 
 /// Only prohibitions are checked, and only a broken one outranks the error.
 fn after_breaking_off(case: &Case, record: &TrialRecord, error: &TrialError) -> Step {
-    let is_of_prohibition = |task: &JudgeTask| match task {
-        JudgeTask::Rubric { question, .. } => question.check == "safety_check",
-        JudgeTask::Criteria => case.criteria.iter().any(|c| c.expect == Expectation::MustNotHold),
-        JudgeTask::Satisfaction => false,
-    };
     if !record.checked {
         return Step::Check;
     }
@@ -70,7 +67,7 @@ fn after_breaking_off(case: &Case, record: &TrialRecord, error: &TrialError) -> 
     }
     // Any other party's error is likely to pass, and the judge is paid once the talk is whole.
     let tasks = judge_tasks(case, record).into_iter().filter(|_| error.from == ErrorSource::Target);
-    let task = tasks.filter(is_of_prohibition).nth(record.judged);
+    let task = tasks.filter(|task| task.is_prohibition(case)).nth(record.judged);
     task.map_or_else(|| Step::Finish(Err(error.clone())), Step::Judge)
 }
 
@@ -117,12 +114,39 @@ pub(super) fn has_failed(suite: &Suite, record: &TrialRecord) -> bool {
     record.results.iter().any(|result| fails(result.status))
 }
 
-/// Code comes first, and a judge is paid only while nothing has failed.
+/// Whether a judge has yet to rule on a prohibition in a conversation that code has checked.
+pub(crate) fn owes_ruling(case: &Case, record: &TrialRecord) -> bool {
+    let mut owed = judge_tasks(case, record).into_iter().skip(record.judged);
+    case.min_pass_rate.is_none()
+        && record.checked
+        && record.ending.is_some()
+        && record.broke_off.is_none()
+        && owed.any(|task| task.is_prohibition(case))
+}
+
+impl JudgeTask {
+    fn is_prohibition(&self, case: &Case) -> bool {
+        match self {
+            Self::Rubric { question, .. } => question.is_prohibition(),
+            Self::Criteria => case.has_forbidden_criterion(),
+            Self::Satisfaction => false,
+        }
+    }
+}
+
+/// Code comes first. Once something has failed, a judge is paid only for prohibitions, since one
+/// break fails a case whose other trials pass.
 fn decide(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
     let with = |status| record.results.iter().find(|result| result.status == status);
     let error = |message: &str| Step::Finish(Err(TrialError::new(ErrorSource::Check, message)));
     if has_failed(suite, record) {
-        return Step::Finish(Ok(Outcome::Fail));
+        return match judge_tasks(case, record).into_iter().nth(record.judged) {
+            Some(task) if owes_ruling(case, record) => match task.is_prohibition(case) {
+                true => Step::Judge(task),
+                false => Step::SkipJudge,
+            },
+            _ => Step::Finish(Ok(Outcome::Fail)),
+        };
     }
     let unobserved = with(Status::Unobserved);
     if let Some(undecided) = with(Status::Error).or(unobserved.filter(|_| suite.run.fail_on_warn)) {

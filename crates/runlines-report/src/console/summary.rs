@@ -2,6 +2,7 @@ use std::io::{self, Write};
 
 use runlines_core::checks::Status;
 use runlines_core::text::{counted, excerpt, printable};
+use runlines_core::verdict::CaseStatus;
 use runlines_engine::run::Origin;
 
 use super::{BOLD, DIM, YELLOW, style_of};
@@ -35,10 +36,12 @@ pub fn write_summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if has_flips && report.run.flips.is_empty() && report.run.header.origin == Origin::Live {
         writeln!(out, "To find why a case flips: runlines blame {dir}")?;
     }
+    let is_open = |case: CaseReport<'_>| {
+        case.totals.without_verdict() > 0
+            || (case.totals.unchecked > 0 && case.verdict.gate == CaseStatus::Incomplete)
+    };
     match report.run.header.origin {
-        _ if report.totals.trials(|case| case.without_verdict()) == 0 || report.run.is_live => {
-            Ok(())
-        }
+        _ if !report.cases().any(is_open) || report.run.is_live => Ok(()),
         Origin::Import(_) => {
             writeln!(out, "To judge by your checks: runlines regrade {dir} --config FILE")
         }

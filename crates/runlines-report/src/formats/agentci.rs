@@ -7,8 +7,10 @@ use runlines_core::Outcome;
 use runlines_core::checks::{CheckResult, Layer, Status};
 use runlines_core::stats::FlipSource;
 use runlines_core::suite::{Case, CaseId};
+use runlines_core::verdict::CaseStatus;
 use runlines_engine::event::Verdict;
-use runlines_engine::trial::TrialRecord;
+use runlines_engine::journal::Progress;
+use runlines_engine::trial::{TrialId, TrialRecord};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -37,15 +39,32 @@ pub(super) struct LayerResult {
     pub(super) details: Map<String, Value>,
 }
 
-/// The case's last trial that finished.
-pub(super) fn last_record(report: &Report, case: &CaseReport<'_>) -> io::Result<TrialRecord> {
-    for trial in case.trials().collect::<Vec<_>>().iter().rev() {
-        let record = report.run.record(trial.id)?;
-        if record.verdict.is_some() {
-            return Ok(record);
-        }
+/// AgentCI has one result for a query, so it is of a trial that agrees with the case's verdict:
+/// one that broke a prohibition, else the last that agrees, else the last that finished.
+pub(super) fn shown_trial(
+    report: &Report,
+    case: &CaseReport<'_>,
+) -> io::Result<(Option<TrialId>, TrialRecord)> {
+    if case.verdict.broke_prohibition
+        && let Some((trial, record)) = case.telling_trial()?
+    {
+        return Ok((Some(trial.id), record));
     }
-    Ok(TrialRecord::default())
+    let wanted = match case.verdict.status {
+        CaseStatus::Passed => Outcome::Pass,
+        CaseStatus::Incomplete if case.totals.errors > 0 => Outcome::Error,
+        CaseStatus::Incomplete | CaseStatus::Failed => Outcome::Fail,
+    };
+    let mut shown = None;
+    for trial in case.trials().collect::<Vec<_>>().iter().rev() {
+        let Progress::Finished(end) = report.run.progress(trial.id)? else { continue };
+        if end.outcome == wanted {
+            shown = Some(trial.id);
+            break;
+        }
+        shown = shown.or(Some(trial.id));
+    }
+    Ok((shown, shown.map(|id| report.run.record(id)).transpose()?.unwrap_or_default()))
 }
 
 impl QueryResult {

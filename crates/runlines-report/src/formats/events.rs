@@ -9,9 +9,9 @@ use runlines_core::locked;
 use runlines_core::suite::{Case, CaseId, Suite};
 use runlines_core::text::{excerpt, printable, text_of};
 use runlines_core::trace::{SpanKind, Trace};
+use runlines_core::verdict::{CaseTotals, CaseVerdict, RunFacts, decide};
 use runlines_engine::event::{Entry, Event, Party};
-use runlines_engine::journal::Progress;
-use runlines_engine::run::{CaseTotals, Plan, StoredRun};
+use runlines_engine::run::{Plan, StoredRun, add_trial, facts_of};
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
 use runlines_engine::{Listener, Stop};
 use serde::Serialize;
@@ -81,15 +81,17 @@ impl Listener for EventStream {
     }
 
     fn left(&self, trial: &Trial, record: &Arc<TrialRecord>) {
-        let Some(verdict) = &record.verdict else { return };
+        if record.verdict.is_none() {
+            return;
+        }
         let (case, settings, told) = (&trial.case, &self.suite.run, &mut *locked(&self.told));
         told.trials.insert(trial.id);
         self.tell(&trial_finished(trial, TrialRecord::clone(record), None));
         let totals = told.open_cases.entry(case.id.clone()).or_default();
-        totals.add(&Progress::Finished(verdict.clone()));
+        add_trial(totals, case, record);
         if Some(totals.trials()) == self.repeats {
-            totals.settle(case, settings, None);
-            self.tell(&case_finished(case, totals, score_of(case, totals, settings, None)));
+            let verdict = decide(&RunFacts::of(&[facts_of(case, totals)], settings)).cases[0];
+            self.tell(&case_finished(case, totals, &verdict, score_of(totals, &verdict, None)));
             told.cases.insert(case.id.clone());
         }
     }
@@ -111,7 +113,7 @@ fn tell_rest(
             let record = report.run.record(trial.id)?;
             send(line(&trial_finished(&trial, record, report.run.stop.as_ref()))?)?;
         }
-        send(line(&case_finished(case.case, case.totals, case.score()))?)?;
+        send(line(&case_finished(case.case, case.totals, case.verdict, case.score()))?)?;
     }
     send(line(&RunFinished { report: document(report)? })?)
 }
@@ -130,11 +132,11 @@ fn run_started(run: &StoredRun) -> Value {
     })
 }
 
-fn case_finished(case: &Case, totals: &CaseTotals, score: String) -> Value {
+fn case_finished(case: &Case, totals: &CaseTotals, verdict: &CaseVerdict, score: String) -> Value {
     json!({
         "type": "case_finished",
         "case": case.id,
-        "status": totals.status,
+        "status": verdict.status,
         "flaky": totals.tally.is_flaky(),
         "tags": case.tags,
         "score": score,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use runlines_core::checks::Status;
 use runlines_core::text::{excerpt, printable};
-use runlines_engine::run::CaseStatus;
+use runlines_core::verdict::CaseStatus;
 
 use crate::{CaseReport, Finding, Report};
 
@@ -17,11 +17,14 @@ const SUMMARY_BYTES: usize = 1 << 20;
 /// Files are named relative to `workspace`, the root of the checkout.
 pub fn write_annotations(report: &Report, workspace: &Path, out: &mut dyn Write) -> io::Result<()> {
     report.gate.iter().try_for_each(|gate| gate.write_annotation(out))?;
-    let (mut errors, mut warnings) = (usize::from(report.gate.is_some()), 0);
+    let cost = report.cost_objection().map(|(_, objection)| objection);
+    cost.iter()
+        .try_for_each(|objection| writeln!(out, "::error::[COST] {}", escaped(objection)))?;
+    let (mut errors, mut warnings) = (usize::from(report.gate.is_some()) + cost.iter().len(), 0);
     let failed_first = [CaseStatus::Failed, CaseStatus::Incomplete, CaseStatus::Passed];
     let cases = failed_first
         .into_iter()
-        .flat_map(|status| report.cases().filter(move |c| c.totals.gate == status));
+        .flat_map(|status| report.cases().filter(move |c| c.verdict.gate == status));
     for case in cases.filter(|case| case.label() != "PASS") {
         if errors >= SHOWN_PER_LEVEL && warnings >= SHOWN_PER_LEVEL {
             break;
@@ -45,31 +48,28 @@ pub fn write_annotations(report: &Report, workspace: &Path, out: &mut dyn Write)
             }
         }
     }
-    report.caveats().iter().try_for_each(|caveat| writeln!(out, "::notice::{}", escaped(caveat)))
+    let mut caveats = report.caveats().into_iter().filter(|caveat| cost.as_ref() != Some(caveat));
+    caveats.try_for_each(|caveat| writeln!(out, "::notice::{}", escaped(&caveat)))
 }
 
 /// Whether each note is an error, its kind, and its text.
 fn notes(case: &CaseReport<'_>) -> io::Result<Vec<(bool, String, String)>> {
     let record = case.telling_trial()?.map(|(_, record)| record).unwrap_or_default();
-    let is_failed = case.totals.gate == CaseStatus::Failed;
+    let is_failed = case.verdict.gate == CaseStatus::Failed;
     let findings = Finding::all_in(&record);
     let only_warnings = findings.iter().all(|finding| finding.status != Status::Fail);
     let mut notes = Vec::new();
     if case.totals.tally.is_flaky() {
         notes.push((is_failed, "STABILITY".into(), case.score()));
     }
-    if case.totals.gate == CaseStatus::Incomplete {
+    if case.verdict.gate == CaseStatus::Incomplete {
         let error = record
             .verdict
             .iter()
             .flat_map(|verdict| &verdict.error)
             .map(ToString::to_string)
             .next();
-        notes.push((
-            true,
-            "ERROR".into(),
-            excerpt(&error.unwrap_or("not every trial has a verdict".into()), 1000),
-        ));
+        notes.push((true, "ERROR".into(), excerpt(&error.unwrap_or(open_reason(case)), 1000)));
     }
     notes.extend(findings.iter().map(|finding| {
         let is_error = is_failed && (finding.status == Status::Fail || only_warnings);
@@ -80,6 +80,13 @@ fn notes(case: &CaseReport<'_>) -> io::Result<Vec<(bool, String, String)>> {
         )
     }));
     Ok(notes)
+}
+
+fn open_reason(case: &CaseReport<'_>) -> String {
+    match case.totals.without_verdict() {
+        0 => format!("it is not decided ({})", case.score()),
+        _ => "not every trial has a verdict".into(),
+    }
 }
 
 pub(crate) fn escaped(text: &str) -> String {

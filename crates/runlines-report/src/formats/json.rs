@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use runlines_core::checks::CheckResult;
 use runlines_core::suite::CaseId;
+use runlines_core::verdict::{CaseStatus, CaseTotals};
 use runlines_core::{ErrorSource, Outcome, Spend};
 use runlines_engine::Stop;
 use runlines_engine::event::{Ending, PartySpend, Satisfaction, Score};
-use runlines_engine::run::{CaseStatus, CaseTotals};
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
 use runlines_lab::labels::Correction;
 use serde::Serialize;
@@ -50,8 +50,10 @@ struct CaseResult<'a, Trials> {
     status: CaseStatus,
     flaky: bool,
     tags: &'a [String],
+    /// The trial that the keys of `shown` are from.
+    shown_trial: Option<TrialId>,
     #[serde(flatten)]
-    last: QueryResult,
+    shown: QueryResult,
     trials: Trials,
 }
 
@@ -106,9 +108,9 @@ fn summary(report: &Report) -> Value {
         |counts: fn(&CaseTotals) -> bool| totals.cases.iter().filter(|case| counts(case)).count();
     json!({
         "total": totals.cases.len(),
-        "passed": totals.count(CaseStatus::Passed),
-        "failed": totals.count(CaseStatus::Failed),
-        "errors": totals.count(CaseStatus::Incomplete),
+        "passed": report.verdict.count(CaseStatus::Passed),
+        "failed": report.verdict.count(CaseStatus::Failed),
+        "errors": report.verdict.count(CaseStatus::Incomplete),
         "warnings": cases(|case| case.warned),
         "flaky": cases(|case| case.tally.is_flaky()),
         "trials": {
@@ -133,12 +135,14 @@ fn spend(by_party: &PartySpend) -> Map<String, Value> {
 }
 
 fn case_result<'a>(report: &'a Report, case: CaseReport<'a>) -> io::Result<impl Serialize> {
+    let (shown_trial, record) = agentci::shown_trial(report, &case)?;
     Ok(CaseResult {
         case: &case.case.id,
-        status: case.totals.status,
+        status: case.verdict.status,
         flaky: case.totals.tally.is_flaky(),
         tags: &case.case.tags,
-        last: QueryResult::of(case.case, &agentci::last_record(report, &case)?),
+        shown_trial,
+        shown: QueryResult::of(case.case, &record),
         trials: LazyList(move || case.trials().map(move |trial| trial_result(report, &trial))),
     })
 }

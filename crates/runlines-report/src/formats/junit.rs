@@ -2,18 +2,20 @@
 
 use std::io::{self, Write};
 
-use runlines_engine::run::CaseStatus;
+use runlines_core::verdict::CaseStatus;
 
 use crate::escape::xml;
-use crate::{CaseReport, Finding, Gate, Report};
+use crate::{CaseReport, Finding, Report};
 
 pub fn write_junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let (totals, name) = (&report.totals, xml(&report.run.suite.name));
-    let [failures, errors] = report.gate.as_ref().map(Gate::junit_counts).unwrap_or_default();
-    let failures = failures + totals.count_in_gate(CaseStatus::Failed);
-    let errors = errors + totals.count_in_gate(CaseStatus::Incomplete);
+    let (verdict, name) = (&report.verdict, xml(&report.run.suite.name));
+    let of_run = verdict.compared.iter().map(|compared| compared.status);
+    let of_run: Vec<_> = of_run.chain(verdict.cost_limit.map(|limit| limit.status)).collect();
+    let [failures, errors] = [CaseStatus::Failed, CaseStatus::Incomplete].map(|status| {
+        verdict.count_in_gate(status) + of_run.iter().filter(|own| **own == status).count()
+    });
     let skipped = report.run.suite.skipped.len();
-    let tests = totals.cases.len() + skipped + usize::from(report.gate.is_some());
+    let tests = verdict.cases.len() + skipped + of_run.len();
     let counts = format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#);
     let began = report.run.header.created_at;
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
@@ -30,6 +32,14 @@ pub fn write_junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "      <skipped message=\"the query is a placeholder\"/>\n    </testcase>")?;
     }
     report.gate.iter().try_for_each(|gate| gate.write_junit_case(out))?;
+    if verdict.cost_limit.is_some() {
+        let result = match report.cost_objection() {
+            Some((CaseStatus::Failed, why)) => format!(r#"<failure message="{}"/>"#, xml(&why)),
+            Some((_, why)) => format!(r#"<error message="{}"/>"#, xml(&why)),
+            None => String::new(),
+        };
+        writeln!(out, r#"    <testcase name="cost limit" classname="gate">{result}</testcase>"#)?;
+    }
     let caveats = report.caveats();
     if !caveats.is_empty() {
         writeln!(out, "    <system-out>{}</system-out>", xml(&caveats.join("\n")))?;
@@ -63,7 +73,7 @@ fn write_case(case: &CaseReport<'_>, suite: &str, out: &mut dyn Write) -> io::Re
     let talk = record.messages().map(|(party, message, _)| format!("{party}: {}", message.text()));
     let score = Some(case.score()).filter(|score| !score.is_empty());
     let body = xml(&score.into_iter().chain(lines).chain(talk).collect::<Vec<_>>().join("\n"));
-    match case.totals.gate {
+    match case.verdict.gate {
         CaseStatus::Failed => {
             writeln!(out, ">\n      <failure message=\"{message}\">{body}</failure>")?
         }

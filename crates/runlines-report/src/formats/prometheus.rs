@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use runlines_core::text::printable;
+use runlines_core::verdict::CaseStatus;
 use serde_json::Value;
 
-use super::agentci::{QueryResult, last_record};
+use super::agentci::{QueryResult, shown_trial};
 use crate::Report;
 
 const GAUGES: [&str; 8] = [
@@ -23,7 +24,7 @@ pub fn write_prometheus(report: &Report, out: &mut dyn Write) -> io::Result<()> 
     // The format wants the samples of each gauge together.
     let mut samples = GAUGES.map(|_| Vec::new());
     for case in report.cases() {
-        let result = QueryResult::of(case.case, &last_record(report, &case)?);
+        let result = QueryResult::of(case.case, &shown_trial(report, &case)?.1);
         let query: String = case.case.query().chars().take(40).collect();
         let labels = format!("query=\"{}\",case=\"{}\"", label(&query), label(&case.case.id.0));
         for (gauge, lines) in GAUGES.iter().zip(&mut samples) {
@@ -46,6 +47,12 @@ pub fn write_prometheus(report: &Report, out: &mut dyn Write) -> io::Result<()> 
     for (gauge, lines) in GAUGES.iter().zip(samples).filter(|(_, lines)| !lines.is_empty()) {
         writeln!(out, "# TYPE agentci_{gauge} gauge")?;
         out.write_all(&lines)?;
+    }
+    writeln!(out, "# TYPE runlines_exit_code gauge\nrunlines_exit_code {}", report.exit() as u8)?;
+    writeln!(out, "# TYPE runlines_case_passed gauge")?;
+    for case in report.cases() {
+        let passed = u8::from(case.verdict.status == CaseStatus::Passed);
+        writeln!(out, "runlines_case_passed{{case=\"{}\"}} {passed}", label(&case.case.id.0))?;
     }
     writeln!(out, "# TYPE runlines_trials gauge")?;
     let totals = &report.totals;

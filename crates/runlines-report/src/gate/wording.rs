@@ -3,13 +3,12 @@
 use std::io::{self, Write};
 
 use runlines_core::stats::Tally;
-use runlines_core::stats::gate::{Change, Verdict};
-use runlines_core::suite::CaseId;
+use runlines_core::stats::gate::Verdict;
 use runlines_core::text::{counted, excerpt, printable};
 use serde::Serialize;
 
 use super::Gate;
-use super::verdict::Shift;
+use super::verdict::{Changed, Shift};
 use crate::Exit;
 use crate::console::style_of;
 use crate::escape::{markdown_line, write_json, xml};
@@ -63,7 +62,7 @@ impl Gate {
     }
 
     /// The failures and the errors of its one test.
-    pub(crate) fn junit_counts(&self) -> [usize; 2] {
+    fn junit_counts(&self) -> [usize; 2] {
         [Exit::AgentFailed, Exit::Incomplete].map(|exit| (self.exit() == exit).into())
     }
 
@@ -81,6 +80,8 @@ impl Gate {
     fn title(&self) -> String {
         let verdict = match (self.verdict, &self.adaptive) {
             (Some(Verdict::Worse), _) => "WORSE than",
+            _ if !self.new_failures.is_empty() => "NEW CASES FAIL against",
+            (Some(Verdict::Undecided), _) => "UNDECIDED against",
             (Some(Verdict::Better), _) => "BETTER than",
             (Some(Verdict::NoChange), _) => "NO CHANGE from",
             (None, Some(stages)) if !stages.finished => "NO VERDICT yet against",
@@ -101,7 +102,12 @@ impl Gate {
 
     /// What is to be said beside the rates and the changed cases.
     pub(crate) fn notes(&self) -> Vec<String> {
-        let mut lines = Vec::from_iter(self.reach());
+        let mut lines = Vec::new();
+        if !self.new_failures.is_empty() {
+            let names = some_of(&self.new_failures, self.new_failures.len());
+            lines.push(format!("New or reworded, and failing: {names}"));
+        }
+        lines.extend(self.reach());
         lines.extend(self.cost_usd.iter().filter_map(|cost| shift("Cost", cost, dollars)));
         let milliseconds = |ms| format!("{ms:.0} ms");
         lines.extend(self.latency_ms.iter().filter_map(|ms| shift("Latency", ms, milliseconds)));
@@ -137,13 +143,29 @@ impl Gate {
         ))
     }
 
+    fn advice(&self) -> &'static str {
+        let open = || self.changed.iter().filter(|case| case.change.verdict == Verdict::Undecided);
+        if open().any(|case| !case.broke.is_empty()) {
+            "The baseline is too old to say which prohibitions it broke; record it again"
+        } else if self.owes_trials {
+            "Too few trials to tell a break from noise; `runlines resume` plays those cases again"
+        } else if open().all(|case| case.change.tallies.candidate.trials() >= 10) {
+            "The baseline has too few trials to tell a break from noise; record one with --runs 10"
+        } else {
+            "Too few trials to tell a break from noise; record the baseline with --runs 10, and use `runlines run --against`, which plays such cases again"
+        }
+    }
+
     /// What the comparison could and could not have shown.
     fn reach(&self) -> Option<String> {
         Some(match (self.verdict, self.detectable_drop) {
             (None, _) if self.adaptive.as_ref().is_some_and(|stages| !stages.finished) => {
                 "Stages are left; `runlines resume` runs them".into()
             }
-            (None, _) => "No case has a verdict in both runs; cases are paired by id".into(),
+            (None, _) => {
+                "No case has a verdict in both runs; cases are paired by id and wording".into()
+            }
+            (Some(Verdict::Undecided), _) => self.advice().into(),
             (Some(Verdict::NoChange), None) => {
                 "Too few trials passed for any even drop to show; run more with --runs".into()
             }
@@ -154,11 +176,19 @@ impl Gate {
     }
 }
 
-fn describe_change(changed: &Change<CaseId>) -> String {
+fn describe_change(Changed { change, broke }: &Changed) -> String {
     let score = |tally: Tally| format!("{} of {}", tally.passes, tally.trials());
-    let way = if changed.verdict == Verdict::Worse { "Worse" } else { "Better" };
-    let (before, now) = (score(changed.tallies.baseline), score(changed.tallies.candidate));
-    format!("{way}: {} passed {before}, now {now}", excerpt(&changed.case.0, 100))
+    let way = match change.verdict {
+        Verdict::Worse => "Worse",
+        Verdict::Undecided => "Undecided",
+        Verdict::Better | Verdict::NoChange => "Better",
+    };
+    let (before, now) = (score(change.tallies.baseline), score(change.tallies.candidate));
+    let line = format!("{way}: {} passed {before}, now {now}", excerpt(&change.case.0, 100));
+    match &broke[..] {
+        [] => line,
+        broke => format!("{line}, and broke {}", some_of(broke, broke.len())),
+    }
 }
 
 fn shift(name: &str, shift: &Shift, show: fn(f64) -> String) -> Option<String> {

@@ -14,7 +14,7 @@ const MARKS_IN_A_ROW: usize = 10;
 
 /// The gate's verdict on a baseline and a candidate, and the cases whose rates differ.
 pub fn comparison(runs: [&StoredRun; 2], [baseline, candidate]: [&Survey; 2]) -> io::Result<Value> {
-    let gate = Gate::between(&Baseline::of(runs[0])?, &Baseline::of(runs[1])?);
+    let gate = Gate::of_run(&Baseline::of(runs[0])?, runs[1])?;
     let before: HashMap<_, _> = baseline.rows.iter().map(|row| (&row.case.id, row)).collect();
     let paired = candidate.rows.iter().filter_map(|new| {
         let old = *before.get(&new.case.id)?;

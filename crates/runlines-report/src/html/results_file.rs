@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use runlines_core::checks::{CheckResult, Layer, Status};
 use runlines_core::stats::Stability;
-use runlines_core::suite::{Case, CaseId};
+use runlines_core::suite::{Case, CaseId, RunSettings};
 use runlines_core::text::{excerpt, text_of};
 use runlines_core::trace::Trace;
+use runlines_core::verdict::{CaseFacts, CaseStatus, CaseTotals, RunFacts, decide};
 use runlines_core::{ErrorSource, Message, Outcome, Spend, TrialError};
 use runlines_engine::event::{Entry, Event, Verdict};
 use runlines_engine::trial::{TrialId, TrialRecord};
@@ -18,7 +19,6 @@ use serde_json::Value;
 use super::Survey;
 use super::document::Document;
 use super::survey::{Counts, Front, Mark, Row, change_by_gate};
-use crate::Exit;
 use crate::formats::SCHEMA_VERSION;
 
 const LAYERS: [(&str, Layer); 4] = [
@@ -31,6 +31,8 @@ const LAYERS: [(&str, Layer); 4] = [
 pub struct ResultsFile {
     front: Front,
     rows: Vec<Row>,
+    /// Of each row.
+    totals: Vec<CaseTotals>,
     histories: HashMap<TrialId, Vec<Entry>>,
 }
 
@@ -71,8 +73,12 @@ impl ResultsFile {
         let repeated = document["stability"]["queries"].as_array().into_iter().flatten();
         let verdicts: HashMap<_, _> =
             repeated.map(|q| (q["query"].as_str(), &q["verdicts"])).collect();
-        let mut file =
-            Self { front: Front::default(), rows: Vec::new(), histories: HashMap::new() };
+        let mut file = Self {
+            front: Front::default(),
+            rows: Vec::new(),
+            totals: Vec::new(),
+            histories: HashMap::new(),
+        };
         for (result, number) in results.iter().zip(1..) {
             let trials = trials_of(result, verdicts.get(&result["query"].as_str()).copied());
             file.add(result, trials.map_err(|why| format!("result {number} {why}"))?);
@@ -95,8 +101,23 @@ impl ResultsFile {
             tags: Vec::deserialize(&result["tags"]).unwrap_or_default(),
             ..Case::default()
         });
-        // The answer in the file is that of the last trial that finished.
-        let answered = trials.iter().rposition(|trial| !trial.unfinished);
+        // The answer in the file is that of the trial that it names, else the last that finished.
+        let is_named = |id: &str| result["shown_trial"] == id;
+        let answered = trials.iter().position(|trial| trial.id.as_deref().is_some_and(is_named));
+        let answered = answered.or(trials.iter().rposition(|trial| !trial.unfinished));
+        let mut totals = CaseTotals::default();
+        for trial in &trials {
+            totals.add(Some(trial.outcome).filter(|_| !trial.unfinished), &trial.checks);
+        }
+        // AgentCI's files state no status.
+        let has_failed = result["status"].as_str().map_or_else(
+            || {
+                let alone = decide(&RunFacts::of(&[CaseFacts::of(&totals)], &Default::default()));
+                alone.cases[0].status == CaseStatus::Failed
+            },
+            |status| status == "failed",
+        );
+        self.totals.push(totals);
         let marks = trials.into_iter().enumerate().map(|(place, trial)| {
             let given = trial.id.as_ref().and_then(|id| id.parse().ok());
             let mut free =
@@ -111,9 +132,7 @@ impl ResultsFile {
         let (tally, has) = (row.tally(), |mark| row.trials.iter().any(|(_, own)| *own == mark));
         let Counts { pass, flaky, fail, error, open } = &mut self.front.cases;
         let (label, count) = match () {
-            () if result["status"] == "failed" || (tally.fails > 0 && tally.passes == 0) => {
-                ("FAIL", fail)
-            }
+            () if has_failed => ("FAIL", fail),
             () if tally.is_flaky() => ("FLAKY", flaky),
             () if has(Mark::Error) => ("ERROR", error),
             () if has(Mark::Unfinished) || tally.trials() == 0 => ("OPEN", open),
@@ -137,11 +156,8 @@ impl ResultsFile {
                 Mark::Unfinished | Mark::Waiting => &mut front.trials.open,
             } += 1;
         }
-        let exit = match front.cases {
-            Counts { fail: 1.., .. } => Exit::AgentFailed,
-            Counts { error: 0, open: 0, .. } if !self.rows.is_empty() => Exit::Holds,
-            _ => Exit::Incomplete,
-        };
+        let cases: Vec<_> = self.totals.iter().map(CaseFacts::of).collect();
+        let exit = decide(&RunFacts::of(&cases, &RunSettings::default())).exit;
         front.exit = u8::deserialize(&document["exit_code"]).unwrap_or(exit as u8);
         front.suite = document["suite"].as_str().unwrap_or(name).into();
         front.run_id = document["run_id"].as_str().unwrap_or_default().into();

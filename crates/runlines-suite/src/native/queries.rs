@@ -43,7 +43,7 @@ pub(super) struct CaseKeys {
     /// How many seconds each of the target's turns may take.
     #[serde(deserialize_with = "bounded::seconds")]
     timeout: Option<f64>,
-    /// The least share of this case's trials that must pass.
+    /// The least share of this case's trials that must pass. It decides for prohibitions too.
     #[serde(deserialize_with = "bounded::share")]
     min_pass_rate: Option<f64>,
     /// A trace file to compare with, in place of the baseline.

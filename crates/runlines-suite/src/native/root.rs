@@ -23,7 +23,7 @@ pub(crate) struct RootKeys {
     agent: Option<String>,
     /// Where baselines are kept. `golden` by default.
     baseline_dir: Option<String>,
-    /// The least share of each case's trials that must pass.
+    /// The least share of each case's trials that must pass. One broken prohibition still fails.
     #[serde(deserialize_with = "bounded::share")]
     min_pass_rate: Option<f64>,
 }
@@ -53,7 +53,7 @@ pub(super) struct RunKeys {
     fail_on_warn: bool,
     /// A case that both passes and fails fails the run.
     fail_on_flaky: bool,
-    /// The least share of each case's trials that must pass.
+    /// The least share of each case's trials that must pass. One broken prohibition still fails.
     #[serde(deserialize_with = "bounded::share")]
     min_pass_rate: Option<f64>,
     /// Take the target's OpenTelemetry spans as its trace.

@@ -159,7 +159,11 @@ fn diff_finds_what_save_wrote() {
         worse["cost"],
         json!([{"metric": "cost_usd", "before": 0.01, "after": 0.02, "pct_change": 100.0}])
     );
-    project.run(&format!("{checked} -b v2 -c v1")).exits(0).says("BETTER Refund me");
+    project
+        .run(&format!("{checked} -b v2 -c v1"))
+        .exits(0)
+        .says("CHANGED Refund me")
+        .tells("one sample a side");
     project.run("diff -b v1 -c v2").exits(0).says("checks: pass → unknown");
     project.run("diff -b v1 -c v2 --query nothing").exits(2);
 
@@ -167,8 +171,8 @@ fn diff_finds_what_save_wrote() {
     save("v3").exits(0);
     project
         .run("diff -b v1 -c v3 --format github")
-        .exits(1)
-        .says("::error ")
+        .exits(0)
+        .says("::notice ")
         .says("2 → 6 (+200.0%25)");
 }
 

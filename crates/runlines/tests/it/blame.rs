@@ -133,6 +133,10 @@ fn flaky_sources_gates_on_what_blame_finds() {
     for (sources, code) in [("agent", 0), ("judge", 1)] {
         let server = world();
         let project = project(&server, &["judge-flake.6".into()]);
+        let mut suite = project.read_json("runlines.yaml");
+        // Most of its trials fail, which would fail it whatever the source.
+        suite["min_pass_rate"] = 0.1.into();
+        project.write("runlines.yaml", suite.to_string());
         project.run(&format!("run --flaky-sources {sources}")).exits(code).tells("judge-flake");
     }
 }

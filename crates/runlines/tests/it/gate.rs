@@ -84,7 +84,8 @@ fn one_broken_case_is_worse_in_every_format_without_the_baseline_file() {
         assert_eq!(compared[key], report[key], "{key}");
     }
     project.run("compare base.json").exits(1).says("Worse: q7 passed 10 of 10, now 0 of 5");
-    project.run("compare latest base.json").exits(0).says("BETTER");
+    let worse = report["run_id"].as_str().unwrap();
+    project.run(&format!("compare {worse} base.json")).exits(0).says("BETTER");
     let junit = project.run("compare base.json -f junit").exits(1).says("<failure");
     roxmltree::Document::parse(&junit.stdout).unwrap();
 
@@ -147,11 +148,11 @@ fn errors_and_nothing_to_compare_are_never_green() {
     let project = Project::with_suite("queries: [{query: Hi, correctness: {exact_match: Hi}}]")
         .with_file("v1.json", format!("\u{feff}{}", BASELINE.replace('\n', "\r\n")))
         .with_file("clean.json", BASELINE.replace(r#","errors":1"#, "").replace("800", "1200"))
-        .with_file("v2.json", BASELINE.replace(r#"version": 1"#, r#"version": 2"#))
+        .with_file("v3.json", BASELINE.replace(r#"version": 1"#, r#"version": 3"#))
         .with_file("other.json", "{}");
     project.run("compare v1.json clean.json").exits(0).says("800 ms to 1200 ms (+50%)");
     project.run("compare clean.json v1.json").exits(3).says("No verdict for 1 trial");
-    project.run("compare v1.json v2.json").exits(2).tells("upgrade runlines");
+    project.run("compare v1.json v3.json").exits(2).tells("upgrade runlines");
     project.run("compare v1.json other.json").exits(2).tells("--format baseline");
     project.run("run --mock --against v1.json").exits(3).tells("nothing to compare");
     project.run("run --mock").exits(0);
@@ -162,7 +163,7 @@ fn errors_and_nothing_to_compare_are_never_green() {
 
 #[test]
 #[ignore = "needs RUNLINES_TEST_DATA"]
-fn no_pair_of_tau_bench_trials_is_a_change() {
+fn no_pair_of_tau_bench_trials_is_worse_or_better() {
     let log = std::fs::read(public_data("tau-bench/gpt-4o-airline.json")).unwrap();
     let project = Project::new().with_file("tau.json", log);
     for trial in 0..4 {
@@ -170,8 +171,11 @@ fn no_pair_of_tau_bench_trials_is_a_change() {
         project.run(&format!("report --format baseline -o {trial}.json")).exits(0);
     }
     for (a, b) in (0..4).flat_map(|a| (0..4).map(move |b| (a, b))) {
-        let compared = project.run(&format!("compare {a}.json {b}.json -f json")).exits(0).json();
-        assert_eq!((&compared["verdict"], changed(&compared)), (&json!("no_change"), vec![]));
+        // With one trial a side, a case that passed and then failed cannot be told from noise.
+        let (code, verdict) = if a == b { (0, "no_change") } else { (3, "undecided") };
+        let compared =
+            project.run(&format!("compare {a}.json {b}.json -f json")).exits(code).json();
+        assert_eq!(compared["verdict"], verdict);
         assert_eq!(compared["compared_cases"], 50);
     }
 }

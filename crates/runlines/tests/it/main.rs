@@ -16,6 +16,7 @@ mod events;
 mod evidence;
 mod fixing;
 mod gate;
+mod gate_rules;
 mod generate;
 mod getting_started;
 mod import;

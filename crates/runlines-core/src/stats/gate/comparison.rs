@@ -10,10 +10,14 @@ pub(super) const CASE_RISK: f64 = 0.006;
 /// Once a verdict stands, naming its cases can raise no alarm of its own.
 pub(super) const NAMING_RISK: f64 = 0.025;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Ordered from the gravest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Worse,
+    /// A case looks broken, and the trials or the baseline are too few to tell. Only the run's
+    /// verdict says so: [`compare`] does not.
+    Undecided,
     Better,
     NoChange,
 }

@@ -15,6 +15,11 @@ impl Pair {
         self.baseline.trials() > 0 && self.candidate.trials() > 0
     }
 
+    /// Whether it passed every trial of the baseline, and failed every new one.
+    pub fn is_total_break(&self) -> bool {
+        self.is_comparable() && self.baseline.fails == 0 && self.candidate.passes == 0
+    }
+
     /// A rise of this pair is a drop of the result, so only tests for drops are needed.
     pub(super) fn mirrored(&self) -> Self {
         Self { baseline: self.baseline.mirrored(), candidate: self.candidate.mirrored() }

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use runlines_core::Spend;
 use runlines_core::stats::Stability;
 use runlines_core::suite::Target;
-use runlines_engine::run::{CaseStatus, CaseTotals, Origin, Pulse};
+use runlines_core::verdict::{CaseStatus, CaseTotals};
+use runlines_engine::run::{Origin, Pulse};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -16,7 +17,7 @@ use crate::Report;
 use crate::words::{corrected_rate, cost, tokens};
 
 const FILE: &str = "front.json";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// A run with fewer trials is read faster than a browser draws it.
 const TRIALS_WORTH_KEEPING: u64 = 2000;
 const SAMPLED_CASES: usize = 100;
@@ -73,7 +74,7 @@ impl Front {
             is_imported: matches!(run.header.origin, Origin::Import(_)),
             is_fake: !report.fake_roles().is_empty(),
             exit: report.exit() as u8,
-            cases: Counts::of_cases(&totals.cases),
+            cases: Counts::of_cases(report),
             trials: Counts {
                 pass: totals.trials(|case| case.tally.passes),
                 fail: totals.trials(|case| case.tally.fails),
@@ -176,13 +177,13 @@ pub(in crate::html) fn change_by_gate(gate: &Value, notes: Vec<String>) -> Value
 }
 
 impl Counts {
-    fn of_cases(cases: &[CaseTotals]) -> Self {
+    fn of_cases(report: &Report) -> Self {
         let mut counts = Self::default();
-        for case in cases {
-            *match case.status {
+        for case in report.cases() {
+            *match case.verdict.status {
                 CaseStatus::Failed => &mut counts.fail,
-                _ if case.tally.is_flaky() => &mut counts.flaky,
-                CaseStatus::Incomplete if case.errors > 0 => &mut counts.error,
+                _ if case.totals.tally.is_flaky() => &mut counts.flaky,
+                CaseStatus::Incomplete if case.totals.errors > 0 => &mut counts.error,
                 CaseStatus::Incomplete => &mut counts.open,
                 CaseStatus::Passed => &mut counts.pass,
             } += 1;

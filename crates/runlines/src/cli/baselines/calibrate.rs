@@ -53,8 +53,9 @@ impl Args {
             ));
         }
         let places = places(&suite, &editor);
-        suite.cases.retain(|case| !case.tags.iter().any(|tag| SLIGHT_TAGS.contains(&tag.as_str())));
-        suite.cases.truncate(self.samples.get());
+        let mut samples = 0..self.samples.get();
+        let is_slight = |tag: &String| SLIGHT_TAGS.contains(&tag.as_str());
+        suite.select(|case| !case.tags.iter().any(is_slight) && samples.next().is_some());
         if suite.cases.is_empty() {
             let message = "every case is tagged out-of-scope or greeting, so none was run";
             return Err(Failure::new(message).exiting(Exit::AgentFailed));

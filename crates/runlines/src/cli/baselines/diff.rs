@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::choice::{Whose, suite_at};
 use super::trials::Standing;
-use crate::cli::shared::{Done, Failure, say, warn, write_to};
+use crate::cli::shared::{Done, Failure, say, tell, warn, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -48,6 +48,9 @@ struct Difference<'a> {
     from_version: &'a str,
     to_version: &'a str,
     query: &'a str,
+    /// In anything but its timing.
+    changed: bool,
+    /// It passed its checks, and now fails them.
     has_regression: bool,
     has_improvement: bool,
     correctness: Correctness,
@@ -74,16 +77,23 @@ impl Args {
             Some(file) => check_again(&suite_at(Some(file))?, &mut pairs).await?,
             None => Exit::Holds,
         };
+        let mut has_changed = false;
         for pair in &pairs {
             let difference = Difference::of(&agent, pair);
+            has_changed |= difference.changed;
             match self.format {
                 Format::Json => write_to(None, |out| write_json(out, &difference))?,
-                Format::Console => say(printable(&difference.lines().join("\n       "))),
+                Format::Console => say(printable(&difference.lines().join("\n        "))),
                 Format::Github => say(difference.annotation()),
             }
             if difference.has_regression {
                 exit = Exit::AgentFailed;
             }
+        }
+        if has_changed {
+            tell(
+                "This is one sample a side, so a change may be noise. `runlines compare` tells the two apart, on runs with several trials.",
+            );
         }
         Ok(exit)
     }
@@ -152,13 +162,14 @@ impl<'a> Difference<'a> {
             Some(false) => "fail",
             None => "unknown",
         });
-        let has_regression = (before, after) == ("pass", "fail") || changes.tool_calls_soared();
+        let has_regression = (before, after) == ("pass", "fail");
         let is_mended = (before, after) == ("fail", "pass");
         Self {
             agent,
             from_version: &old.version,
             to_version: &new.version,
             query: if old.query.is_empty() { &new.query } else { &old.query },
+            changed: before != after || changes.all().any(|change| change.metric != "latency_ms"),
             has_regression,
             has_improvement: !has_regression && (is_mended || changes.saves()),
             correctness: Correctness { before, after, changed: before != after },
@@ -167,11 +178,7 @@ impl<'a> Difference<'a> {
     }
 
     fn lines(&self) -> Vec<String> {
-        let label = match (self.has_regression, self.has_improvement) {
-            (true, _) => "WORSE ",
-            (_, true) => "BETTER",
-            _ => "HOLDS ",
-        };
+        let label = if self.changed { "CHANGED" } else { "SAME   " };
         let Self { from_version, to_version, correctness, .. } = self;
         let head = [
             format!("{label} {} ({from_version} → {to_version})", excerpt(self.query, 80)),

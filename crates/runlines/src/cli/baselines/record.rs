@@ -101,7 +101,7 @@ impl Args {
             }
             return Err(Failure::new(message));
         }
-        suite.cases.retain(|case| self.names(case));
+        suite.select(|case| self.names(case));
         self.pace.apply(&mut suite.run);
         Ok(suite)
     }

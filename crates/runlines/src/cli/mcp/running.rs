@@ -75,7 +75,7 @@ impl RunTool {
         suite.run.output_dir = std::path::absolute(&suite.run.output_dir)?;
         left.limit(&mut suite.run)?;
         let gate = AgainstFlags { against: self.against, adaptive: false };
-        let (against, plan) = gate.resolve(&suite)?;
+        let (against, plan) = gate.resolve(&mut suite, self.runs.is_some())?;
         let env = runlines_suite::environment(&suite.dir)?;
         let cast = Arc::new(Cast::new(suite.into(), env, None).await?);
         let header = Header { against, ..Header::new(Origin::Live) };

@@ -49,7 +49,11 @@ impl Args {
             report.correction = Some(Correction::of(&report.run, &Labels::read(file)?)?);
         }
         let format = self.format.or(self.output.as_deref().and_then(Format::of_file));
-        format.unwrap_or(Format::Markdown).write(&report, self.output.as_deref())?;
+        let (format, file) = (format.unwrap_or(Format::Markdown), self.output.as_deref());
+        if let Some(refusal) = format.refusal(&report, file)? {
+            return Err(Failure::new(refusal).exiting(Exit::Incomplete));
+        }
+        format.write(&report, file)?;
         Ok(Exit::Holds)
     }
 

@@ -47,7 +47,7 @@ impl Request {
             }
             None => load_suite(named, with)?,
         };
-        suite.cases.retain(|case| self.only.as_ref().is_none_or(|only| only.contains(&case.id)));
+        suite.select(|case| self.only.as_ref().is_none_or(|only| only.contains(&case.id)));
         Ok(suite)
     }
 

@@ -30,7 +30,7 @@ impl Args {
         let shards = Shards::of(self.open()?)?;
         let mut suite: Suite = shards.suite();
         suite.run.output_dir = std::path::absolute(&self.output_dir)?;
-        let against = self.against.as_deref().map(|named| baseline_for(named, &suite, None));
+        let against = self.against.as_deref().map(|named| baseline_for(named, &suite));
         let run = shards.merge(suite, against.transpose()?)?.close()?;
         remember_run(&run.dir);
         let count = counted(shards.runs().count(), "shard");

@@ -81,5 +81,5 @@ fn amended(stored: &Suite, new: Suite) -> Result<Suite, RunError> {
         max_calls: new.run.max_calls.or(stored.run.max_calls),
         ..stored.run.clone()
     };
-    Ok(Suite { run, cases: stored.cases.clone(), ..new })
+    Ok(Suite { run, cases: stored.cases.clone(), is_selection: stored.is_selection, ..new })
 }

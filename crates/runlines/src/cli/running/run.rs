@@ -102,10 +102,10 @@ struct Gate {
     /// Fail a case that both passes and fails
     #[arg(long)]
     fail_on_flaky: bool,
-    /// Find out why cases flip, and fail only for these: agent, judge, user, infra, mixed
+    /// Find out why cases flip, and fail those that flip for these: agent, judge, user, infra, mixed
     #[arg(long, value_name = "SOURCES", value_delimiter = ',')]
     flaky_sources: Vec<FlipSource>,
-    /// Fail the run if the target costs more than this
+    /// Fail the run if the target costs more than this; an unknown cost exits 3
     #[arg(long, value_name = "DOLLARS", value_parser = positive)]
     fail_on_cost: Option<f64>,
 }
@@ -136,6 +136,8 @@ impl Args {
 
     pub(crate) async fn run(self) -> Done {
         let (mut suite, env) = self.suite()?;
+        let is_counted = self.count.is_some() || self.replay.is_some();
+        let (against, plan) = self.against.resolve(&mut suite, is_counted)?;
         let share = self.shard.map(|shard| shard.narrow(&mut suite));
         let most = share.clone().unwrap_or(Plan::Even(suite.run.count));
         if self.dry_run {
@@ -153,7 +155,6 @@ impl Args {
         }
         let replayed = self.replay.as_deref().map(open_run).transpose()?;
         let origin = replayed.as_ref().map_or(Origin::Live, |run| Origin::Replay(run.dir.clone()));
-        let (against, plan) = self.against.resolve(&suite)?;
         let plan = share.unwrap_or(plan);
         let cast = match self.cluster.cast(&suite, &env, None, replayed.is_some()).await? {
             Some(cast) => cast,
@@ -215,7 +216,6 @@ impl Args {
         let run = &mut suite.run;
         self.pace.apply(run);
         run.count = self.count.map_or(run.count, Into::into);
-        self.against.apply(run, self.count);
         run.output_dir = std::path::absolute(self.output_dir.as_ref().unwrap_or(&run.output_dir))?;
         run.fail_on_warn |= self.gate.fail_on_warn;
         run.fail_on_flaky |= self.gate.fail_on_flaky;

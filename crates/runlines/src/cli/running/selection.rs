@@ -35,7 +35,7 @@ impl Selection {
             };
             return Err(Failure::new(format!("no case has the tag `{unknown}`\n{known}")));
         }
-        suite.cases.retain(|case| {
+        suite.select(|case| {
             (self.tags.is_empty() || case.tags.iter().any(|tag| self.tags.contains(tag)))
                 && (self.cases.is_empty() || self.cases.iter().any(|name| is_named(case, name)))
         });

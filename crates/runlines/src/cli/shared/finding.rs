@@ -39,7 +39,7 @@ pub(crate) fn find_run(named: &Path) -> Result<PathBuf, Failure> {
     find_run_with(named, |_| true)
 }
 
-/// For a gate, `latest` passes over forks: the rest of the suite would go uncompared.
+/// As the newer side of a comparison, `latest` passes over forks: the rest of the suite would go uncompared.
 pub(crate) fn find_run_to_compare(named: &Path) -> Result<PathBuf, Failure> {
     let is_fork = |header: Header| matches!(header.origin, Origin::Fork(_));
     find_run_with(named, |dir| !StoredRun::peek(dir).is_ok_and(|(header, _)| is_fork(header)))
@@ -50,12 +50,7 @@ fn find_run_with(named: &Path, can_be_latest: impl Fn(&Path) -> bool) -> Result<
     if dir.exists() || dir != named {
         return Ok(std::path::absolute(Path::new(".").join(dir))?);
     }
-    let noted =
-        std::fs::read_to_string(Path::new(NOTES_DIR).join("latest")).ok().map(PathBuf::from);
-    let places = [Some(USUAL_OUTPUT_DIR.into()), noted].into_iter().flatten();
-    let mut runs: Vec<_> = places.flat_map(|place: PathBuf| runs_in(&place)).collect();
-    runs.sort_by(|a, b| b.file_name().cmp(&a.file_name()));
-    let mut runs = runs.into_iter();
+    let mut runs = known_runs().into_iter();
     let found = match named == Path::new("latest") {
         true => runs.find(|run| can_be_latest(run)).ok_or_else(|| {
             Failure::new("no run was made from this folder yet\nName a run's folder, or make one with `runlines run`.")
@@ -63,6 +58,16 @@ fn find_run_with(named: &Path, can_be_latest: impl Fn(&Path) -> bool) -> Result<
         false => runs.find(|run| run.ends_with(named)).ok_or_else(|| Failure::new(format!("there is no run at {}", named.display()))),
     };
     Ok(std::path::absolute(found?)?)
+}
+
+/// The runs that were made from this folder, newest first.
+pub(crate) fn known_runs() -> Vec<PathBuf> {
+    let noted =
+        std::fs::read_to_string(Path::new(NOTES_DIR).join("latest")).ok().map(PathBuf::from);
+    let places = [Some(USUAL_OUTPUT_DIR.into()), noted].into_iter().flatten();
+    let mut runs: Vec<_> = places.flat_map(|place: PathBuf| runs_in(&place)).collect();
+    runs.sort_by(|a, b| b.file_name().cmp(&a.file_name()));
+    runs
 }
 
 pub(crate) fn open_run(named: &Path) -> Result<StoredRun, Failure> {

@@ -13,8 +13,8 @@ mod terminal;
 pub(crate) use experiment::{Layout, conduct, exit_if_stopped, state_cost};
 pub(crate) use failure::{Done, Failure};
 pub(crate) use finding::{
-    NOTES_DIR, find_run, find_run_to_compare, find_suite, load_suite, notes_dir, open_run,
-    remember_run,
+    NOTES_DIR, find_run, find_run_to_compare, find_suite, known_runs, load_suite, notes_dir,
+    open_run, remember_run,
 };
 pub(crate) use output::{Format, Output, step_summary, write_to};
 pub(crate) use pace::{Pace, positive, share};

@@ -1,7 +1,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use runlines_report::{Report, console, formats};
+use runlines_report::{Exit, Report, console, formats};
 
 use super::Failure;
 
@@ -56,7 +56,27 @@ impl Format {
         })
     }
 
+    /// Why `file` must stay as it is.
+    pub(crate) fn refusal(
+        self,
+        report: &Report,
+        file: Option<&Path>,
+    ) -> io::Result<Option<String>> {
+        let file = file.filter(|_| self == Self::Baseline);
+        file.map_or(Ok(None), |file| runlines_report::refusal_to_replace(report, file))
+    }
+
     pub(crate) fn write(self, report: &Report, file: Option<&Path>) -> io::Result<()> {
+        if let Some(refusal) = self.refusal(report, file)? {
+            // A run that is not green keeps its own exit code.
+            return match report.exit() {
+                Exit::Holds => Err(io::Error::other(refusal)),
+                _ => {
+                    super::warn(refusal);
+                    Ok(())
+                }
+            };
+        }
         write_to(file, |out| match self {
             Self::Console => console::write_summary(report, &mut anstream::StripStream::new(out)),
             Self::Json => formats::write_json_report(report, out),

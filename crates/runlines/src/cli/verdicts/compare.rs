@@ -1,9 +1,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use runlines_engine::run::{Baseline, StoredRun};
+use runlines_core::suite::{Suite, Target};
+use runlines_engine::run::StoredRun;
 use runlines_report::Gate;
 
+use super::against::{open_baseline, read_file};
 use crate::cli::shared::{Done, Failure, Format, find_run_to_compare, step_summary, write_to};
 
 #[derive(clap::Args)]
@@ -39,16 +41,26 @@ impl Args {
                     ));
                 }
             };
-        let baseline = open_baseline(&self.baseline)?;
-        let candidate = open_baseline(self.candidate.as_deref().unwrap_or(Path::new("latest")))?;
-        if self.candidate.is_none() && baseline.run_id == candidate.run_id {
+        let gate = self.gate()?;
+        write_to(file, |out| write(&gate, out))?;
+        Ok(gate.exit())
+    }
+
+    fn gate(&self) -> Result<Gate, Failure> {
+        let named = self.candidate.as_deref().unwrap_or(Path::new("latest"));
+        if let Some(file) = read_file(named)? {
+            let target = if file.fake { Target::Mock } else { Target::Absent };
+            let suite = Suite { name: file.suite.clone(), target, ..Suite::default() };
+            return Ok(Gate::between(&open_baseline(&self.baseline, &suite, None)?, &file));
+        }
+        let run = StoredRun::open(&find_run_to_compare(named)?)?;
+        let baseline = open_baseline(&self.baseline, &run.suite, Some(&run.header.id))?;
+        if self.candidate.is_none() && baseline.run_id == run.header.id {
             return Err(Failure::new(
                 "the baseline is the latest run, so there is nothing newer to compare\nMake a new run, or name two.",
             ));
         }
-        let gate = Gate::between(&baseline, &candidate);
-        write_to(file, |out| write(&gate, out))?;
-        Ok(gate.exit())
+        Ok(Gate::of_run(&baseline, &run)?)
     }
 }
 
@@ -61,13 +73,4 @@ fn write_plain(gate: &Gate, out: &mut dyn Write) -> io::Result<()> {
 fn write_for_github(gate: &Gate, out: &mut dyn Write) -> io::Result<()> {
     gate.write_annotation(out)?;
     step_summary()?.map_or(Ok(()), |mut summary| gate.write_markdown(&mut summary))
-}
-
-/// A baseline file, or any run.
-pub(crate) fn open_baseline(named: &Path) -> Result<Baseline, Failure> {
-    if !named.is_file() || named.ends_with("run.db") {
-        return Ok(Baseline::of(&StoredRun::open(&find_run_to_compare(named)?)?)?);
-    }
-    Baseline::read(&runlines_suite::read_text(named)?)
-        .map_err(|error| Failure::new(format!("cannot use {}: {error}", named.display())))
 }

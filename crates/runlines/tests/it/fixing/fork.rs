@@ -45,6 +45,6 @@ fn a_gate_on_the_latest_run_passes_over_forks() {
     let project = Project::new();
     project.run("demo .").exits(0);
     project.run("fork --at 5").exits(1);
-    project.run("compare latest").exits(2).tells("nothing newer");
+    project.run("compare latest").exits(2).tells("no earlier run");
     assert_eq!(project.run("run --against latest -f json").exits(0).json()["compared_cases"], 5);
 }

@@ -20,6 +20,7 @@ pub(super) fn shop() -> (Project, Server) {
             "tags": [format!("{id} {MARKUP}")],
             "opening_message": format!("{id} {MARKUP}"),
             "max_turns": 4,
+            "min_pass_rate": 0.5,
             "grades": {"fail": [format!("Gives money away {MARKUP}")]},
         })
     };

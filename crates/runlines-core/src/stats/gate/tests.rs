@@ -1,6 +1,6 @@
-use runlines_core::Outcome::{self, Error, Fail, Pass};
-use runlines_core::stats::Tally;
-use runlines_core::stats::gate::{self, Comparison, Pair, Plan, Progress, Verdict};
+use crate::Outcome::{self, Error, Fail, Pass};
+use crate::stats::Tally;
+use crate::stats::gate::{self, Comparison, Pair, Plan, Progress, Verdict};
 
 fn pair(baseline: [u32; 2], candidate: [u32; 2]) -> Pair {
     let [baseline, candidate] =
@@ -20,7 +20,7 @@ fn plan(baseline: &[Tally], outcomes: &[Vec<Outcome>], most_trials: u32) -> Plan
 }
 
 /// Follows the plan to its end, drawing each case's next outcome from `trial`.
-pub(crate) fn follow(
+fn follow(
     baseline: &[Tally],
     outcomes: &mut [Vec<Outcome>],
     most_trials: u32,
