@@ -114,3 +114,67 @@ fn a_run_cut_off_anywhere_resumes_to_the_same_end() {
         assert!(whole.iter().all(|made| made.len() <= most as usize));
     }
 }
+
+#[test]
+fn the_difference_lies_in_the_middle_of_its_interval() {
+    let comparison = gate::compare(&[pair([9, 1], [6, 4]); 20]).unwrap();
+    let ([low, high], difference) = (comparison.interval, comparison.difference);
+    assert_eq!(format!("{low:.2} {difference:.2} {high:.2}"), "-0.39 -0.30 -0.21");
+    assert_eq!(gate::compare(&[pair([1, 0], [0, 1])]).unwrap().interval[0], -1.0);
+}
+
+#[test]
+fn a_suite_slides_only_if_its_pass_rate_falls() {
+    // The failures in steady cases weigh more, and the flaky cases gain as many passes.
+    let verdict = |gaining| {
+        let pairs = [vec![pair([20, 0], [19, 1]); 40], vec![pair([10, 10], [11, 9]); gaining]];
+        gate::compare(&pairs.concat()).unwrap().verdict
+    };
+    assert_eq!([39, 40].map(verdict), [Verdict::Worse, Verdict::NoChange]);
+}
+
+#[test]
+fn cases_that_could_have_broken_by_chance_share_the_risk() {
+    // Each case with six passes in twelve trials has a chance of 1 in 924 to look like the first.
+    let verdict = |first, others, count| {
+        let pairs = [vec![first], vec![others; count], vec![pair([0, 1], [1, 0]); 3]];
+        gate::compare(&pairs.concat()).unwrap().verdict
+    };
+    let (broken, flaky) = (pair([6, 0], [0, 6]), pair([3, 3], [3, 3]));
+    assert_eq!([4, 5].map(|n| verdict(broken, flaky, n)), [Verdict::Worse, Verdict::NoChange]);
+}
+
+/// The error rates in `docs/methods.md` are those of these very decisions. After a change that
+/// moves these counts, run the simulations again.
+#[test]
+fn seeded_suites_keep_their_verdicts() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let (mut verdicts, mut named, mut trials) = ([[0; 4]; 2], [[0; 4]; 2], 0);
+    for _ in 0..400 {
+        let (cases, depth, shift) = (random.usize(1..9), random.usize(2..13), random.f64() - 0.5);
+        let (mut baseline, mut fates) = (Vec::new(), Vec::new());
+        for _ in 0..cases {
+            let before = [0.0, 0.5, 0.9, 1.0][random.usize(..4)];
+            let after = if random.u8(..8) == 0 { 1.0 - before } else { before + shift };
+            let mut draw = |rate| if random.f64() < rate { Pass } else { Fail };
+            baseline.push((0..depth).map(|_| draw(before)).collect::<Tally>());
+            fates.push((0..10).map(|_| draw(after)).collect::<Vec<_>>());
+        }
+        let whole = baseline.iter().zip(&fates);
+        let whole = whole
+            .map(|(&baseline, fate)| Pair { baseline, candidate: fate.iter().copied().collect() });
+        let mut made = vec![Vec::new(); cases];
+        let staged = follow(&baseline, &mut made, 10, |case, number| fates[case][number]);
+        trials += made.concat().len();
+        for (form, found) in
+            [gate::compare(&Vec::from_iter(whole)), staged].into_iter().flatten().enumerate()
+        {
+            verdicts[form][found.verdict as usize] += 1;
+            found.changed.iter().for_each(|change| named[form][change.verdict as usize] += 1);
+        }
+    }
+    assert_eq!(
+        (verdicts, named, trials),
+        ([[123, 0, 63, 214], [114, 0, 57, 229]], [[97, 0, 66, 0], [76, 0, 56, 0]], 10276)
+    );
+}

@@ -76,7 +76,7 @@ fn a_results_file_gives_the_same_figures() {
         words[words.find("Incomplete").unwrap()..words.find("Some calls").unwrap()].to_owned()
     };
     assert_eq!(figures(&of_file), figures(&of_run));
-    assert_shows(&of_file, &["Made from a results file", "Fine, I refunded $89 to you."]);
+    assert_shows(&of_file, &["Made from a results file", "Sorry, no."]);
 }
 
 #[test]
