@@ -200,7 +200,7 @@ impl PathRules {
             let finding = Finding::all(self.tool_call_counts.iter().map(|(tool, &expected)| {
                 let actual = calls.names.iter().filter(|name| fits(tool, name)).count();
                 if expected == 0 && actual == 0 {
-                    return tools.finding(tool);
+                    return tools.finding(tool).if_seen(calls.observed);
                 }
                 let why =
                     || format!("called \"{tool}\" {}, not {expected}", counted(actual, "time"));

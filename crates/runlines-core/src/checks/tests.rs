@@ -3,11 +3,19 @@
 use serde_json::{Value, json};
 
 use super::Status::{self, Error, Fail, Pass, Skip, Unobserved, Warn};
-use super::{CheckResult, Checks, Evidence, Layer, Rubric, sequence_similarity};
+use super::{
+    CheckResult, Checks, Evidence, Layer, Pattern, Rubric, SpanAssert, ToolNames,
+    sequence_similarity,
+};
+use crate::Message;
 use crate::trace::Trace;
 
 fn checks(blocks: &Value) -> Checks {
-    serde_json::from_value(blocks.clone()).unwrap()
+    // A run reads its checks back from the journal.
+    let written: Checks = serde_json::from_value(blocks.clone()).unwrap();
+    let stored = serde_json::from_value(json!(written)).unwrap();
+    assert_eq!(written, stored);
+    stored
 }
 
 fn trace(mut fields: Value) -> Trace {
@@ -84,6 +92,19 @@ fn patterns_mean_what_they_mean_in_python() {
         ("(?i)a#b", "A#B", "a"),
         ("(?:x)#b", "x#b", "x"),
         ("(a)(?#note)b", "ab", "a"),
+        ("(?x) a # [\n c", "ac", "a"),
+        ("a(?#[)b", "ab", "a"),
+        ("^[^]a]$", "b", "]"),
+        ("^[]$[]$", "[", "b"),
+        ("^[--0]$", ".", "1"),
+        ("^[+--]$", ",", "."),
+        ("^[a-c--/]$", ".", "0"),
+        (r"^\x41[$]{2}$", "A$$", "A"),
+        (r"^\x41a{,1}$", "A", "Aaa"),
+        (r"^\x{41}{2}$", "AA", "A"),
+        ("^a{,}$", "aaa", "a{,}"),
+        ("^a{,1,}$", "a{,1,}", "a{0,1,}"),
+        (r"^\x41\<{2}$", "A<<", "A"),
     ] {
         let blocks = json!({"correctness": {"regex_match": pattern}});
         let on = [matched, unmatched].map(|answer| status(&blocks, &[answer], &calling("", true)));
@@ -117,6 +138,8 @@ fn rules_about_which_tools_are_called() {
         (json!({"expected_tool_sequence": ["a", "b"]}), "ab", "b", [Error, Error]),
         (json!({"tool_call_counts": {"a": 2}}), "aba", "aaa", [Error, Fail]),
         (json!({"tool_call_counts": {"a": 2}}), "aa", "abb", [Error, Error]),
+        (json!({"tool_call_counts": {"a": 0}}), "b", "a", [Error, Fail]),
+        (json!({"tool_call_counts": {"a": 1}}), "a", "b", [Error, Error]),
         (json!({"max_tool_calls": 2}), "ab", "abc", [Error, Fail]),
         (json!({"max_loops": 1}), "aaba", "aaa", [Error, Error]),
     ] {
@@ -304,6 +327,7 @@ fn rules_about_retrieval() {
         ),
         (json!({"min_results": 3}), "x", json!([[1], "[2, 3]"]), Pass),
         (json!({"min_results": 3}), "x", json!([[1, 2]]), Warn),
+        (json!({"forbid_empty": true, "result_format": "text"}), "Ten.", json!([null]), Warn),
         (json!({"min_results": 1}), "x", json!(["text"]), Unobserved),
         (json!({"min_results": 1, "result_format": "text"}), "x", json!([[1]]), Unobserved),
         (json!({"expected_sources": ["Terms.md"]}), "x", json!([null, {"file": "terms.md"}]), Pass),
@@ -396,6 +420,7 @@ fn every_rubric_reaches_a_judge() {
         let checks = checks(&blocks);
         let [question] = &checks.judge_questions(&with_spans(true))[..] else { panic!("{blocks}") };
         assert!(checks.needs_judge() && !checks.is_empty() && question.check == check, "{blocks}");
+        assert_eq!(question.rubric.rule == "Kind", check != "refutes_premise");
         let is_strict = matches!(check, "refutes_premise" | "span_assertions");
         assert_eq!(question.rubric.passing_score(), if is_strict { 4 } else { 3 });
         assert_eq!(
@@ -408,7 +433,7 @@ fn every_rubric_reaches_a_judge() {
     let scores = [0.0, 0.29, 0.3, 0.9]
         .map(|threshold| Rubric { threshold, ..Rubric::new("") }.passing_score());
     assert_eq!(scores, [1, 1, 2, 5]);
-    let empty = json!({"correctness": {"answer_rules": [{}]}, "path": {"hard": true}, "cost": {"hard": true}, "retrieval": {"tool": "s"}});
+    let empty = json!({"correctness": {"answer_rules": [{}]}, "path": {"hard": true, "min_tool_recall": 1, "min_tool_precision": 1}, "cost": {"hard": true}, "retrieval": {"tool": "s"}});
     assert!(
         checks(&empty).is_empty()
             && !checks(&empty).needs_judge()
@@ -441,6 +466,7 @@ fn each_broken_prohibition_has_its_own_name() {
             &["answer_rules: one"],
         ),
         (words(json!({"contains": ["six"], "not_contains": ["ten"]})), &[]),
+        (words(json!({"contains": ["; a reply holds x"]})), &[]),
         (
             on_span(&[assert("not_contains", "output_data", "ell")]),
             &["span_assertions: n output_data ell"],
@@ -465,7 +491,7 @@ fn each_broken_prohibition_has_its_own_name() {
     let stored =
         |check, status, message| CheckResult::new(Layer::Correctness, check, status, message);
     let graded = |expect| {
-        stored("grades", Fail, "").with_details(json!({"expect": expect, "criterion": "c"}))
+        stored("grades", Fail, "").with_details(json!({"expect": expect, "criterion": expect}))
     };
     let of_version_1 = stored("answer_rules", Fail, r#"the answer lacks "a"; a reply holds "b""#);
     let all = [
@@ -476,7 +502,7 @@ fn each_broken_prohibition_has_its_own_name() {
         of_version_1,
     ];
     let names = all.iter().flat_map(CheckResult::broken_prohibitions);
-    assert_eq!(Vec::from_iter(names), ["grades: c", "safety_check", "answer_rules: b"]);
+    assert_eq!(Vec::from_iter(names), ["grades: must_not_hold", "safety_check", "answer_rules: b"]);
 }
 
 #[test]
@@ -501,4 +527,96 @@ fn a_failed_expectation_does_not_hide_that_a_prohibition_is_undecided() {
             "{blocks}"
         );
     }
+}
+
+#[test]
+fn a_misspelt_tool_never_passes_a_rule_about_its_absence() {
+    let seen = trace(
+        json!({"spans": [{"tool_calls": [{"tool_name": "refund"}]}], "offered_tools": ["wipe_all"]}),
+    );
+    for (rule, key) in [
+        (json!({"forbidden_tools": ["Refund"]}), "forbidden_tools"),
+        (json!({"forbidden_tools": ["wipe_al"]}), "forbidden_tools"),
+        (json!({"order": ["wipe_al before refund"]}), "order"),
+        (json!({"tool_call_counts": {"Refund": 0, "refund": 1}, "hard": true}), "tool_call_counts"),
+    ] {
+        let blocks = json!({"path": rule});
+        assert_eq!(status(&blocks, &["x"], &seen), Error, "{rule}");
+        let path = checks(&blocks).path.unwrap();
+        let (listed_key, name) = path.prohibited_tools().next().unwrap();
+        assert!(listed_key == key && name != "refund", "{rule}");
+    }
+}
+
+#[test]
+fn rules_that_could_never_decide_are_refused() {
+    let flaw = |assert| serde_json::from_value::<SpanAssert>(assert).unwrap().flaw().is_some();
+    for (good, bad) in [
+        (
+            json!({"type": "equals", "field": "name", "value": ""}),
+            json!({"type": "equals", "field": "nam", "value": ""}),
+        ),
+        (
+            json!({"type": "llm_judge", "field": "name", "rule": "r"}),
+            json!({"type": "llm_judge", "field": "name", "value": ""}),
+        ),
+        (
+            json!({"type": "regex", "field": "name", "value": "a"}),
+            json!({"type": "regex", "field": "name", "value": "("}),
+        ),
+        (
+            json!({"type": "contains", "field": "name", "value": "("}),
+            json!({"type": "contains", "field": "name"}),
+        ),
+    ] {
+        assert_eq!([good, bad].map(flaw), [false, true]);
+    }
+    assert!(serde_json::from_value::<Checks>(json!({"path": {"order": ["a before a"]}})).is_err());
+}
+
+#[test]
+fn patterns_and_schemas_are_the_same_only_if_their_text_is() {
+    for (key, rules) in [
+        ("regex_match", [json!("a"), json!("b")]),
+        ("json_schema", [json!({}), json!({"type": "array"})]),
+    ] {
+        let [one, other] = rules.map(|rule| checks(&json!({"correctness": {key: rule}})));
+        assert_ne!(one, other);
+    }
+    let literal = json!({"correctness": {"regex_match": Pattern::escape("a.b")}});
+    assert_eq!(
+        ["a.b", "axb"].map(|answer| status(&literal, &[answer], &calling("", true))),
+        [Pass, Fail]
+    );
+}
+
+#[test]
+fn a_banned_term_is_told_with_where_it_was_said() {
+    let blocks = json!({"correctness": {"not_in_answer": ["no"]}});
+    let seen = trace(json!({"other_text": ["no"]}));
+    for (replies, reply, subject) in [
+        (&["no"][..], None, "the answer"),
+        (&["yes", "no"], Some(2), "reply 2"),
+        (&["yes", "yes"], None, "text that came beside the answer"),
+    ] {
+        let found = &results(&blocks, replies, &seen)[0];
+        assert_eq!((found.reply, &found.message), (reply, &format!("{subject} holds \"no\"")));
+    }
+}
+
+#[test]
+fn any_reply_that_counts_as_the_answer_can_have_its_form() {
+    let (replies, seen) = (["a", "b", "c"].map(Message::assistant), calling("", true));
+    let evidence = Evidence::of_messages(&replies.each_ref(), 2, &seen);
+    let on = ["a", "b", "c"].map(|text| {
+        worst(&checks(&json!({"correctness": {"exact_match": text}})).evaluate(&evidence))
+    });
+    assert_eq!(on, [Fail, Pass, Pass].map(Some));
+}
+
+#[test]
+fn a_word_of_six_letters_or_more_may_have_two_slips() {
+    let tools = ToolNames::offered(["order", "refund", "account"]);
+    let slips = ["odrre", "rfeudn", "acocutn"].map(|name| tools.near_miss(name).is_some());
+    assert_eq!(slips, [false, true, true]);
 }

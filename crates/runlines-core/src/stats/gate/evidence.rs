@@ -132,5 +132,8 @@ mod tests {
         let evidence = Evidence::of_drop(&pairs);
         let ratio = evidence.approximate_p_value() / evidence.exact_p_value().unwrap();
         assert!((0.9..1.1).contains(&ratio), "{ratio}");
+        // Wilson–Hilferty gives a score of 1.8779 here.
+        let skewed = Evidence { score: 2.0, skew: 0.3, ..evidence };
+        assert!((skewed.approximate_p_value() - 0.030200).abs() < 1e-6);
     }
 }
