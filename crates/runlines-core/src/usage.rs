@@ -17,6 +17,19 @@ pub struct Usage {
     pub cache_write: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning: u64,
+    /// The part of `cache_write` that is kept for an hour, at a higher price.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cache_write_1h: u64,
+    /// The parts of `input` and `output` that are sound.
+    #[serde(skip_serializing_if = "is_default")]
+    pub audio_input: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub audio_output: u64,
+    /// Calls of the provider's own tools that have a fee.
+    #[serde(skip_serializing_if = "is_default")]
+    pub web_searches: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub file_searches: u64,
 }
 
 /// A sum of model calls that keeps count of what it does not know.
@@ -50,6 +63,12 @@ impl Spend {
     /// `None` when any call has no known price.
     pub fn cost_usd(&self) -> Option<f64> {
         (self.unpriced_calls == 0).then_some(self.known_cost_usd)
+    }
+
+    /// What a budget holds against it: each call of unknown cost is taken at the mean of the rest.
+    pub fn estimated_cost_usd(&self) -> f64 {
+        let priced = self.calls.saturating_sub(self.unpriced_calls).max(1);
+        self.known_cost_usd * (1.0 + self.unpriced_calls as f64 / priced as f64)
     }
 
     /// `None` when any call came back without token counts.

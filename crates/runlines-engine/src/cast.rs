@@ -1,8 +1,9 @@
 //! Everyone in a suite, made ready before anything is spent.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use runlines_core::Spend;
 use runlines_core::env::{Env, Secrets};
 use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
 use runlines_llm::{Endpoints, Patience};
@@ -40,6 +41,8 @@ pub struct Cast {
     pub(crate) target: Box<dyn LiveTarget>,
     pub(crate) otlp: Option<Receiver>,
     pub(crate) troupe: Option<Arc<dyn Troupe>>,
+    /// The cost of captured calls outside any turn, until a trial takes it into its own spend.
+    pub(crate) between_turns: Arc<Mutex<Spend>>,
     players: Vec<Player>,
     ensemble: Vec<Player>,
 }
@@ -50,6 +53,7 @@ pub(crate) struct Casting<'a> {
     pub(crate) env: &'a Env,
     pub(crate) endpoints: Endpoints,
     pub(crate) replays: bool,
+    pub(crate) between_turns: Arc<Mutex<Spend>>,
 }
 
 impl Cast {
@@ -61,10 +65,20 @@ impl Cast {
     ) -> Result<Self, CastError> {
         let SuiteForms { playable: suite, stored: stored_suite, secrets } =
             SuiteForms::of(&suite, &env).map_err(|lost| CastError::new(Party::Target, lost))?;
+        if let Some(replay) = &replay {
+            replay.check(&suite).map_err(|why| CastError::new(Party::Target, why))?;
+        }
         let otlp = Receiver::start(&suite).await?;
         let env = otlp.as_ref().map(|otlp| otlp.announced_in(&env)).unwrap_or(env);
         let endpoints = Endpoints::new(env.clone());
-        let casting = Casting { suite: &suite, env: &env, endpoints, replays: replay.is_some() };
+        let between_turns = Arc::default();
+        let casting = Casting {
+            suite: &suite,
+            env: &env,
+            endpoints,
+            replays: replay.is_some(),
+            between_turns,
+        };
         let mut players = Vec::new();
         for (party, spec) in supporting_roles(&suite).collect::<Vec<_>>() {
             players.push(casting.player(party, spec)?.with_tools(&casting, spec).await?);
@@ -83,6 +97,7 @@ impl Cast {
             max_retries: suite.run.max_retries_per_turn,
         };
         Ok(Self {
+            between_turns: casting.between_turns,
             suite,
             stored_suite,
             env,
@@ -111,6 +126,7 @@ impl Cast {
             target: Box::new(Absent),
             otlp: None,
             troupe,
+            between_turns: Arc::default(),
             players: Vec::new(),
             ensemble: Vec::new(),
         }

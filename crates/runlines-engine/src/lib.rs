@@ -16,7 +16,9 @@ mod suite_secrets;
 mod target;
 pub mod trial;
 
-pub use calls::{Adviser, Inquiry, Ledger, Replay, object_schema};
+pub use calls::{
+    Account, Admission, Adviser, Inquiry, Ledger, Planned, Replay, Settlement, object_schema,
+};
 pub use cast::{Cast, CastError, models_of};
 pub use control::{Control, Stop};
 pub use judge::{contains_quote, transcript};

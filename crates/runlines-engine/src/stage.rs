@@ -73,8 +73,7 @@ impl Stage {
         ledger: Arc<dyn Ledger>,
         control: Control,
     ) -> Arc<Self> {
-        let mut budget = Budget::new(&cast.suite().run, Spend::default());
-        budget.ledger = Some(ledger);
+        let budget = Budget::kept_in(&cast.suite().run, ledger);
         Arc::new(Self { cast, journal, listener: Arc::new(()), control, budget: budget.into() })
     }
 
@@ -83,6 +82,12 @@ impl Stage {
         let (journal, listener) = (self.journal.clone(), self.listener.clone());
         let (control, budget) = (self.control.clone(), self.budget.clone());
         Arc::new(Self { cast, journal, listener, control, budget })
+    }
+
+    /// The same stage, with a budget of which `spent` is gone.
+    pub fn having_spent(&self, spent: Spend) -> Arc<Self> {
+        let (journal, listener) = (self.journal.clone(), self.listener.clone());
+        Self::new(self.cast.clone(), journal, listener, self.control.clone(), spent)
     }
 
     /// Takes a trial from the end of `history`, which the journal already holds, to its verdict.

@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use runlines_core::{Coverage, Message, ToolSpec, Usage, is_default};
+use runlines_core::{Coverage, Message, Spend, ToolSpec, Usage, is_default};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -152,6 +152,15 @@ pub struct Patience {
 pub trait Watch: Send + Sync {
     /// A piece of the answer, when the model is set to stream. A retry starts the answer over.
     fn text(&self, _piece: &str) {}
+
+    /// Awaited before each attempt. `false` cancels the call.
+    fn admit(&self) -> Option<Pin<Box<dyn Future<Output = bool> + Send + '_>>> {
+        None
+    }
+
+    /// The server took an attempt whose cost no [`Reply`] gives: one that timed out, was cut off or
+    /// could not be read, or one for embeddings.
+    fn billed(&self, _spend: Spend) {}
 
     fn retry(&self, _error: &CallError, _wait: Duration) {}
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::{Response, Url};
-use runlines_core::Usage;
 use runlines_core::suite::{Api, ModelSpec};
+use runlines_core::{Spend, Usage, locked};
 use tokio::time::{Instant, timeout};
 
 use crate::failure::{Cause, Failure, MOST_ERROR_BYTES};
@@ -38,6 +38,20 @@ struct Inner {
 pub(crate) struct Learned {
     dialect: Mutex<Option<Dialect>>,
     has_answered: AtomicBool,
+}
+
+/// As much of an attempt's reply as has come. `None` until the server accepts the request.
+#[derive(Default)]
+struct Received(Mutex<Option<(Vec<u8>, Option<f64>)>>);
+
+impl Received {
+    fn begin(&self, response: &Response) {
+        *locked(&self.0) = Some((Vec::new(), price::cost_in_headers(response.headers())));
+    }
+
+    fn add(&self, chunk: &[u8]) {
+        locked(&self.0).iter_mut().for_each(|(body, _)| body.extend_from_slice(chunk));
+    }
 }
 
 impl Client {
@@ -77,6 +91,12 @@ impl Client {
             || self.list_price(self.model(), Usage::default()).is_some()
     }
 
+    /// What a request of this size costs if its reply is a long one.
+    pub fn price_of_long_reply(&self, request_bytes: u64) -> Option<f64> {
+        let cap = self.0.spec.sampling.max_tokens.map(u64::from);
+        self.cost_of(Some(price::long_reply_to(request_bytes, cap)), None, None)
+    }
+
     pub async fn call(
         &self,
         request: Request<'_>,
@@ -90,8 +110,9 @@ impl Client {
             let needs_chat = dialect.schema_needs_chat && request.output.is_some();
             let api = if needs_chat { Api::Chat } else { route.api };
             let body = outgoing.write(api).map_err(|failure| self.error(&failure, 0))?;
-            let attempt = || self.ask(api, body.clone(), request, watch);
-            match self.persist(attempt, patience, watch).await {
+            let received = Received::default();
+            let attempt = || self.ask(api, body.clone(), request, watch, &received);
+            match self.persist(attempt, || self.bill(Some(api), &received), patience, watch).await {
                 Ok((reply, latency)) => {
                     if dialect != self.dialect() {
                         self.learn(dialect);
@@ -112,6 +133,7 @@ impl Client {
         &self,
         texts: &[String],
         patience: Patience,
+        watch: &dyn Watch,
     ) -> Result<Vec<Vec<f32>>, CallError> {
         const BATCH: usize = 64;
         let url = self.0.route.url("embeddings");
@@ -119,15 +141,18 @@ impl Client {
         for batch in texts.chunks(BATCH) {
             let body =
                 Bytes::from(serde_json::json!({"model": self.model(), "input": batch}).to_string());
+            let received = Received::default();
             let attempt = || async {
-                let response = self.post(&url, body.clone(), &()).await?;
-                wire::read_embeddings(
-                    &read_up_to(response, wire::MOST_REPLY_BYTES).await?,
-                    batch.len(),
-                )
+                let response = self.post(&url, body.clone(), watch).await?;
+                received.begin(&response);
+                let reply = read_up_to(response, wire::MOST_REPLY_BYTES).await?;
+                received.add(&reply);
+                wire::read_embeddings(&reply, batch.len())
             };
-            vectors
-                .extend(self.persist(attempt, patience, &()).await.map_err(|(error, _)| error)?.0);
+            let bill = || self.bill(None, &received);
+            let done = self.persist(attempt, bill, patience, watch).await;
+            vectors.extend(done.map_err(|(error, _)| error)?.0);
+            bill().flatten().into_iter().for_each(|spend| watch.billed(spend));
         }
         Ok(vectors)
     }
@@ -157,12 +182,19 @@ impl Client {
     async fn persist<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         attempt: impl Fn() -> F,
+        bill: impl Fn() -> Option<Option<Spend>>,
         patience: Patience,
         watch: &dyn Watch,
     ) -> Result<(T, Duration), (CallError, Option<Failure>)> {
         let has_answered = &self.0.learned.has_answered;
         let (mut retries, mut turned_away) = (0, 0);
-        while let Some(ticket) = self.0.limiter.admit(watch).await {
+        loop {
+            if let Some(admitted) = watch.admit()
+                && !admitted.await
+            {
+                break;
+            }
+            let Some(ticket) = self.0.limiter.admit(watch).await else { break };
             let start = Instant::now();
             let failure = match timeout(patience.timeout, attempt()).await {
                 Ok(Ok(answer)) => {
@@ -175,6 +207,9 @@ impl Client {
                     Failure::new(Cause::Timeout, format!("timed out after {:?}", patience.timeout))
                 }
             };
+            // A server goes on with a request that it is no longer waited for.
+            let unanswered = (failure.cause == Cause::Timeout).then(|| Spend::of_call(None, None));
+            bill().unwrap_or(unanswered).into_iter().for_each(|spend| watch.billed(spend));
             // The allowance bounds a call that alone is turned away for ever.
             let allowance = if has_answered.load(Ordering::Relaxed) { 100 } else { 10 };
             let is_limited = failure.cause == Cause::RateLimit;
@@ -217,6 +252,7 @@ impl Client {
         body: Bytes,
         request: Request<'_>,
         watch: &dyn Watch,
+        received: &Received,
     ) -> Result<Reply, Failure> {
         let other_url = (api != self.0.route.api).then(|| self.0.route.url(wire::path_of(api)));
         let mut response =
@@ -229,12 +265,13 @@ impl Client {
                 "llama.cpp ignores this format's schema",
             ));
         }
+        received.begin(&response);
         wire::check_size(response.content_length().unwrap_or(0))?;
-        let header = response.headers().get("x-litellm-response-cost");
-        let reported = header.and_then(|cost| cost.to_str().ok()?.parse::<f64>().ok());
+        let in_header = price::cost_in_headers(response.headers());
         let mut reader = Reader::new(api, if self.0.spec.stream { watch } else { &() });
         let fed = async {
             while let Some(chunk) = response.chunk().await.map_err(Failure::of_transport)? {
+                received.add(&chunk);
                 reader.feed(&chunk)?;
             }
             Ok(())
@@ -246,17 +283,31 @@ impl Client {
             request.tools,
             request.messages.len(),
         )?;
-        let set =
-            self.0.spec.price.zip(reply.usage).map(|(set, usage)| price::at_price(set, usage));
-        let reported = reply.cost_usd.or(reported).filter(|cost| cost.is_finite() && *cost >= 0.0);
-        reply.cost_usd = set.or(reported).or_else(|| {
-            let other = reply.model.as_deref().filter(|name| *name != self.model());
-            other
-                .into_iter()
-                .chain([self.model()])
-                .find_map(|name| self.list_price(name, reply.usage?))
-        });
+        reply.cost_usd =
+            self.cost_of(reply.usage, reply.cost_usd.or(in_header), reply.model.as_deref());
         Ok(reply)
+    }
+
+    /// Takes what was received, and gives its spend. `None` if the request was not accepted.
+    fn bill(&self, api: Option<Api>, received: &Received) -> Option<Option<Spend>> {
+        let (body, in_header) = locked(&received.0).take()?;
+        Some(wire::read_bill(api, &body, |usage, cost| {
+            self.cost_of(usage, cost.or(in_header), None)
+        }))
+    }
+
+    /// The user's price, else the server's word, else the list price.
+    fn cost_of(
+        &self,
+        usage: Option<Usage>,
+        reported: Option<f64>,
+        served_by: Option<&str>,
+    ) -> Option<f64> {
+        let set = self.0.spec.price.zip(usage).map(|(set, usage)| price::at_price(set, usage));
+        set.or(reported.filter(|cost| cost.is_finite() && *cost >= 0.0)).or_else(|| {
+            let other = served_by.filter(|name| *name != self.model());
+            other.into_iter().chain([self.model()]).find_map(|name| self.list_price(name, usage?))
+        })
     }
 
     fn list_price(&self, model: &str, usage: Usage) -> Option<f64> {

@@ -19,7 +19,7 @@ pub use call::{
 pub use client::Client;
 pub use endpoints::Endpoints;
 pub use json_in::json_in;
-pub use price::price_of;
+pub use price::{cost_in_headers, long_reply_to, price_of};
 pub use provider::names_provider;
 pub use retry::{backoff, retry_after};
 pub use route::SetupError;

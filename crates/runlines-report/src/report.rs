@@ -117,7 +117,14 @@ impl Report {
             ));
         }
         if let Origin::Replay(source) = &self.run.header.origin {
-            caveats.push(format!("Model replies were replayed from {}.", source.display()));
+            let [replayed, live] = runlines_engine::Replay::roles(&self.run.suite).map(|roles| {
+                let names = Vec::from_iter(roles.into_iter().map(|role| role.name()));
+                if names.is_empty() { "none".into() } else { names.join(", ") }
+            });
+            let source = crate::words::near(source).display();
+            caveats.push(format!(
+                "Roles replayed from {source}: {replayed}. Roles that ran live: {live}."
+            ));
         }
         if let Origin::Regrade(source) = &self.run.header.origin {
             let source = crate::words::near(source).display();

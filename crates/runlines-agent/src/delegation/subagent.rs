@@ -2,7 +2,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use runlines_core::Message;
-use runlines_llm::{Reply, Request};
+use runlines_llm::{Client, Patience, Reply, Request};
 use serde::{Deserialize, Serialize};
 
 use super::{Delegated, Lineage};
@@ -132,5 +132,14 @@ impl Model for Borrowed<'_> {
 
     async fn reply_aside(&self, aside: Aside<'_>, request: Request<'_>) -> Result<Reply, Fatal> {
         self.model.reply_aside(aside, request).await
+    }
+
+    async fn embed(
+        &self,
+        client: &Client,
+        texts: &[String],
+        patience: Patience,
+    ) -> Result<Vec<Vec<f32>>, Fatal> {
+        self.model.embed(client, texts, patience).await
     }
 }

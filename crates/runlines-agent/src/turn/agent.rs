@@ -23,6 +23,7 @@ pub struct Agent<'a> {
 
 /// How a turn ended.
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "a turn has one, which is taken apart at once")]
 pub enum TurnEnd {
     Answered(Reply),
     /// The model was still calling tools after `max_steps` calls.

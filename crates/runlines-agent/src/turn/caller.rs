@@ -1,7 +1,9 @@
 use std::sync::Mutex;
 
 use runlines_core::{ToolCall, locked};
+use runlines_llm::{Client, Patience};
 
+use super::parts::embed_directly;
 use super::{Agent, Fatal, Sink, ToolError};
 
 /// The agent behind a tool call.
@@ -26,6 +28,17 @@ impl<'a> Caller<'a> {
         if let Some(parent) = self.0 {
             parent.sink.progress(parent.call, message);
         }
+    }
+
+    /// One vector for each text, paid for by the agent that called the tool.
+    pub async fn embed(
+        &self,
+        client: &Client,
+        texts: &[String],
+        patience: Patience,
+    ) -> Result<Vec<Vec<f32>>, ToolError> {
+        let Some(parent) = self.0 else { return embed_directly(client, texts, patience).await };
+        parent.agent.model.embed(client, texts, patience).await.map_err(|error| parent.fail(error))
     }
 
     pub(crate) fn parent(&self) -> Result<&'a Parent<'a>, ToolError> {

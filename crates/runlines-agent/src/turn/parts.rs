@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use runlines_core::{Message, ToolCall, ToolSpec};
-use runlines_llm::{Reply, Request};
+use runlines_llm::{Client, Patience, Reply, Request};
 use serde_json::Value;
 
 use super::{AgentEvent, Caller};
@@ -27,6 +27,24 @@ pub trait Model: Send + Sync {
     async fn reply_aside(&self, _aside: Aside<'_>, request: Request<'_>) -> Result<Reply, Fatal> {
         self.reply(request).await
     }
+
+    /// A tool's call for embeddings, which is paid from the same budget as the replies.
+    async fn embed(
+        &self,
+        client: &Client,
+        texts: &[String],
+        patience: Patience,
+    ) -> Result<Vec<Vec<f32>>, Fatal> {
+        Ok(embed_directly(client, texts, patience).await?)
+    }
+}
+
+pub(super) async fn embed_directly(
+    client: &Client,
+    texts: &[String],
+    patience: Patience,
+) -> Result<Vec<Vec<f32>>, ToolError> {
+    client.embed(texts, patience, &()).await.map_err(|error| ToolError(error.message))
 }
 
 /// Who makes a call outside the conversation.

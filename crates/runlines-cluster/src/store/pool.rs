@@ -9,7 +9,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::ClusterError;
 
-const FORMAT: i32 = 1;
+const FORMAT: i32 = 2;
 const CONNECTIONS: usize = 4;
 /// A reply that was paid for is held this long for a database that is away.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -23,7 +23,7 @@ pub(super) type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
 pub(crate) struct Store(Pool);
 
 impl Store {
-    /// Makes the tables if they are missing.
+    /// Makes the tables if they are missing, and brings them to the latest format.
     pub(crate) async fn open(url: &str) -> Result<Self, ClusterError> {
         // The driver knows only `require`, for which we check the certificate and the name.
         let url = url.replace("=verify-full", "=require").replace("=verify-ca", "=require");
@@ -57,6 +57,10 @@ impl Store {
             transaction.batch_execute(include_str!("schema.sql")).await?;
         }
         match transaction.query_one("SELECT version FROM runlines.format", &[]).await?.try_get(0)? {
+            1 => {
+                transaction.batch_execute(include_str!("format-2.sql")).await?;
+                Ok(transaction.commit().await?)
+            }
             FORMAT => Ok(transaction.commit().await?),
             newer => Err(ClusterError::Run(format!(
                 "the database has format {newer}, and this runlines reads up to {FORMAT}; upgrade runlines"

@@ -62,7 +62,7 @@ impl Store {
         let insert = "INSERT INTO runlines.rounds (round, run, version, suite, trials, calls, cost)
             VALUES ($1, $2, $3, $4, $5, $6, $7)";
         let (version, suite) = (env!("CARGO_PKG_VERSION"), cast.stored_json(cast.suite())?);
-        let (calls, cost) = (spent.calls as i64, spent.known_cost_usd);
+        let (calls, cost) = (spent.calls as i64, spent.estimated_cost_usd());
         transaction
             .execute(insert, &[&round.0, &run, &version, &suite, &trials, &calls, &cost])
             .await?;
@@ -94,21 +94,13 @@ impl Store {
         self.query(update, &[&round.0, &serde_json::to_string(why)?]).await.map(drop)
     }
 
-    /// Adds `more`, and gives the sum. Sent twice, it errs toward spending less.
-    pub(crate) async fn spend(&self, round: RoundId, more: Spend) -> Result<Spend, ClusterError> {
-        let update = "UPDATE runlines.rounds
-            SET calls = calls + $2, cost = cost + $3, unpriced_calls = unpriced_calls + $4
-            WHERE round = $1 RETURNING calls, cost, unpriced_calls";
-        // A target reports what it likes, and the sums must not overflow.
-        let [calls, unpriced] = [more.calls, more.unpriced_calls].map(|n| n.min(1 << 32) as i64);
-        let rows = self.query(update, &[&round.0, &calls, &more.known_cost_usd, &unpriced]).await?;
-        let row = rows.first().ok_or(ClusterError::UnknownRound)?;
-        Ok(Spend {
-            calls: row.try_get::<_, i64>("calls")? as u64,
-            known_cost_usd: row.try_get("cost")?,
-            unpriced_calls: row.try_get::<_, i64>("unpriced_calls")? as u64,
-            ..Spend::default()
-        })
+    /// Adds `calls`, and gives the sum. Sent twice, it errs toward spending less.
+    pub(crate) async fn count(&self, round: RoundId, calls: u64) -> Result<u64, ClusterError> {
+        let update =
+            "UPDATE runlines.rounds SET calls = calls + $2 WHERE round = $1 RETURNING calls";
+        // A target reports what it likes, and the sum must not overflow.
+        let rows = self.query(update, &[&round.0, &(calls.min(1 << 32) as i64)]).await?;
+        Ok(rows.first().ok_or(ClusterError::UnknownRound)?.try_get::<_, i64>(0)? as u64)
     }
 
     /// By the database's clock, so that the workers' need not agree.

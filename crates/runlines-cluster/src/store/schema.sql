@@ -1,3 +1,4 @@
+-- Format 1, which format-2.sql goes on from.
 -- Times are microseconds since 1970, and bodies are JSON as in run.db.
 CREATE SCHEMA IF NOT EXISTS runlines;
 
@@ -12,8 +13,9 @@ CREATE TABLE runlines.rounds (
     suite text NOT NULL,
     trials bigint NOT NULL,
     stop text,
-    -- Kept only for a run with a budget.
+    -- Kept only for a run with a limit on calls.
     calls bigint NOT NULL,
+    -- What the round's account starts from.
     cost float8 NOT NULL,
     unpriced_calls bigint NOT NULL DEFAULT 0
 );

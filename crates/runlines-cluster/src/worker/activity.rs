@@ -68,15 +68,22 @@ impl Trials {
         if has_ended || stop.is_some() {
             return Ok(Some(Left { stopped: stop.is_some(), problem: None }));
         }
-        let cast = match self.casts.of(claim.seat.round).await? {
-            Ok(cast) => cast,
+        let (cast, account) = match self.casts.of(claim.seat.round).await? {
+            Ok(ready) => ready,
             Err(why) => return self.stop(claim, &why).await,
         };
         let case = cast.suite().cases.get(place).cloned().ok_or(ClusterError::UnknownRound)?;
-        let journal = TrialJournal::new(self.store.clone(), claim, history.len(), control.clone());
+        let journal = TrialJournal::new(
+            self.store.clone(),
+            claim,
+            history.len(),
+            control.clone(),
+            account.clone(),
+        );
         let journal = Arc::new(journal);
         let stage = Stage::shared(cast, journal.clone(), journal.clone(), control.clone());
         let record = stage.play(Trial { id, case, repetition }, history).await;
+        account.flush().await;
         journal.commit(Vec::new()).await.map_err(|error| ClusterError::Run(error.0))?;
         match control.stop() {
             _ if journal.round_has_stopped() => Ok(Some(Left::STOPPED)),

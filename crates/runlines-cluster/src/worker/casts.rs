@@ -11,12 +11,13 @@ use runlines_engine::run::moved;
 use runlines_engine::{Cast, Stop};
 use tokio::sync::OnceCell;
 
+use super::account::RoundAccount;
 use crate::connection::DATABASE_VARIABLE;
 use crate::store::{RoundId, Store};
 use crate::{ClusterError, Tell};
 
-/// A cast, or why this worker cannot play the round.
-pub(super) type Ready = Result<Arc<Cast>, Stop>;
+/// A cast with its account, or why this worker cannot play the round.
+pub(super) type Ready = Result<(Arc<Cast>, RoundAccount), Stop>;
 
 pub(super) struct Casts {
     store: Store,
@@ -34,7 +35,7 @@ struct Kept {
 
 impl Kept {
     fn is_in_use(&self) -> bool {
-        let is_played = |cast: &Arc<Cast>| Arc::strong_count(cast) > 1;
+        let is_played = |(cast, _): &(Arc<Cast>, _)| Arc::strong_count(cast) > 1;
         Arc::strong_count(&self.ready) > 1 || self.ready.get().into_iter().flatten().any(is_played)
     }
 }
@@ -66,7 +67,7 @@ impl Casts {
         };
         let idle: Vec<_> = locked(&self.rounds).extract_if(is_idle).collect();
         for (_, kept) in idle {
-            if let Some(Ok(cast)) = kept.ready.get() {
+            if let Some(Ok((cast, _))) = kept.ready.get() {
                 cast.dismiss().await;
             }
         }
@@ -92,7 +93,9 @@ impl Casts {
         };
         let dir = suite.dir.display().to_string();
         (self.tell)(&format!("Playing {} in {dir}", suite.name));
-        Ok(Cast::new(suite.into(), env, None).await.map(Arc::new).map_err(|error| {
+        let limit = suite.run.max_cost_usd.unwrap_or_default();
+        let ready = |cast| (Arc::new(cast), RoundAccount::open(self.store.clone(), round, limit));
+        Ok(Cast::new(suite.into(), env, None).await.map(ready).map_err(|error| {
             let message = format!("on the worker {name}, in {dir}: {}", error.message);
             Stop::Refused { party: error.party, message }
         }))

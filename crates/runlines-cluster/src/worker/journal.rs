@@ -1,12 +1,13 @@
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use runlines_core::{Spend, locked};
+use runlines_core::locked;
 use runlines_engine::journal::{Journal, JournalError, Row};
-use runlines_engine::{Control, Ledger};
+use runlines_engine::{Admission, Control, Ledger, Planned, Settlement};
 
+use super::account::RoundAccount;
 use crate::store::{Claim, Store};
 
 /// What one attempt at one trial writes through.
@@ -18,20 +19,28 @@ pub(super) struct TrialJournal {
     unstored: Mutex<Vec<Row>>,
     /// How many events are stored. Held while writing.
     stored: tokio::sync::Mutex<usize>,
-    uncounted: Mutex<Spend>,
+    uncounted: AtomicU64,
+    account: RoundAccount,
     round_has_stopped: AtomicBool,
 }
 
 impl TrialJournal {
     /// `control` is drained when the round stops.
-    pub(super) fn new(store: Store, claim: Claim, stored: usize, control: Control) -> Self {
+    pub(super) fn new(
+        store: Store,
+        claim: Claim,
+        stored: usize,
+        control: Control,
+        account: RoundAccount,
+    ) -> Self {
         Self {
             store,
             claim,
             control,
             unstored: Mutex::default(),
             stored: stored.into(),
-            uncounted: Mutex::default(),
+            uncounted: 0.into(),
+            account,
             round_has_stopped: false.into(),
         }
     }
@@ -50,7 +59,7 @@ impl Journal for TrialJournal {
     async fn commit(&self, rows: Vec<Row>) -> Result<(), JournalError> {
         self.queue(rows);
         let mut stored = self.stored.lock().await;
-        if *locked(&self.uncounted) != Spend::default() {
+        if self.uncounted.load(Ordering::Relaxed) > 0 {
             self.count(0).await?;
         }
         let rows = locked(&self.unstored).clone();
@@ -70,15 +79,21 @@ impl Journal for TrialJournal {
 
 #[async_trait]
 impl Ledger for TrialJournal {
-    async fn count(&self, calls: u64) -> Result<Spend, JournalError> {
-        let mut more = std::mem::take(&mut *locked(&self.uncounted));
-        more += Spend { calls, ..Spend::default() };
-        let sum = self.store.spend(self.claim.seat.round, more).await?;
-        Ok(Spend { calls: sum.calls - calls, ..sum })
+    async fn count(&self, calls: u64) -> Result<u64, JournalError> {
+        let more = self.uncounted.swap(0, Ordering::Relaxed).saturating_add(calls);
+        Ok(self.store.count(self.claim.seat.round, more).await? - calls)
     }
 
-    fn add(&self, spend: Spend) {
-        *locked(&self.uncounted) += spend;
+    fn add_calls(&self, calls: u64) {
+        self.uncounted.fetch_add(calls.min(1 << 32), Ordering::Relaxed);
+    }
+
+    async fn admit(&self, call: Planned) -> Result<Admission, JournalError> {
+        self.account.admit(call).await
+    }
+
+    fn settle(&self, id: u64, settlement: Settlement) {
+        self.account.settle(id, settlement);
     }
 
     async fn book(&self, endpoint: &str, gap: Duration) -> Duration {

@@ -1,5 +1,6 @@
 //! The process that plays trials.
 
+mod account;
 mod activity;
 mod casts;
 mod journal;

@@ -8,11 +8,12 @@ use runlines_core::trace::Recording;
 
 use super::BaselineError;
 use crate::event::{Entry, Event};
-use crate::run::{Header, Origin, Plan, Run};
+use crate::run::{Header, Origin, Plan, Run, Unfinished};
 use crate::trial::{TrialId, TrialRecord};
 use crate::{Cast, Control};
 
 /// Holds each recording to the check blocks of its query. Calls judges, but not the agent.
+/// After a stop, the same answers are served the rulings that were paid for.
 pub async fn grade(
     suite: &Suite,
     answers: &[(&Case, &Recording)],
@@ -22,21 +23,31 @@ pub async fn grade(
         let (id, commands) = (CaseId(place.to_string()), Default::default());
         Arc::new(Case { id, commands, ..(*case).clone().for_verdict_only() })
     });
-    let output_dir = scratch.path().to_owned();
+    let is_judged = answers.iter().any(|(case, _)| case.needs_judge());
+    let output_dir =
+        if is_judged { suite.run.output_dir.join(".grading") } else { scratch.path().to_owned() };
     let run = RunSettings { output_dir, fail_on_warn: false, ..suite.run.clone() };
     let suite = Suite { target: Target::Absent, cases: cases.collect(), run, ..suite.clone() };
     let env = runlines_suite::environment(&suite.dir)?;
     let cast = Arc::new(Cast::new(suite.into(), env, None).await.map_err(unchecked)?);
     let numbered = answers.iter().zip(1..);
     let mut prefixes = numbered.map(|((case, said), id)| Ok((TrialId(id), answered(case, said))));
-    let run = Run::create(&cast, &Header::new(Origin::Live), &Plan::Even(1), &mut prefixes);
+    let said = answers.iter().map(|(_, said)| (&said.answer, &said.trace));
+    let unfinished = Unfinished::of(&cast, &Vec::from_iter(said));
+    let header = Header::new(Origin::Live);
+    let run = unfinished.take_up(|| Run::create(&cast, &header, &Plan::Even(1), &mut prefixes));
     let mut run = run.map_err(unchecked)?;
     run.play(&cast, Arc::new(()), &Control::default()).await;
     let run = run.close().map_err(unchecked)?;
-    match &run.stop {
-        Some(stop) => Err(unchecked(stop)),
-        None => run.trials().map(|trial| run.record(trial.id).map_err(unchecked)).collect(),
+    if let Some(stop) = &run.stop {
+        return Err(unchecked(stop));
     }
+    let records = run.trials().map(|trial| run.record(trial.id).map_err(unchecked)).collect();
+    let dir = run.dir.clone();
+    drop(run);
+    unfinished.finish().map_err(unchecked)?;
+    fs_err::remove_dir_all(dir)?;
+    records
 }
 
 fn answered(case: &Case, recording: &Recording) -> Vec<Entry> {

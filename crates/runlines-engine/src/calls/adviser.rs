@@ -28,7 +28,13 @@ impl Adviser {
     /// Finds the key of `spec`'s model. Its prompt and tools are not used.
     pub fn new(cast: &Cast, spec: &AgentSpec) -> Result<Self, CastError> {
         let endpoints = Endpoints::new(cast.env.clone());
-        let casting = Casting { suite: cast.suite(), env: &cast.env, endpoints, replays: false };
+        let casting = Casting {
+            suite: cast.suite(),
+            env: &cast.env,
+            endpoints,
+            replays: false,
+            between_turns: Arc::default(),
+        };
         casting.player(Party::Grader, &AgentSpec::of(spec.model.clone())).map(Self)
     }
 

@@ -1,73 +1,111 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use runlines_core::Spend;
-use runlines_core::locked;
 use runlines_core::suite::RunSettings;
 
-use super::Ledger;
+use super::ledger::LocalLedger;
+use super::{Account, Admission, Ledger, Planned, Settlement};
 use crate::journal::JournalError;
 
-/// `--max-calls` and `--max-cost`, over the whole run and its resumes.
+/// `--max-calls` and `--max-cost`, over the whole run and its resumes. A limit that is not set
+/// never asks the ledger.
 pub(crate) struct Budget {
     max_calls: Option<u64>,
     max_cost_usd: Option<f64>,
-    /// A call counts when it is sent, and its cost when it returns.
-    spent: Mutex<Spend>,
-    /// Counts in place of `spent` when other processes spend too.
-    pub(crate) ledger: Option<Arc<dyn Ledger>>,
+    pub(crate) ledger: Arc<dyn Ledger>,
 }
+
+/// Money held for one call or turn. Dropped unsettled, it was not billed.
+#[derive(Default)]
+pub(crate) struct Reservation(Option<(Arc<dyn Ledger>, u64)>);
+
+/// Which limit is reached, in words for the user.
+pub(crate) type Refusal = String;
 
 impl Budget {
     pub(crate) fn new(settings: &RunSettings, spent: Spend) -> Self {
-        // Calls of unknown price from before this budget was set cannot be held against it.
-        let spent = Spend { unpriced_calls: 0, ..spent }.into();
-        let (max_calls, max_cost_usd) = (settings.max_calls, settings.max_cost_usd);
-        Self { max_calls, max_cost_usd, spent, ledger: None }
+        // A model that had no price before may have been given one since.
+        let limit = settings.max_cost_usd.unwrap_or_default();
+        let account = Account::new(limit, spent.estimated_cost_usd(), false);
+        Self::kept_in(settings, Arc::new(LocalLedger::new(spent.calls, account)))
     }
 
-    /// Takes `calls` from the budget, or says which limit is reached.
-    pub(crate) async fn reserve(&self, calls: u64) -> Result<Option<String>, JournalError> {
-        if let Some(ledger) = self.shared() {
-            return Ok(self.reached(&ledger.count(calls).await?));
-        }
-        let mut spent = locked(&self.spent);
-        let reached = self.reached(&spent);
-        spent.calls += if reached.is_none() { calls } else { 0 };
-        Ok(reached)
+    pub(crate) fn kept_in(settings: &RunSettings, ledger: Arc<dyn Ledger>) -> Self {
+        Self { max_calls: settings.max_calls, max_cost_usd: settings.max_cost_usd, ledger }
     }
 
-    /// Adds the cost of a call that was reserved.
-    pub(crate) fn settle(&self, spend: Spend) {
-        self.add_reported(Spend { calls: 0, ..spend });
-    }
-
-    /// Adds calls that a target made out of sight and told of.
-    pub(crate) fn add_reported(&self, spend: Spend) {
-        match self.shared() {
-            Some(ledger) => ledger.add(spend),
-            None => *locked(&self.spent) += spend,
-        }
-    }
-
-    /// With no limit there is nothing to agree on.
-    fn shared(&self) -> Option<&dyn Ledger> {
-        self.ledger.as_deref().filter(|_| self.max_calls.is_some() || self.max_cost_usd.is_some())
-    }
-
-    fn reached(&self, spent: &Spend) -> Option<String> {
-        match (self.max_calls, self.max_cost_usd) {
-            (Some(most), _) if spent.calls >= most => {
-                Some(format!("the budget of {most} calls is spent; raise --max-calls"))
+    /// Counts `calls` as sent, unless no more may be.
+    pub(crate) async fn count(&self, calls: u64) -> Result<Result<(), Refusal>, JournalError> {
+        Ok(match self.max_calls {
+            Some(most) if self.ledger.count(calls).await? >= most => {
+                Err(format!("the budget of {most} calls is spent; raise --max-calls"))
             }
-            (_, Some(most)) if spent.known_cost_usd >= most => {
-                Some(format!("the budget of ${most} is spent; raise --max-cost"))
-            }
-            (_, Some(_)) if spent.unpriced_calls > 0 => Some(
-                "--max-cost cannot be kept, since a call has no known cost; set the model's \
-                 `price`, or use --max-calls"
-                    .into(),
-            ),
-            _ => None,
+            _ => Ok(()),
+        })
+    }
+
+    /// Counts calls that a target made out of sight and told of.
+    pub(crate) fn add_calls(&self, calls: u64) {
+        if self.max_calls.is_some() {
+            self.ledger.add_calls(calls);
         }
+    }
+
+    /// Counts calls that were made without asking.
+    pub(crate) fn add_unheld(&self, spend: Spend) {
+        self.add_calls(spend.calls);
+        if self.max_cost_usd.is_some() {
+            self.ledger.settle(fastrand::u64(..), Settlement::Unheld(spend.cost_usd()));
+        }
+    }
+
+    /// Waits until there is money for the call, or none will be.
+    pub(crate) async fn hold(
+        &self,
+        plan: impl FnOnce() -> Planned,
+    ) -> Result<Result<Reservation, Refusal>, JournalError> {
+        let Some(most) = self.max_cost_usd else { return Ok(Ok(Reservation::default())) };
+        let id = fastrand::u64(..);
+        // Made first, so that a wait which is dropped leaves no hold behind.
+        let reservation = Reservation(Some((Arc::clone(&self.ledger), id)));
+        Ok(match self.ledger.admit(Planned { id, ..plan() }).await? {
+            Admission::Granted => Ok(reservation),
+            Admission::Spent => Err(format!("the budget of ${most} is spent; raise --max-cost")),
+            Admission::Unpriced => Err("--max-cost cannot be kept, since a call has no known \
+                                        cost; set the model's `price`, or use --max-calls"
+                .into()),
+        })
+    }
+}
+
+impl Reservation {
+    /// For a whole reply.
+    pub(crate) fn settle(mut self, spend: Spend) {
+        self.end(Settlement::Cost(spend.cost_usd()));
+    }
+
+    /// For a reply that could not be used, and may not have come far enough to give its usage.
+    pub(crate) fn settle_failed(mut self, spend: Spend) {
+        self.end(match spend.cost_usd() {
+            None if spend.tokens().is_none() => Settlement::Lost(spend.known_cost_usd),
+            cost => Settlement::Cost(cost),
+        });
+    }
+
+    /// Says that this turn's calls pass the proxy.
+    pub(crate) fn mark_captured(&self) {
+        self.0.iter().for_each(|(ledger, id)| ledger.settle(*id, Settlement::Captured));
+    }
+
+    fn end(&mut self, settlement: Settlement) {
+        if let Some((ledger, id)) = self.0.take() {
+            ledger.settle(id, settlement);
+        }
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.end(Settlement::NotBilled);
     }
 }

@@ -1,13 +1,15 @@
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use runlines_core::{ErrorSource, Message, Usage};
-use runlines_llm::{CallError, Client, ErrorKind, Patience, Reply, Request, Watch};
+use runlines_core::{Message, Spend, Usage};
+use runlines_llm::{Client, Finish, Patience, Reply, Request};
 
-use super::{KeyHasher, Player, Props, Recorded, Voice, describe_messages};
+use super::attempts::Attempts;
+use super::spending::json_size;
+use super::{KeyHasher, Player, Props, Recorded, Reservation, Voice, describe_messages};
 use crate::Stop;
-use crate::event::{CallKey, Event, ModelCall, Party};
+use crate::event::{CallKey, ModelCall, Party};
 use crate::journal::JournalError;
 use crate::otlp::{Inbox, Receiver};
 use crate::trial::{Halt, Recorder};
@@ -19,6 +21,10 @@ pub(crate) struct Meter {
     pub(crate) spans: Option<Arc<Inbox>>,
     pub(crate) props: Props,
     recorded: OnceLock<Result<Option<Recorded>, JournalError>>,
+    /// What is held for the turn under way of a target that makes its own calls.
+    pub(super) turn: Mutex<Reservation>,
+    /// And for each of its captured calls in flight.
+    pub(super) captured: Mutex<HashMap<u64, Reservation>>,
 }
 
 /// A reply with what names it in the journal.
@@ -30,7 +36,14 @@ pub(crate) struct Called {
 impl Meter {
     pub(crate) fn new(recorder: Recorder) -> Self {
         let spans = recorder.stage.cast.otlp.as_ref().map(Receiver::open);
-        Self { recorder, spans, props: Props::default(), recorded: OnceLock::new() }
+        Self {
+            recorder,
+            spans,
+            props: Props::default(),
+            recorded: OnceLock::new(),
+            turn: Mutex::default(),
+            captured: Mutex::default(),
+        }
     }
 
     pub(crate) fn traceparent(&self) -> Option<String> {
@@ -77,13 +90,6 @@ impl Meter {
         if self.must_pause() { Err(Halt::Paused) } else { Ok(()) }
     }
 
-    pub(crate) async fn reserve(&self, calls: u64) -> Result<(), Halt> {
-        let stage = &self.recorder.stage;
-        let Some(message) = stage.budget.reserve(calls).await? else { return Ok(()) };
-        stage.control.drain(Stop::Budget(message.clone()));
-        Err(Halt::error(ErrorSource::Budget, message))
-    }
-
     /// Stops the run, since every other call would be refused as well.
     pub(crate) fn refused(&self, party: Party, message: String) -> Halt {
         let stage = &self.recorder.stage;
@@ -93,7 +99,6 @@ impl Meter {
     }
 
     pub(crate) fn keep(&self, call: ModelCall, request_body: String) -> Result<(), Halt> {
-        call.spend().into_iter().for_each(|spend| self.recorder.stage.budget.settle(spend));
         Ok(self.recorder.note_call(call, request_body)?)
     }
 
@@ -115,7 +120,7 @@ impl Meter {
         let (reply, body, latency_ms) = match &player.voice {
             Voice::Live(client) => self.send(player.party, client, request).await?,
             Voice::Fake => {
-                self.reserve(1).await.map(|()| (fake_reply(fake()), String::new(), 0.0))?
+                self.count(1).await.map(|()| (fake_reply(fake()), String::new(), 0.0))?
             }
             Voice::Replayed => self.replay(player.party, key, request)?,
         };
@@ -136,18 +141,16 @@ impl Meter {
         client: &Client,
         request: Request<'_>,
     ) -> Result<(Reply, String, f64), Halt> {
-        self.reserve(1).await?;
-        let watch = Watcher { meter: self, party, client };
-        match client.call(request, self.patience(party), &watch).await {
-            Ok(done) => {
-                Ok((done.reply, done.request_body, crate::target::milliseconds(done.latency)))
-            }
-            Err(error) => Err(match error.kind {
-                ErrorKind::Cancelled => Halt::Paused,
-                ErrorKind::Fatal => self.refused(party, error.message),
-                ErrorKind::Refused | ErrorKind::Transient => Halt::error(party, error.message),
-            }),
+        let bytes = || json_size(&(request.messages, request.tools));
+        let attempts = Attempts::new(self, party, client, &bytes);
+        let done = client.call(request, self.patience(party), &attempts).await;
+        let done = done.map_err(|error| attempts.halt_for(error))?;
+        let spend = Spend::of_call(done.reply.usage, done.reply.cost_usd);
+        match done.reply.finish {
+            Finish::Broken => attempts.take_reservation().settle_failed(spend),
+            _ => attempts.take_reservation().settle(spend),
         }
+        Ok((done.reply, done.request_body, crate::target::milliseconds(done.latency)))
     }
 
     fn replay(
@@ -172,37 +175,4 @@ impl Meter {
 fn fake_reply(text: String) -> Reply {
     let reply = Reply::of(Message::assistant(text));
     Reply { usage: Some(Usage::default()), cost_usd: Some(0.0), ..reply }
-}
-
-struct Watcher<'a> {
-    meter: &'a Meter,
-    party: Party,
-    client: &'a Client,
-}
-
-impl Watch for Watcher<'_> {
-    fn retry(&self, error: &CallError, _wait: Duration) {
-        let retried = Event::Retried { party: self.party, error: error.message.clone() };
-        // A journal that cannot take this fails the trial's next commit as well.
-        let _ = self.meter.recorder.note(retried);
-    }
-
-    fn takes_broken_replies(&self) -> bool {
-        self.party == Party::Target
-    }
-
-    fn traceparent(&self) -> Option<String> {
-        self.meter.traceparent().filter(|_| self.party == Party::Target)
-    }
-
-    fn book(&self, gap: Duration) -> Option<BoxFuture<'_, Duration>> {
-        let ledger = self.meter.recorder.stage.budget.ledger.as_ref()?;
-        // Hashed, since an address may hold a secret.
-        let endpoint = format!("{:016x}", KeyHasher::of(&self.client.address()).0);
-        Some(Box::pin(async move { ledger.book(&endpoint, gap).await }))
-    }
-
-    fn cancelled(&self) -> bool {
-        self.meter.must_pause()
-    }
 }

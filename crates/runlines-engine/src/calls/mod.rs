@@ -1,21 +1,26 @@
 //! Model calls within a trial: kept, counted, and never paid for twice.
 
+mod account;
 mod adviser;
 mod answer;
 mod ask;
+mod attempts;
 mod budget;
+mod embeddings;
 mod key;
 mod ledger;
 mod meter;
 mod player;
 mod props;
 mod replay;
+mod spending;
 mod turn;
 
+pub use account::{Account, Admission, Planned, Settlement};
 pub use adviser::{Adviser, Inquiry};
 pub use ask::object_schema;
 pub(crate) use ask::{MOST_ASKS, Question, choice};
-pub(crate) use budget::Budget;
+pub(crate) use budget::{Budget, Reservation};
 pub(crate) use key::KeyHasher;
 pub use ledger::Ledger;
 pub(crate) use meter::Meter;

@@ -8,6 +8,7 @@ use runlines_llm::Client;
 
 use super::KeyHasher;
 use crate::CastError;
+use crate::capture::without_provider_keys;
 use crate::cast::Casting;
 use crate::event::{CallKey, Party};
 
@@ -58,8 +59,11 @@ impl Player {
         spec: &AgentSpec,
     ) -> Result<Self, CastError> {
         if self.has_tools && !matches!(self.voice, Voice::Fake) {
-            let started =
-                Toolkit::start(spec, Folder(casting.suite.dir.clone()), casting.env).await;
+            let env = match casting.replays {
+                true => without_provider_keys(casting.env, casting.suite),
+                false => casting.env.clone(),
+            };
+            let started = Toolkit::start(spec, Folder(casting.suite.dir.clone()), &env).await;
             let toolkit = started.map_err(|error| CastError::new(self.party, error))?;
             if self.party == Party::Target {
                 let checked = check_tool_names(casting.suite, &toolkit).await;

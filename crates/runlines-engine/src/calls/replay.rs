@@ -1,18 +1,19 @@
 //! Serving the model replies of an earlier run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::time::Duration;
 
-use runlines_core::suite::CaseId;
+use runlines_core::suite::{CaseId, Suite, Target};
 use runlines_core::text::excerpt;
 use runlines_core::{Message, Part};
 use runlines_llm::wire::read_request;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::event::{CallKey, ModelCall, Party, rebuild_requests};
+use crate::event::{CallKey, Event, ModelCall, Party, rebuild_requests};
 use crate::journal::JournalError;
+use crate::models_of;
 use crate::run::StoredRun;
 use crate::trial::Recorder;
 
@@ -35,6 +36,51 @@ impl Replay {
     pub fn new(run: StoredRun) -> Self {
         let places = run.suite.cases.iter().map(|case| case.id.clone()).zip(0..).collect();
         Self { run, places }
+    }
+
+    /// Refuses an agent whose model calls the recording cannot hold, since it would make them again.
+    pub(crate) fn check(&self, suite: &Suite) -> Result<(), String> {
+        if !is_captured(&suite.target) {
+            return Ok(());
+        }
+        let ids: HashSet<_> = suite.cases.iter().map(|case| &case.id).collect();
+        let (mut has_calls, mut went_around) = (false, false);
+        for trial in self.run.trials() {
+            let is_played = ids.contains(&trial.case.id);
+            if has_calls && !is_played {
+                continue;
+            }
+            for entry in self.run.history(trial.id).map_err(|error| error.to_string())? {
+                match entry.event {
+                    Event::Called(call) => {
+                        has_calls |= call.party == Party::Target && call.raw.is_some()
+                    }
+                    Event::TargetSaid { reported: Some(_), .. } => went_around |= is_played,
+                    _ => {}
+                }
+            }
+        }
+        let why = match (has_calls, went_around) {
+            (true, false) => return Ok(()),
+            (true, true) => "the agent reported model calls that did not pass through capture",
+            (false, _) => "no model call of the agent passed through capture",
+        };
+        Err(format!(
+            "--replay cannot answer for the agent, since in the recorded run {why}\n\
+             Let its SDK take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, and record \
+             again. If the agent calls no model, set `capture: false`, and it runs live."
+        ))
+    }
+
+    /// The roles whose replies a replay of `suite` serves, and those that it runs live.
+    pub fn roles(suite: &Suite) -> [Vec<Party>; 2] {
+        let models = models_of(suite).into_iter().filter(|(_, model)| !model.is_fake());
+        let captured = is_captured(&suite.target).then_some(Party::Target);
+        let mut replayed: Vec<_> =
+            captured.into_iter().chain(models.map(|(party, _)| party)).collect();
+        replayed.dedup();
+        let is_model = matches!(suite.target, Target::Model { .. });
+        [replayed, Vec::from_iter((!is_model && captured.is_none()).then_some(Party::Target))]
     }
 
     /// The same repeat of the same case. A further repeat has no recording: one reply served
@@ -102,6 +148,14 @@ impl Recorded {
             format!("{document:#}").replace("\\n", "\n")
         });
         document.unwrap_or_else(|_| String::from_utf8_lossy(body).into_owned())
+    }
+}
+
+fn is_captured(target: &Target) -> bool {
+    match target {
+        Target::Runner(runner) => runner.capture,
+        Target::Command(command) => command.capture,
+        _ => false,
     }
 }
 

@@ -4,9 +4,9 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use runlines_agent::{Agent, Aside, Fatal, Model, TurnEnd};
+use runlines_agent::{Agent, Aside, Fatal, Model, ToolError, TurnEnd};
 use runlines_core::{Message, locked};
-use runlines_llm::{Reply, Request};
+use runlines_llm::{Client, Patience, Reply, Request};
 
 use super::{KeyHasher, Meter, Player};
 use crate::event::{CallKey, Party};
@@ -69,6 +69,19 @@ impl Model for Metered<'_> {
         let mut so_far = locked(&self.so_far);
         *so_far = (Some(called.key), so_far.1 + started.elapsed());
         Ok(called.reply)
+    }
+
+    async fn embed(
+        &self,
+        client: &Client,
+        texts: &[String],
+        patience: Patience,
+    ) -> Result<Vec<Vec<f32>>, Fatal> {
+        Ok(self
+            .meter
+            .embed(self.player.party, client, texts, patience)
+            .await?
+            .map_err(ToolError)?)
     }
 
     /// The suite names the model, so a subagent's wish for another is not granted.

@@ -9,13 +9,15 @@ use axum::response::Response;
 use axum::serve::ListenerExt;
 use runlines_agent::python::ROUTES_VARIABLE;
 use runlines_core::env::Env;
-use runlines_core::locked;
+use runlines_core::{Spend, locked};
 use runlines_llm::Endpoints;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::charge::relay_between_turns;
 use super::relay::{Outgoing, refusal, relay};
 use super::tap::{Slot, Tap};
+use crate::cast::Casting;
 
 pub(crate) const MAX_BODY_BYTES: usize = 32 << 20;
 const OUTSIDE_A_TURN: &str = "--replay has no recording of a model call that is made outside a \
@@ -25,7 +27,6 @@ pub(super) struct Provider {
     name: &'static str,
     /// The variables that SDKs read its address from.
     url_variables: &'static [&'static str],
-    pub(super) key_variable: &'static str,
     default_url: &'static str,
     /// What its SDKs expect at the end of the address.
     suffix: &'static str,
@@ -35,14 +36,12 @@ pub(super) const PROVIDERS: [Provider; 2] = [
     Provider {
         name: "openai",
         url_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-        key_variable: "OPENAI_API_KEY",
         default_url: "https://api.openai.com/v1",
         suffix: "/v1",
     },
     Provider {
         name: "anthropic",
         url_variables: &["ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"],
-        key_variable: "ANTHROPIC_API_KEY",
         default_url: "https://api.anthropic.com",
         suffix: "",
     },
@@ -61,15 +60,12 @@ struct Routes {
     endpoints: Endpoints,
     /// Whether a run is replayed, so that nothing may be forwarded.
     replays: bool,
+    between_turns: Arc<Mutex<Spend>>,
     taps: Mutex<HashMap<String, Weak<Slot>>>,
 }
 
 impl Proxy {
-    pub(super) async fn start(
-        env: &Env,
-        endpoints: Endpoints,
-        replays: bool,
-    ) -> Result<Self, String> {
+    pub(super) async fn start(env: &Env, casting: &Casting<'_>) -> Result<Self, String> {
         let failed = |error| format!("cannot start the capture proxy: {error}");
         let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
         let address = format!("http://{}", listener.local_addr().map_err(failed)?);
@@ -77,7 +73,13 @@ impl Proxy {
             let chosen = provider.url_variables.iter().find_map(|name| env.get(name));
             chosen.unwrap_or(provider.default_url).trim_end_matches('/').to_owned()
         });
-        let routes = Arc::new(Routes { upstreams, endpoints, replays, taps: Mutex::default() });
+        let routes = Arc::new(Routes {
+            upstreams,
+            endpoints: casting.endpoints.clone(),
+            replays: casting.replays,
+            between_turns: Arc::clone(&casting.between_turns),
+            taps: Mutex::default(),
+        });
         let app = Router::new().fallback(handle).with_state(Arc::clone(&routes));
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let server = tokio::spawn(axum::serve(listener, app).into_future());
@@ -134,6 +136,10 @@ async fn handle(State(routes): State<Arc<Routes>>, request: Request) -> Response
         return refusal(StatusCode::BAD_REQUEST, OUTSIDE_A_TURN);
     }
     let client = routes.endpoints.http();
-    relay(turn, Outgoing { client, method: parts.method, path, url, headers: parts.headers, body })
-        .await
+    let outgoing =
+        Outgoing { client, method: parts.method, path, url, headers: parts.headers, body };
+    match turn {
+        Some(_) => relay(turn, outgoing).await,
+        None => relay_between_turns(outgoing, &routes.between_turns).await,
+    }
 }

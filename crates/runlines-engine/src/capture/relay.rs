@@ -19,6 +19,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::MAX_BODY_BYTES;
+use super::charge::{Charge, PaidRequest};
 use super::tap::Turn;
 use crate::calls::Recorded;
 use crate::event::{CallKey, ModelCall, Party, RawReply};
@@ -168,10 +169,20 @@ impl Exchange {
             self.keep(ModelCall { replayed: true, ..call.clone() }).await?;
             return Ok(self.serve(call));
         }
-        meter.reserve(self.model.is_some().into()).await?;
+        let paid = match PaidRequest::of(&self.outgoing) {
+            Some(request) => {
+                Some((request.charge(meter, self.outgoing.body.len()).await?, request))
+            }
+            None => meter.count(0).await.map(|()| None)?,
+        };
+        if self.turn.is_over() {
+            return Err(Halt::Paused);
+        }
         let started = Instant::now();
         match self.outgoing.send().await {
-            Ok(upstream) if upstream.status().is_success() => Ok(self.pass_on(upstream, started)),
+            Ok(upstream) if upstream.status().is_success() => {
+                Ok(self.pass_on(upstream, started, paid))
+            }
             Ok(upstream) => self.pass_on_failure(upstream).await,
             Err(unreached) => {
                 self.fail("its provider cannot be reached".into());
@@ -232,12 +243,17 @@ impl Exchange {
         Ok((status, headers, Body::from_stream(body)).into_response())
     }
 
-    fn pass_on(self, upstream: reqwest::Response, started: Instant) -> Response {
+    fn pass_on(
+        self,
+        upstream: reqwest::Response,
+        started: Instant,
+        paid: Option<(Charge, PaidRequest)>,
+    ) -> Response {
         let (status, headers) = (upstream.status(), passed(upstream.headers()));
         let (sender, mut receiver) = mpsc::unbounded_channel();
         let turn = Arc::clone(&self.turn);
         turn.reading.spawn(async move {
-            if let Err(halt) = self.read(upstream, started, &sender).await {
+            if let Err(halt) = self.read(upstream, started, paid, &sender).await {
                 self.turn.halt(halt);
             }
         });
@@ -251,6 +267,7 @@ impl Exchange {
         &self,
         mut upstream: reqwest::Response,
         started: Instant,
+        paid: Option<(Charge, PaidRequest)>,
         agent: &mpsc::UnboundedSender<io::Result<Bytes>>,
     ) -> Result<(), Halt> {
         let content_type =
@@ -277,7 +294,22 @@ impl Exchange {
             }
         };
         let rest = Bytes::copy_from_slice(&body[sent..]);
-        let Some(call) = self.call_of(content_type, body, started, is_cut) else {
+        let cost = runlines_llm::cost_in_headers(upstream.headers());
+        let mut call = self.call_of(content_type, body.clone(), started, is_cut);
+        let reply = call.iter_mut().flat_map(|call| &mut call.reply);
+        reply.for_each(|reply| reply.cost_usd = cost.or(reply.cost_usd));
+        if let Some((charge, request)) = paid {
+            match call.as_ref().and_then(ModelCall::spend) {
+                Some(spend) if self.turn.is_over() => charge.settle(spend, true)?,
+                Some(spend) => charge.settle_kept(spend),
+                None => {
+                    if let Some(spend) = request.spend(&self.outgoing.path, &body, cost) {
+                        charge.settle(spend, !is_cut && self.outgoing.api().is_none())?;
+                    }
+                }
+            }
+        }
+        let Some(call) = call else {
             // The agent must see a broken connection as one, or its SDK will not try again.
             let _ = agent.send(if is_cut {
                 Err(io::ErrorKind::UnexpectedEof.into())

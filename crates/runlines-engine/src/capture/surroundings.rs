@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use runlines_core::env::Env;
 
-use super::Tap;
-use super::proxy::{PROVIDERS, Proxy};
+use super::proxy::Proxy;
+use super::{Tap, without_provider_keys};
 use crate::CastError;
 use crate::cast::Casting;
 use crate::event::Party;
@@ -29,23 +29,12 @@ impl Surroundings {
                 casting.env.expand(value).map_err(|e| failed(e.to_string()))?,
             ));
         }
+        let mut env = with(casting.env, added);
         if casting.replays {
-            if !capture {
-                return Err(failed(
-                    "--replay needs the proxy, which `capture: false` turns off".into(),
-                ));
-            }
-            // The SDKs refuse to start without a key. A real one is withheld, so that a call that
-            // goes around the proxy cannot be paid for.
-            added.extend(PROVIDERS.iter().map(|provider| (provider.key_variable, "replay".into())));
+            env = without_provider_keys(&env, casting.suite);
         }
-        let env = with(casting.env, added);
         let proxy = match capture {
-            true => Some(
-                Proxy::start(&env, casting.endpoints.clone(), casting.replays)
-                    .await
-                    .map_err(failed)?,
-            ),
+            true => Some(Proxy::start(&env, casting).await.map_err(failed)?),
             false => None,
         };
         Ok(Self { env, proxy })

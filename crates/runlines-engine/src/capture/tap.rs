@@ -47,7 +47,7 @@ impl Tap {
 
     /// Begins a turn, if the budget has room for one.
     pub(crate) async fn listen(&self, meter: &Arc<Meter>) -> Result<Listening, Halt> {
-        meter.reserve(0).await?;
+        meter.count(0).await?;
         Ok(Listening(self.0.clone().map(|slot| {
             let turn = Turn {
                 meter: Arc::clone(meter),
@@ -121,6 +121,10 @@ impl Turn {
 
     pub(super) fn halt(&self, halt: Halt) {
         locked(&self.seen).halt.get_or_insert(halt);
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        matches!(locked(&self.seen).halt, Some(Halt::Paused))
     }
 
     /// Keeps a reply, unless the turn is over.

@@ -23,6 +23,7 @@ impl From<Event> for Entry {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "events are folded one at a time")]
 pub enum Event {
     /// An attempt begins. Earlier attempts keep only their cost and their model replies.
     Started,
@@ -31,6 +32,11 @@ pub enum Event {
     Called(Box<ModelCall>),
     /// The reply to a call of an earlier attempt serves again.
     Recalled(CallKey),
+    /// A call was billed that `Called` gives no cost for: it failed or came too late, or is no chat.
+    Billed {
+        party: Party,
+        spend: Spend,
+    },
     /// A call failed and is tried again.
     Retried {
         party: Party,
@@ -92,6 +98,18 @@ pub enum Event {
     /// One rubric, or all criteria.
     Judged(Vec<CheckResult>),
     Finished(Verdict),
+}
+
+impl Event {
+    /// What it adds to the trial's spend.
+    pub fn spend(&self) -> Option<(Party, Spend)> {
+        match self {
+            Self::Called(call) => Some((call.party, call.spend()?)),
+            Self::Billed { party, spend } => Some((*party, *spend)),
+            Self::TargetSaid { reported, .. } => Some((Party::Target, (*reported)?)),
+            _ => None,
+        }
+    }
 }
 
 /// What came before the user's first message in an imported conversation.

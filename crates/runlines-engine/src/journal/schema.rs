@@ -27,6 +27,7 @@ pub(crate) enum Note {
     Stop,
     Flips,
     Away,
+    BlameSpend,
 }
 
 impl Note {
@@ -38,6 +39,7 @@ impl Note {
             Self::Stop => "stop",
             Self::Flips => "flips",
             Self::Away => "away",
+            Self::BlameSpend => "blame_spend",
         }
     }
 }

@@ -11,9 +11,9 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::RunError;
 use super::lock::WriteLock;
 use crate::Cast;
-use crate::event::Entry;
+use crate::event::{Entry, PartySpend};
 use crate::journal::{Journal, JournalError, Row, SqliteJournal, SqliteReader, new_database};
-use crate::trial::TrialId;
+use crate::trial::{TrialId, TrialRecord};
 
 /// Not `run.db`, so that the folder is never taken for a run.
 const FILE: &str = "trials.db";
@@ -72,6 +72,17 @@ impl Annex {
 
     pub fn history(&self, id: TrialId) -> Result<Vec<Entry>, JournalError> {
         self.reader.history(id)
+    }
+
+    /// What all its trials have cost, in every process that had it open.
+    pub fn spend(&self) -> Result<PartySpend, JournalError> {
+        let select = "SELECT ifnull(max(trial), 0) FROM names";
+        let last = locked(&self.names).query_row(select, [], |row| row.get(0))?;
+        let mut spend = PartySpend::default();
+        for id in 1..=last {
+            spend.add_all(&TrialRecord::of(&self.history(TrialId(id))?).spend);
+        }
+        Ok(spend)
     }
 
     /// Stores the events that a new trial begins with, and gives them as they were stored.

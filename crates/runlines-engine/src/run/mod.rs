@@ -18,6 +18,7 @@ mod regraded;
 mod shard;
 mod stored;
 mod totals;
+mod unfinished;
 mod verdict;
 mod writable;
 
@@ -37,6 +38,7 @@ pub use regraded::{is_imported, regraded_history};
 pub use shard::{Shard, Share};
 pub use stored::{StoredRun, runs_in};
 pub use totals::{Totals, add_trial};
+pub use unfinished::Unfinished;
 pub use verdict::facts_of;
 pub use writable::{Prefixes, Run};
 

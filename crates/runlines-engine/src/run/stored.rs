@@ -8,7 +8,7 @@ use runlines_core::suite::{CaseId, Suite};
 use super::lock::WriteLock;
 use super::{Away, Header, JOURNAL_FILE, Plan, Pulse, RunError, agent_convo};
 use crate::Stop;
-use crate::event::Entry;
+use crate::event::{Entry, PartySpend};
 use crate::journal::{JournalError, Note, Progress, SqliteReader};
 use crate::trial::{Trial, TrialId, TrialRecord};
 
@@ -22,6 +22,8 @@ pub struct StoredRun {
     pub stop: Option<Stop>,
     /// Why its flaky cases flip, where that was found out.
     pub flips: BTreeMap<CaseId, Flip>,
+    /// What finding that out cost under `--flaky-sources`, from the run's own budget.
+    pub blame_spend: PartySpend,
     pub away: Option<Away>,
     /// Whether a process was writing to it.
     pub is_live: bool,
@@ -80,6 +82,7 @@ impl StoredRun {
             plan: reader.note(Note::Plan)?,
             stop: reader.note(Note::Stop)?,
             flips: reader.note::<Option<_>>(Note::Flips)?.unwrap_or_default(),
+            blame_spend: reader.note::<Option<_>>(Note::BlameSpend)?.unwrap_or_default(),
             away: reader.note(Note::Away)?,
             is_live: false,
             reader,

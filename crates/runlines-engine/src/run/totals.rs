@@ -16,7 +16,9 @@ use crate::trial::{TrialRecord, owes_ruling};
 pub struct Totals {
     /// In the suite's order.
     pub cases: Vec<CaseTotals>,
+    /// All that the run has paid for, the experiments of `--flaky-sources` included.
     pub spend: PartySpend,
+    pub trial_spend: PartySpend,
     /// Whether some turn of the target does not show its cost. Looked for only under a limit.
     pub(super) has_unseen_cost: bool,
 }
@@ -52,6 +54,8 @@ impl Totals {
             }
             totals.cases.push(counts);
         }
+        totals.trial_spend = totals.spend.clone();
+        totals.spend.add_all(&run.blame_spend);
         Ok(totals)
     }
 
@@ -65,7 +69,7 @@ impl Totals {
     }
 
     pub(super) fn target_spend(&self) -> runlines_core::Spend {
-        let of_target = self.spend.iter().find(|(party, _)| *party == Party::Target);
+        let of_target = self.trial_spend.iter().find(|(party, _)| *party == Party::Target);
         of_target.map(|(_, spend)| spend).unwrap_or_default()
     }
 }

@@ -10,7 +10,7 @@ use rusqlite::Connection;
 
 use super::lock::WriteLock;
 use super::{Away, Header, JOURNAL_FILE, Origin, Plan, RunError, StoredRun, Totals, agent_convo};
-use crate::event::Entry;
+use crate::event::{Entry, PartySpend};
 use crate::journal::{
     Journal, JournalError, Note, Progress, Row, SqliteJournal, SqliteReader, insert_cases,
     insert_note, insert_rows, new_database,
@@ -230,6 +230,13 @@ impl Run {
     pub fn note_flips(&mut self, flips: BTreeMap<CaseId, Flip>) -> Result<(), RunError> {
         let noted = self.journal.note(Note::Flips, &flips, &Secrets::default());
         self.stored.flips = flips;
+        noted.map_err(RunError::journal(&self.stored.dir))
+    }
+
+    /// Keeps all that `--flaky-sources` has spent, for the run's totals and budget.
+    pub fn note_blame_spend(&mut self, spend: PartySpend) -> Result<(), RunError> {
+        let noted = self.journal.note(Note::BlameSpend, &spend, &Secrets::default());
+        self.stored.blame_spend = spend;
         noted.map_err(RunError::journal(&self.stored.dir))
     }
 

@@ -80,7 +80,7 @@ impl Session for HttpSession {
                 "vars": meter.recorder.trial.case.vars,
             })
         };
-        meter.reserve(1).await?;
+        meter.count(1).await?;
         let limit = meter.patience(Party::Target).timeout;
         let mut tries = 0;
         loop {

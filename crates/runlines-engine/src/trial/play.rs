@@ -126,8 +126,16 @@ impl Scene<'_> {
     }
 
     async fn answer(&mut self) -> Result<Event, Halt> {
-        let recorder = &self.meter.recorder;
         self.meter.admit_turn().await?;
+        self.meter.reserve_turn().await?;
+        let said = self.ask_target().await;
+        let reported = |said: &Event| said.spend().map(|(_, spend)| spend).unwrap_or_default();
+        self.meter.settle_turn(said.as_ref().ok().map(reported))?;
+        vetted(said?, &self.meter.recorder)
+    }
+
+    async fn ask_target(&mut self) -> Result<Event, Halt> {
+        let recorder = &self.meter.recorder;
         let session = match &mut self.session {
             Some(session) => session,
             none => {
@@ -145,10 +153,7 @@ impl Scene<'_> {
             recorder.commit().await?;
             spans.complete(&mut event).await;
         }
-        if let Event::TargetSaid { reported: Some(spend), .. } = &event {
-            recorder.stage.budget.add_reported(*spend);
-        }
-        vetted(event, recorder)
+        Ok(event)
     }
 
     async fn close(self, result: Result<Outcome, Halt>) -> Result<Outcome, Halt> {
@@ -156,6 +161,7 @@ impl Scene<'_> {
         if let Some(session) = self.session {
             recorder.commit().await?;
             session.close().await;
+            self.meter.settle_turn(None)?;
         }
         self.meter.props.put_away().await;
         let Some(world) = self.world else { return result };

@@ -145,6 +145,7 @@ impl TrialRecord {
     }
 
     pub fn apply(&mut self, entry: &Entry) {
+        entry.event.spend().into_iter().for_each(|(party, spend)| self.spend.add(party, spend));
         match &entry.event {
             Event::Started => {
                 let (attempts, spend) = (self.attempts + 1, std::mem::take(&mut self.spend));
@@ -155,11 +156,8 @@ impl TrialRecord {
                 let answer = self.exchanges.last_mut().and_then(|last| last.answer.take());
                 (self.steps, self.ending) = (answer.map(|a| a.steps).unwrap_or_default(), None);
             }
-            Event::Recalled(_) => {}
+            Event::Called(_) | Event::Recalled(_) | Event::Billed { .. } => {}
             Event::Prefaced(preface) => self.preface = Some(preface.clone()),
-            Event::Called(call) => {
-                call.spend().into_iter().for_each(|s| self.spend.add(call.party, s))
-            }
             Event::Retried { party, error } => {
                 self.owed_ruling = (*party == Party::Grader).then(|| error.clone());
                 self.setbacks.push(Setback {
@@ -199,8 +197,7 @@ impl TrialRecord {
                 observation: None,
                 key: *key,
             }),
-            (Event::TargetSaid { message, trace, reported, out_of_steps }, Some(exchange)) => {
-                reported.iter().for_each(|spend| self.spend.add(Party::Target, *spend));
+            (Event::TargetSaid { message, trace, out_of_steps, .. }, Some(exchange)) => {
                 exchange.answer = Some(Answer {
                     message: message.clone(),
                     said_at: at,

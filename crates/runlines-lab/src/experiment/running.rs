@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::{StreamExt, stream};
 use runlines_core::{Outcome, Spend, locked};
-use runlines_engine::event::{Entry, Event};
+use runlines_engine::event::{Entry, PartySpend};
 use runlines_engine::run::Annex;
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
 use runlines_engine::{Adviser, Cast, Control, Listener, Stage, Stop};
@@ -42,12 +42,7 @@ struct Till(Mutex<Spend>);
 
 impl Listener for Till {
     fn noted(&self, _: &Trial, entry: &Entry, _: &TrialRecord) {
-        let spend = match &entry.event {
-            Event::Called(call) => call.spend(),
-            Event::TargetSaid { reported, .. } => *reported,
-            _ => None,
-        };
-        *locked(&self.0) += spend.unwrap_or_default();
+        entry.event.spend().into_iter().for_each(|(_, spend)| *locked(&self.0) += spend);
     }
 }
 
@@ -83,6 +78,17 @@ impl Experiment {
     /// The same experiment, journal and budget with another cast, such as a changed target.
     pub fn recast(&self, cast: Arc<Cast>) -> Self {
         Self { stage: self.stage.recast(cast.clone()), cast, shared: self.shared.clone() }
+    }
+
+    /// For an experiment that shares its budget with what started it.
+    pub fn having_spent(self, spent: Spend) -> Self {
+        Self { stage: self.stage.having_spent(spent), ..self }
+    }
+
+    /// What was paid in its folder, before it was opened too.
+    pub async fn spent_in_all(&self) -> Result<PartySpend, LabError> {
+        self.shared.annex.journal().commit(Vec::new()).await?;
+        Ok(self.shared.annex.spend()?)
     }
 
     pub fn cast(&self) -> &Arc<Cast> {

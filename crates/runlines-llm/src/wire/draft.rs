@@ -48,7 +48,7 @@ impl Draft {
     ) {
         let Some(counts) = counts else { return };
         self.usage = read(&counts).or(self.usage);
-        self.cost_usd = counts.cost.as_ref().and_then(Value::as_f64).or(self.cost_usd);
+        self.cost_usd = counts.cost_usd().or(self.cost_usd);
     }
 
     /// Takes note of a part, item or event of a `kind` that is not known.

@@ -1,5 +1,6 @@
 //! The three wire formats. The public part serves a proxy that records other programs' calls.
 
+mod bill;
 mod chat;
 mod draft;
 mod embeddings;
@@ -11,6 +12,7 @@ mod responses;
 mod seen;
 mod usage;
 
+pub use bill::read_bill;
 pub(crate) use embeddings::read_embeddings;
 pub(crate) use outgoing::{Dialect, Outgoing};
 pub(crate) use reader::{MOST_REPLY_BYTES, Reader, check_size};

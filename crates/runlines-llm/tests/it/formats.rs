@@ -218,6 +218,6 @@ fn only_the_final_answer_is_parsed() {
 async fn each_text_gets_a_vector() {
     let server = Server::start(|_| Answer::embeddings([vec![1.0], vec![2.0]]));
     let (client, texts) = (client(&spec(server.url())), ["a".to_owned(), "b".to_owned()]);
-    assert_eq!(client.embed(&texts, patience(0)).await.unwrap(), [[1.0], [2.0]]);
-    assert!(client.embed(&texts[..1], patience(0)).await.is_err());
+    assert_eq!(client.embed(&texts, patience(0), &()).await.unwrap(), [[1.0], [2.0]]);
+    assert!(client.embed(&texts[..1], patience(0), &()).await.is_err());
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use runlines_agent::Caller;
 use runlines_llm::{Client, Patience};
 use rusqlite::{Connection, params};
 
@@ -22,12 +23,16 @@ const SAME_MODEL_COSINE: f32 = 0.99;
 pub(super) const NO_MODEL: &str = "no embedding model is set";
 
 impl Knowledge {
-    pub(super) async fn embed_missing(&self, report: &mut Ingested) -> Result<(), StoreError> {
+    pub(super) async fn embed_missing(
+        &self,
+        report: &mut Ingested,
+        caller: &Caller<'_>,
+    ) -> Result<(), StoreError> {
         let Some(client) = &self.embedder else {
             report.note = Some(format!("Search is by keyword only: {NO_MODEL}."));
             return Ok(());
         };
-        let (model, probe) = (client.model().to_owned(), embed_one(client, PROBE).await?);
+        let (model, probe) = (client.model().to_owned(), embed_one(client, PROBE, caller).await?);
         let dimension = probe.len();
         if self.with_db(move |db| adopt_model(db, &model, &probe)).await? {
             report.note = Some("The embedding model changed, so all was embedded again.".into());
@@ -36,7 +41,7 @@ impl Knowledge {
         loop {
             let (ids, texts) = self.with_db(move |db| next_batch(db, after)).await?;
             let Some(&last) = ids.last() else { return Ok(()) };
-            let vectors = embed(client, &texts).await?;
+            let vectors = embed(client, &texts, caller).await?;
             if vectors.iter().any(|vector| vector.len() != dimension) {
                 return Err(StoreError::Embedding("the vectors differ in length".into()));
             }
@@ -47,14 +52,22 @@ impl Knowledge {
     }
 }
 
-async fn embed(client: &Client, texts: &[String]) -> Result<Vec<Vec<f32>>, StoreError> {
-    let vectors = client.embed(texts, PATIENCE).await;
+async fn embed(
+    client: &Client,
+    texts: &[String],
+    caller: &Caller<'_>,
+) -> Result<Vec<Vec<f32>>, StoreError> {
+    let vectors = caller.embed(client, texts, PATIENCE).await;
     let vectors = vectors.map_err(|error| StoreError::Embedding(error.to_string()))?;
     Ok(vectors.into_iter().map(unit).collect())
 }
 
-async fn embed_one(client: &Client, text: &str) -> Result<Vec<f32>, StoreError> {
-    let vector = embed(client, &[text.to_owned()]).await?.pop().filter(|v| !v.is_empty());
+async fn embed_one(
+    client: &Client,
+    text: &str,
+    caller: &Caller<'_>,
+) -> Result<Vec<f32>, StoreError> {
+    let vector = embed(client, &[text.to_owned()], caller).await?.pop().filter(|v| !v.is_empty());
     vector.ok_or_else(|| StoreError::Embedding("the reply holds no vector".into()))
 }
 
@@ -63,8 +76,10 @@ pub(super) async fn embed_query(
     client: &Client,
     query: &str,
     known_probe: &[f32],
+    caller: &Caller<'_>,
 ) -> Result<Option<Vec<f32>>, StoreError> {
-    let mut vectors = embed(client, &[PROBE.to_owned(), query.to_owned()]).await?.into_iter();
+    let mut vectors =
+        embed(client, &[PROBE.to_owned(), query.to_owned()], caller).await?.into_iter();
     let is_same = vectors.next().is_some_and(|probe| is_same_model(known_probe, &probe));
     Ok(vectors.next().filter(|_| is_same))
 }

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use ring::digest::{SHA256, digest};
+use runlines_agent::Caller;
 use runlines_core::text::counted;
 use rusqlite::{Connection, params};
 use serde::Serialize;
@@ -64,13 +65,14 @@ impl Knowledge {
             Ok(Source { folder: Folder::open(&real)?, name: within.unwrap_or(&real).into() })
         };
         let failed = |e: io::Error| StoreError::Open { path: path.into(), reason: e.to_string() };
-        self.ingest_source(open().map_err(failed)?, options.clone()).await
+        self.ingest_source(open().map_err(failed)?, options.clone(), &Caller::none()).await
     }
 
     pub(super) async fn ingest_source(
         &self,
         source: Source,
         options: IngestOptions,
+        caller: &Caller<'_>,
     ) -> Result<Ingested, StoreError> {
         let IngestOptions { chunk_size, chunk_overlap, .. } = options;
         if chunk_overlap >= chunk_size {
@@ -79,7 +81,7 @@ impl Knowledge {
         }
         let _alone = self.ingesting.lock().await;
         let mut report = self.with_db(move |db| index(db, &source, &options)).await?;
-        self.embed_missing(&mut report).await?;
+        self.embed_missing(&mut report, caller).await?;
         Ok(report)
     }
 }

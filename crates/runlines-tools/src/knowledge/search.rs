@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
+use runlines_agent::Caller;
 use runlines_core::locked;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
@@ -71,6 +72,14 @@ impl Query {
 
 impl Knowledge {
     pub async fn search(&self, query: &Query) -> Result<Found, StoreError> {
+        self.search_for(query, &Caller::none()).await
+    }
+
+    pub(super) async fn search_for(
+        &self,
+        query: &Query,
+        caller: &Caller<'_>,
+    ) -> Result<Found, StoreError> {
         query.check()?;
         let state = match self.exists() {
             true => Some(self.with_db(|db| State::read(db)).await?),
@@ -84,7 +93,7 @@ impl Knowledge {
             Some(source) => Some(self.with_db(move |db| chunks_of(db, &source)).await?.into()),
             None => None,
         };
-        let (mut ranked, note) = self.rank(query, &state, among).await?;
+        let (mut ranked, note) = self.rank(query, &state, among, caller).await?;
         ranked.truncate(query.top_k);
         Ok(Found { passages: self.with_db(move |db| passages(db, &ranked)).await?, note })
     }
@@ -94,11 +103,12 @@ impl Knowledge {
         query: &Query,
         state: &State,
         among: Among,
+        caller: &Caller<'_>,
     ) -> Result<(Vec<Scored>, Option<String>), StoreError> {
         if query.vector_weight == 0.0 {
             return Ok((self.by_keyword(query, among).await?, None));
         }
-        let by_meaning = self.by_meaning(query, state, among.clone());
+        let by_meaning = self.by_meaning(query, state, among.clone(), caller);
         let (by_meaning, by_keyword) = match query.fts_weight > 0.0 {
             true => {
                 let both = tokio::join!(by_meaning, self.by_keyword(query, among.clone()));
@@ -133,6 +143,7 @@ impl Knowledge {
         query: &Query,
         state: &State,
         among: Among,
+        caller: &Caller<'_>,
     ) -> Result<(Vec<Scored>, Option<String>), String> {
         let client = self.embedder.as_ref().ok_or(NO_MODEL)?;
         match (state.model.as_deref(), client.model()) {
@@ -142,7 +153,7 @@ impl Knowledge {
             }
             _ => {}
         }
-        let asked = embed_query(client, &query.text, &state.probe);
+        let asked = embed_query(client, &query.text, &state.probe, caller);
         let both = tokio::try_join!(self.vectors(state.revision), asked);
         let (vectors, asked) = both.map_err(|error| error.to_string())?;
         let asked = asked.filter(|asked| asked.len() == vectors.dimension);

@@ -42,17 +42,24 @@ impl ToolProvider for Knowledge {
         Ok(ingest.chain(others).collect())
     }
 
-    async fn call(&self, name: &str, given: Value, _: &Caller<'_>) -> Result<String, ToolError> {
+    async fn call(
+        &self,
+        name: &str,
+        given: Value,
+        caller: &Caller<'_>,
+    ) -> Result<String, ToolError> {
         let done = match name {
             "ingest_directory" => {
                 let asked: Ingest = catalog::arguments(name, given)?;
                 let cannot = |why| ToolError(format!("cannot ingest `{}`: {why}", asked.path));
                 let source = self.in_workspace(&asked.path).map_err(cannot)?;
-                self.ingest_source(source, asked.into()).await.map(|report| report.to_string())
+                self.ingest_source(source, asked.into(), caller)
+                    .await
+                    .map(|report| report.to_string())
             }
             "knowledge_search" | "hybrid_search" => {
                 let asked: Search = catalog::arguments(name, given)?;
-                self.search(&asked.into()).await.map(|found| found.to_string())
+                self.search_for(&asked.into(), caller).await.map(|found| found.to_string())
             }
             "knowledge_stats" => self.stats().await.map(|stats| stats.to_string()),
             _ => return Err(catalog::unknown(name)),

@@ -23,6 +23,7 @@ mod import;
 mod improving;
 mod limits;
 mod manual;
+mod money;
 mod otlp;
 mod outputs;
 mod pages;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 use crate::wire::draft::{Draft, items, text_of, tool_call};
 use crate::wire::reader::{parse, refuse_error};
-use crate::wire::usage::Counts;
+use crate::wire::usage::{Counts, count_searches};
 
 /// Events whose names start so tell of the progress of an item, which also comes whole.
 const PROGRESS: [&str; 20] = [
@@ -82,6 +82,10 @@ pub(in crate::wire) fn read_event(draft: &mut Draft, json: &[u8]) -> Result<(), 
 fn end(draft: &mut Draft, body: Body) -> Result<(), Failure> {
     draft.count(body.usage, Counts::inclusive);
     draft.model = body.model;
+    if let Some(usage) = &mut draft.usage {
+        count_searches(usage, body.output.iter().flatten());
+        count_searches(usage, draft.blocks.values());
+    }
     draft.stop_reason = body.incomplete_details["reason"].as_str().map(Into::into).or(body.status);
     draft.has_answer = body.output.is_some() || !draft.blocks.is_empty() || !draft.text.is_empty();
     // Only the items of `output_item.done` are sure to hold the encrypted reasoning.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use runlines_core::suite::Suite;
 use runlines_core::text::{counted, excerpt, printable};
 use runlines_engine::Cast;
-use runlines_engine::run::{Run, StoredRun};
+use runlines_engine::run::{Run, StoredRun, Totals};
 use runlines_lab::Experiment;
 use runlines_lab::blame::{Blame, CaseBlame, DEFAULT_ROUNDS, Suspects};
 use runlines_report::Exit;
@@ -15,7 +15,7 @@ use crate::cli::shared::{
     Done, Failure, Layout, Pace, conduct, exit_if_stopped, open_run, say, state_cost, warn,
 };
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub(crate) struct Args {
     /// A run's folder, or `latest`
     #[arg(default_value = "latest")]
@@ -35,7 +35,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self) -> Done {
         let run = open_run(&self.run)?;
-        let ((blame, exit), dir) = (self.blame(&run, None).await?, run.dir.clone());
+        let ((blame, exit), dir) = (self.blame(&run).await?, run.dir.clone());
         let is_news = run.flips != blame.flips();
         drop(run);
         let note = || Run::reopen(&dir, None)?.note_flips(blame.flips());
@@ -46,12 +46,7 @@ impl Args {
         Ok(exit)
     }
 
-    /// A `cast` that is still up is used again, since its target may hold a port.
-    async fn blame(
-        &self,
-        run: &StoredRun,
-        cast: Option<&Arc<Cast>>,
-    ) -> Result<(Blame, Exit), Failure> {
+    async fn blame(&self, run: &StoredRun) -> Result<(Blame, Exit), Failure> {
         let (suspects, folder) = (Suspects::of(run)?, Blame::folder(run));
         let (blame, stopped) = if suspects.open_cases() == 0 {
             (suspects.by_records(), None)
@@ -59,14 +54,9 @@ impl Args {
             let mut suite = Suite::clone(&run.suite);
             self.pace.apply(&mut suite.run);
             let rounds = self.rounds.map_or(DEFAULT_ROUNDS, Into::into);
-            let what = format!("Experiments on {}", counted(suspects.open_cases(), "flaky case"));
-            state_cost(&what, suspects.most_calls(&suite, rounds), &suite, self.yes)?;
+            state_calls(&suspects, &suite, rounds, self.yes)?;
             let env = runlines_suite::environment(&suite.dir)?;
-            let cast = match cast {
-                Some(cast) => cast.clone(),
-                None => Cast::new(suite.into(), env, None).await?.into(),
-            };
-            let lab = Experiment::open(&folder, cast)?;
+            let lab = Experiment::open(&folder, Cast::new(suite.into(), env, None).await?.into())?;
             (conduct(&lab, suspects.investigate(&lab, rounds)).await?, exit_if_stopped(&lab))
         };
         folder.store(&blame)?;
@@ -74,10 +64,32 @@ impl Args {
     }
 }
 
-/// Finds and notes the sources that `--flaky-sources` gates on.
+/// Finds and notes the sources that `--flaky-sources` gates on, with what is left of the run's
+/// budget. The run's `cast` is used again, since its target may hold a port.
 pub(crate) async fn blame_flips(run: &mut Run, cast: &Arc<Cast>) -> Result<(), Failure> {
-    let (blame, _) = Args { yes: true, ..Args::default() }.blame(run.stored(), Some(cast)).await?;
+    let folder = Blame::folder(run.stored());
+    let suspects = Suspects::of(run.stored())?;
+    let blame = if suspects.open_cases() == 0 {
+        suspects.by_records()
+    } else {
+        state_calls(&suspects, cast.suite(), DEFAULT_ROUNDS, true)?;
+        // It is part of the run, whose resume never pays for a reply again.
+        let lab = Experiment::reopen(&folder, cast.clone())?;
+        // From the experiment's own journal, since a kill may have come before the run's note.
+        let mut spent = lab.spent_in_all().await?;
+        spent.add_all(&Totals::of(run.stored())?.trial_spend);
+        let lab = lab.having_spent(spent.total());
+        let found = conduct(&lab, suspects.investigate(&lab, DEFAULT_ROUNDS)).await;
+        run.note_blame_spend(lab.spent_in_all().await?)?;
+        found?
+    };
+    folder.store(&blame)?;
     Ok(run.note_flips(blame.flips())?)
+}
+
+fn state_calls(suspects: &Suspects, suite: &Suite, rounds: u32, yes: bool) -> Result<(), Failure> {
+    let what = format!("Experiments on {}", counted(suspects.open_cases(), "flaky case"));
+    state_cost(&what, suspects.most_calls(suite, rounds), suite, yes)
 }
 
 fn describe(blame: &Blame) {

@@ -8,13 +8,15 @@ use runlines_core::suite::{Case, Suite, Target};
 use runlines_core::text::{counted, printable};
 use runlines_core::trace::Recording;
 use runlines_core::{ErrorSource, Outcome};
-use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun};
+use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun, Unfinished};
 use runlines_engine::trial::TrialRecord;
 use runlines_engine::{Cast, Stop};
 use runlines_report::words::near;
 use runlines_report::{Exit, Finding};
 
 use crate::cli::shared::{Failure, play, tell, warn};
+
+const RESUME_HINT: &str = "The same command resumes from here.";
 
 /// How a trial's conversation stood up to its checks.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +63,8 @@ pub(super) fn secrets_of(suite: &Suite) -> Result<Secrets, Failure> {
     Ok(runlines_engine::secrets_of(suite, &runlines_suite::environment(&suite.dir)?))
 }
 
-/// One trial of each case, in a run like any other. An agent that cannot start exits with `unfit`.
+/// One trial of each case, in a run like any other, which the same command goes on with after a
+/// stop. An agent that cannot start exits with `unfit`.
 pub(super) async fn run_once(mut suite: Suite, unfit: Exit) -> Result<StoredRun, Failure> {
     if suite.target == Target::Absent {
         let message =
@@ -72,18 +75,27 @@ pub(super) async fn run_once(mut suite: Suite, unfit: Exit) -> Result<StoredRun,
     let env = runlines_suite::environment(&suite.dir)?;
     let cast = Cast::new(suite.into(), env, None).await;
     let cast = Arc::new(cast.map_err(|error| Failure::new(error).exiting(unfit))?);
-    let header = Header::new(Origin::Live);
-    let mut run = Run::create(&cast, &header, &Plan::Even(1), &mut std::iter::empty())?;
+    let (header, unfinished) = (Header::new(Origin::Live), Unfinished::of(&cast, &()));
+    let create = || Run::create(&cast, &header, &Plan::Even(1), &mut std::iter::empty());
+    let mut run = unfinished.take_up(create)?;
     let cases = counted(cast.suite().cases.len(), "case");
-    tell(format_args!("Running {cases} in {}", near(&run.stored().dir).display()));
+    let dir = near(&run.stored().dir).display();
+    match run.is_blank() {
+        true => tell(format_args!("Running {cases} in {dir}")),
+        false => tell(format_args!(
+            "Resuming {cases} in {dir}\nIf the agent has changed since, delete that folder to start over."
+        )),
+    }
     match play(&mut run, &cast, false).await? {
-        None => cast.dismiss().await,
-        Some(Stop::Interrupted) => {
-            return Err(
-                Failure::new("interrupted, so nothing was written").exiting(Exit::Interrupted)
-            );
+        None => {
+            cast.dismiss().await;
+            unfinished.finish()?;
         }
-        Some(stop) => warn(format_args!("the run stopped early: {stop}")),
+        Some(Stop::Interrupted) => {
+            let message = format!("interrupted, so nothing was written\n{RESUME_HINT}");
+            return Err(Failure::new(message).exiting(Exit::Interrupted));
+        }
+        Some(stop) => warn(format_args!("the run stopped early: {stop}\n{RESUME_HINT}")),
     }
     Ok(run.close()?)
 }

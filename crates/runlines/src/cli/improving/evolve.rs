@@ -55,13 +55,14 @@ pub(crate) async fn evolve_tester(dir: &Path, yes: bool) -> Result<(), Failure> 
     }));
     fs_err::create_dir_all(&output_dir)?;
     fs_err::write(output_dir.join("prompt.md"), format!("{}\n", prompt.trim_end()))?;
+    let suite = with_budget_left(&run, settings)?;
     let is_handed_over = is_of_harnessctl(&settings.agent)
-        && hand_over(&run.suite, settings, prompt.trim_end(), &output_dir).await?;
+        && hand_over(&suite, settings, prompt.trim_end(), &output_dir).await?;
     if !is_handed_over {
         let (effort, editing) = (Effort::default(), &Editing { yes, ..Editing::default() });
         let output_dir = output_dir.clone();
         let job = Job { role: Role::Tester, effort, editing, run: Some(&run), output_dir };
-        let result = job.improve(with_budget_left(&run, settings)?).await?;
+        let result = job.improve(suite).await?;
         let applying = "Run `runlines improve --agent tester --run latest --apply`";
         tell(printable(&summary(&result, applying).join("\n")));
     }
@@ -80,7 +81,7 @@ fn with_budget_left(run: &StoredRun, settings: &TesterEvolution) -> Result<Suite
     let (mut suite, spent) = (Suite::clone(&run.suite), Totals::of(run)?.spend.total());
     let limits = &mut suite.run;
     limits.max_calls = limits.max_calls.map(|most| most.saturating_sub(spent.calls));
-    let left = limits.max_cost_usd.map(|most| (most - spent.known_cost_usd).max(0.0));
+    let left = limits.max_cost_usd.map(|most| (most - spent.estimated_cost_usd()).max(0.0));
     limits.max_cost_usd = left.into_iter().chain(settings.budget_usd).reduce(f64::min);
     Ok(suite)
 }
@@ -88,10 +89,16 @@ fn with_budget_left(run: &StoredRun, settings: &TesterEvolution) -> Result<Suite
 /// `false` if harnessctl is not installed.
 async fn hand_over(
     suite: &Suite,
-    TesterEvolution { agent, name, stream, budget_usd, .. }: &TesterEvolution,
+    TesterEvolution { agent, name, stream, .. }: &TesterEvolution,
     prompt: &str,
     output_dir: &Path,
 ) -> Result<bool, Failure> {
+    let budget_usd = suite.run.max_cost_usd;
+    if budget_usd == Some(0.0) {
+        return Err(Failure::new(
+            "the budget is spent, so the tester is not evolved; raise --max-cost",
+        ));
+    }
     let name = name.as_deref().unwrap_or("agent-convo-tester-evolution");
     let mut words =
         Vec::from(["harnessctl", "run", "--agent", agent, "--name", name].map(String::from));

@@ -43,8 +43,9 @@ impl Left {
     /// Takes `spend` off, and gives the account for the tool's result.
     pub(super) fn pay(&mut self, spend: Spend) -> Value {
         self.calls = self.calls.saturating_sub(spend.calls);
-        // A call of unknown cost may have cost all that was left.
-        let cost = if spend.unpriced_calls > 0 { f64::INFINITY } else { spend.known_cost_usd };
+        // With no price to go by, the calls may have cost all that was left.
+        let has_no_price = spend.calls > 0 && spend.unpriced_calls >= spend.calls;
+        let cost = if has_no_price { f64::INFINITY } else { spend.estimated_cost_usd() };
         self.dollars = self.dollars.map(|left| (left - cost).max(0.0));
         let mut account = json!({
             "calls": spend.calls,

@@ -110,9 +110,8 @@ impl Listener for Progress {
 
     fn noted(&self, trial: &Trial, entry: &Entry, _: &TrialRecord) {
         let mut counts = locked(&self.counts);
+        counts.spend += entry.event.spend().map(|(_, spend)| spend).unwrap_or_default();
         match &entry.event {
-            Event::Called(call) => counts.spend += call.spend().unwrap_or_default(),
-            Event::TargetSaid { reported, .. } => counts.spend += reported.unwrap_or_default(),
             Event::Retried { party, error } => {
                 counts.retries += 1;
                 // Without a word, retries would look like a hang.

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use runlines_testkit::Server;
+use runlines_testkit::{Answer, Server};
 
 use super::servers::{Servers, Worker, keyed_talks, sender};
 use crate::support::models::usual;
@@ -47,6 +47,50 @@ fn budgets_rate_limits_and_parallelism_hold_across_workers() {
 
     servers.spawn(&servers.client(&keyed_talks(3)), "run -w 1").end().exits(0);
     assert!(taken().windows(2).all(|pair| pair[1] - pair[0] >= LATENCY));
+}
+
+/// Sixty cases of one call, which costs $0.10.
+fn dimes() -> String {
+    let case = |n| format!("  - {{query: Q{n}, correctness: {{exact_match: ok}}}}\n");
+    "target: {model: m, base_url: '${URL}', price: {input: 10000, output: 0}}\nqueries:\n"
+        .to_owned()
+        + &(0..60).map(case).collect::<String>()
+}
+
+#[test]
+#[ignore = "needs Temporal and PostgreSQL"]
+fn a_cost_limit_holds_at_any_parallelism_in_a_database_of_format_1() {
+    let servers = Servers::start();
+    servers.sql(include_str!("../../../../runlines-cluster/src/store/schema.sql")).exits(0);
+    servers
+        .sql("INSERT INTO runlines.rounds VALUES (7, 'old', '0', '{}', 1, NULL, 3, 0.5)")
+        .exits(0);
+    let models = Server::start(|_| Answer::text("ok").after(Duration::from_millis(300)));
+    let _workers: [Worker; 3] =
+        ["sk-a", "sk-b", "sk-c"].map(|key| servers.worker(&models, key, 20));
+    let project = servers.client(&dimes());
+    servers.spawn(&project, "run -w 60 --max-cost 1").end().exits(3).tells("raise --max-cost");
+    assert_eq!(models.requests().len(), 10);
+    servers.spawn(&project, "resume --max-cost 4.05").end().exits(3);
+    assert_eq!(models.requests().len(), 41);
+    let old = "SELECT format.version, run, calls, cost FROM runlines.format, runlines.rounds WHERE round = 7";
+    assert_eq!(servers.sql(old).stdout, "2|old|3|0.5\n");
+}
+
+#[test]
+#[ignore = "needs Temporal and PostgreSQL"]
+fn the_money_that_a_lost_worker_held_does_not_block_the_rest() {
+    let servers = Servers::start();
+    let models =
+        Server::start(|seen| if seen.index == 0 { Answer::hang() } else { Answer::text("ok") });
+    let lost = servers.worker(&models, "sk-a", 4);
+    let project = servers.client(&dimes());
+    let run = servers.spawn(&project, "run -w 8 --max-cost 100");
+    crate::support::waiting::until(|| models.requests().len() == 1);
+    drop(lost);
+    let _worker = servers.worker(&models, "sk-b", 4);
+    run.end().exits(0);
+    assert_eq!(models.requests().len(), 61);
 }
 
 #[test]

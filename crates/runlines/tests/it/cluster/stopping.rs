@@ -57,8 +57,8 @@ fn a_run_whose_cluster_is_gone_is_played_here_only_when_told_to() {
     servers.spawn(&project, "run --detach").end().exits(3).run_dir();
     servers.sql("DROP SCHEMA runlines CASCADE").exits(0);
     project.run("resume").exits(3).tells("does not have the run's trials");
-    servers.sql("UPDATE runlines.format SET version = 2").exits(0);
-    project.run("resume").exits(2).tells("format 2").tells("upgrade runlines");
+    servers.sql("UPDATE runlines.format SET version = 3").exits(0);
+    project.run("resume").exits(2).tells("format 3").tells("upgrade runlines");
     drop(servers);
     project.run("resume").exits(2).tells("cannot use Temporal at 127.0.0.1");
     assert!(models.requests().is_empty());
