@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     for content_type in ["application/x-protobuf", "application/json"] {
         if let Ok(spans) = otlp_spans(bytes, content_type) {
-            runlines_fuzz::assert_storable(&trace_of(&spans));
+            runlines_fuzz::assert_storable(&trace_of(&spans, ""));
         }
     }
 });

@@ -70,6 +70,12 @@ impl Coverage {
         Self { words: Completeness::partial(why), ..Self::words_only(why) }
     }
 
+    /// The same, where no other source can make up for the words and the calls.
+    pub fn unread(why: &str) -> Self {
+        let unread = Completeness::Unread(why.into());
+        Self { words: unread.clone(), tool_calls: unread, usage: Completeness::partial(why) }
+    }
+
     /// Of a source that gives the reply and nothing of how it came about.
     pub fn words_only(why: &str) -> Self {
         let unseen = Completeness::partial(why);

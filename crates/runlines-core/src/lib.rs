@@ -1,5 +1,6 @@
 //! The words that every part of runlines shares. No I/O and no async.
 
+mod agentci;
 pub mod checks;
 mod coverage;
 pub mod env;

@@ -271,32 +271,40 @@ impl Default for Recording {
     }
 }
 
-impl Recording {
-    /// Reads an AgentCI trace. Its stored totals are trusted, and missing ones are summed.
-    pub fn from_agentci(document: &Value) -> serde_json::Result<Self> {
-        let stored = Trace::deserialize(document)?;
-        let answer = [
-            &document["metadata"]["final_output"],
-            stored.spans.last().map_or(&Value::Null, |span| &span.output_data),
-        ]
-        .into_iter()
-        .find(|value| !value.is_null())
-        .map(crate::text::text_of)
-        .unwrap_or_default();
-        let mut coverage = stored.coverage;
-        // AgentCI's own traces list every call, and do not have the key.
-        if document["tools_observed"].is_null() && document["partial"]["tool_calls"].is_null() {
-            coverage.tool_calls = Completeness::Complete;
-        }
-        let summed = Trace::new(stored.spans, coverage);
-        let trace = Trace {
-            total_llm_calls: stored.total_llm_calls.or(summed.total_llm_calls),
-            total_tokens: stored.total_tokens.or(summed.total_tokens),
-            total_cost_usd: stored.total_cost_usd.or(summed.total_cost_usd),
-            spans: summed.spans,
-            coverage: summed.coverage,
-            ..stored
-        };
-        Ok(Self { answer, trace })
-    }
+/// Why a reply for which a recording gives this finish reason is no whole answer.
+pub fn unfinished(finish_reason: &str) -> Option<String> {
+    let reason = finish_reason.to_ascii_lowercase().replace('-', "_");
+    // Python writes a member of an enum after the name of its class.
+    let what = match reason.rsplit('.').next().unwrap_or_default() {
+        "length"
+        | "max_tokens"
+        | "max_output_tokens"
+        | "model_length"
+        | "incomplete"
+        | "model_context_window_exceeded"
+        | "pause_turn"
+        | "in_progress"
+        | "cancelled"
+        | "aborted"
+        | "abort" => "was cut off",
+        "content_filter"
+        | "content_filtered"
+        | "refusal"
+        | "guardrail_intervened"
+        | "safety"
+        | "recitation"
+        | "blocklist"
+        | "prohibited_content"
+        | "spii"
+        | "image_safety" => "was filtered",
+        "error"
+        | "failed"
+        | "insufficient_system_resource"
+        | "unexpected_tool_call"
+        | "malformed_function_call"
+        | "malformed_tool_use"
+        | "malformed_model_output" => "ended in an error",
+        _ => return None,
+    };
+    Some(format!("the reply {what} (its finish reason is {finish_reason:?})"))
 }

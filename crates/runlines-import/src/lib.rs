@@ -7,12 +7,17 @@ mod json;
 mod messages;
 mod personal;
 mod read;
+mod records;
 mod rewrite;
 mod spans;
+mod spool;
+mod tasks;
 mod tools;
+mod usage;
 
 pub use conversation::{Conversation, Exchange};
 pub use error::ImportError;
 pub use personal::{PersonalData, PersonalRules, project_key};
-pub use read::{MAX_FILE_BYTES, read};
+pub use read::{MAX_RECORD_BYTES, read, read_each};
 pub use spans::{MAX_OTLP_BYTES, RawSpan, hang_from, otlp_spans, trace_of};
+pub use tasks::{Counts, Task, Tasks};

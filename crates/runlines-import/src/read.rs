@@ -1,66 +1,69 @@
-use serde_json::{Deserializer, Value};
+//! From a file to its conversations, one record at a time.
 
-use crate::formats::{agentci, atif, chat};
-use crate::{Conversation, ImportError, RawSpan, spans};
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::path::Path;
 
-pub const MAX_FILE_BYTES: usize = 256 << 20;
+use serde_json::Value;
 
-/// The conversations in a JSON or JSON Lines file. The format is told from the content.
+use crate::formats::{self, tau2};
+use crate::records::{Record, each_record};
+use crate::spans::{self, Traces};
+use crate::spool::Spool;
+use crate::{Conversation, ImportError};
+
+/// Of one conversation or trace, which is parsed in memory. A file may have any number of them.
+pub const MAX_RECORD_BYTES: usize = 256 << 20;
+
+/// Gives each conversation of a JSON or JSON Lines file to `take`. The format is told from the
+/// content. Spans wait in a file in `scratch` until all are read.
+pub fn read_each(
+    file: impl Read,
+    scratch: &Path,
+    take: impl FnMut(Conversation) -> io::Result<()>,
+) -> Result<(), ImportError> {
+    read_through(file, Spool::on_disk(scratch)?, take)
+}
+
+/// All the conversations of a file that is in memory.
 pub fn read(file: impl AsRef<[u8]>) -> Result<Vec<Conversation>, ImportError> {
-    if file.as_ref().len() > MAX_FILE_BYTES {
-        return Err(ImportError::TooLarge { limit: MAX_FILE_BYTES });
-    }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(file.as_ref());
-    if malformed {
-        return Err(ImportError::NotText);
-    }
-    let documents: Result<Vec<Value>, _> = Deserializer::from_str(&text).into_iter().collect();
-    let mut found = Found::default();
-    found.add(&Value::Array(documents.map_err(ImportError::NotJson)?))?;
-    let mut conversations = found.conversations;
-    conversations.extend(spans::conversations(&found.spans));
-    if conversations.is_empty() { Err(ImportError::NoConversation) } else { Ok(conversations) }
-}
-
-#[derive(Default)]
-struct Found {
-    conversations: Vec<Conversation>,
-    /// Kept until the end, since one trace may be spread over many records.
-    spans: Vec<RawSpan>,
-    records: usize,
-}
-
-impl Found {
-    fn add(&mut self, value: &Value) -> Result<(), ImportError> {
-        let list = ["data", "runs", "traces"]
-            .iter()
-            .fold(value, |list, key| list.get(key).unwrap_or(list));
-        match list.as_array() {
-            Some(records) if !chat::is_list(list) => {
-                records.iter().try_for_each(|record| self.add(record))
-            }
-            _ => self.add_record(value),
-        }
-    }
-
-    fn add_record(&mut self, value: &Value) -> Result<(), ImportError> {
-        self.records += 1;
-        let record = self.records;
-        if let Some(spans) = spans::exported(value) {
-            self.spans.extend(spans);
-            return Ok(());
-        }
-        let (format, conversation) = if atif::is_trajectory(value) {
-            ("an ATIF trajectory", atif::read(value))
-        } else if chat::is_chat(value) {
-            ("a message list", chat::read(value))
-        } else if agentci::is_trace(value) {
-            ("an AgentCI trace", agentci::read(value))
-        } else {
-            return Err(ImportError::UnknownFormat { record });
-        };
-        let malformed = |problem| ImportError::Malformed { record, format, problem };
-        self.conversations.push(conversation.map_err(malformed)?);
+    let mut conversations = Vec::new();
+    read_through(file.as_ref(), Spool::in_memory(), |conversation| {
+        conversations.push(conversation);
         Ok(())
+    })?;
+    Ok(conversations)
+}
+
+fn read_through(
+    file: impl Read,
+    spool: Spool,
+    mut take: impl FnMut(Conversation) -> io::Result<()>,
+) -> Result<(), ImportError> {
+    let (mut traces, mut goals) = (Traces::new(spool), HashMap::new());
+    let (mut records, mut is_empty) = (0, true);
+    each_record(file, MAX_RECORD_BYTES, &mut |record| {
+        let value: Value = match record {
+            Record::Span(span) => return traces.add(&span),
+            Record::Header(header) => {
+                goals.extend(tau2::goals(header));
+                return Ok(());
+            }
+            Record::Whole(value) => value,
+        };
+        records += 1;
+        if let Some(spans) = spans::exported(&value) {
+            return spans.iter().try_for_each(|span| traces.add(span));
+        }
+        let mut conversation = formats::read(&value, records)?;
+        let goal = conversation.case.as_ref().and_then(|case| goals.get(case));
+        conversation.goal = conversation.goal.or_else(|| goal.cloned());
+        is_empty = false;
+        Ok(take(conversation)?)
+    })?;
+    for conversation in traces.conversations() {
+        is_empty = false;
+        take(conversation?)?;
     }
+    if is_empty { Err(ImportError::NoConversation) } else { Ok(()) }
 }

@@ -38,7 +38,7 @@ impl Conversation {
         } = self;
         for Exchange { user, reply, trace } in exchanges {
             message(user, with);
-            with.text(reply);
+            message(reply, with);
             self::trace(trace, with);
         }
         unanswered.iter_mut().for_each(|said| message(said, with));

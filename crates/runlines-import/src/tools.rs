@@ -1,6 +1,6 @@
 //! Tool calls with their results, as spans.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use runlines_core::trace::{Span, SpanKind, ToolUse};
 use runlines_core::{ToolCall, ToolResult};
@@ -19,9 +19,94 @@ impl<'a> Results<'a> {
         waiting
     }
 
-    pub(crate) fn pair(&mut self, call: &ToolCall) -> ToolUse {
+    pub(crate) fn take(&mut self, call: &ToolCall) -> Option<&'a ToolResult> {
         let mut keys = [call.id.as_str(), &call.name, ""].into_iter();
-        ToolUse::of(call, keys.find_map(|key| self.0.get_mut(key)?.pop_front()))
+        keys.find_map(|key| self.0.get_mut(key)?.pop_front())
+    }
+
+    pub(crate) fn pair(&mut self, call: &ToolCall) -> ToolUse {
+        ToolUse::of(call, self.take(call))
+    }
+}
+
+/// The calls that are known so far. Several sources may show one call, with an id or without.
+#[derive(Default)]
+pub(crate) struct Listed {
+    by_name: HashMap<String, Namesakes>,
+}
+
+#[derive(Default)]
+struct Namesakes {
+    count: usize,
+    ids: HashSet<String>,
+    arguments: HashSet<String>,
+    lacks_an_id: bool,
+}
+
+impl Listed {
+    pub(crate) fn add(&mut self, call: &ToolCall) {
+        let known = self.by_name.entry(call.name.clone()).or_default();
+        known.count += 1;
+        known.lacks_an_id |= call.id.is_empty();
+        known.ids.insert(call.id.clone());
+        known.arguments.insert(plain_arguments(call));
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    /// Adds the calls that only `source` shows, and gives them with their places in it.
+    pub(crate) fn join<'a>(
+        &mut self,
+        source: impl IntoIterator<Item = &'a ToolCall>,
+    ) -> Vec<(usize, &'a ToolCall)> {
+        let (mut counts, mut added) = (HashMap::<&str, usize>::new(), Vec::new());
+        for (place, call) in source.into_iter().enumerate() {
+            let count = counts.entry(&call.name).or_default();
+            *count += 1;
+            let is_new = self.by_name.get(&call.name).is_none_or(|known| {
+                let has_own_id = !call.id.is_empty() && !known.ids.contains(&call.id);
+                let differs = || !known.arguments.contains(&plain_arguments(call));
+                *count > known.count || (has_own_id && !known.lacks_an_id && differs())
+            });
+            if is_new {
+                self.add(call);
+                added.push((place, call));
+            }
+        }
+        added
+    }
+}
+
+fn plain_arguments(call: &ToolCall) -> String {
+    call.parsed_arguments().map_or_else(|_| call.arguments.clone(), |parsed| parsed.to_string())
+}
+
+/// Finds results whose call the recording left out.
+#[derive(Default)]
+pub(crate) struct Unanswered {
+    ids: HashSet<String>,
+    count: usize,
+}
+
+impl Unanswered {
+    pub(crate) fn of(count: usize) -> Self {
+        Self { count, ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, call: &ToolCall) {
+        self.ids.extend((!call.id.is_empty()).then(|| call.id.clone()));
+        self.count += 1;
+    }
+
+    /// The call that `result` proves, if none was seen. Its name may be empty.
+    pub(crate) fn missing_call(&mut self, result: &ToolResult) -> Option<ToolUse> {
+        let is_missing = self.count == 0 && !self.ids.contains(&result.call_id);
+        self.count = self.count.saturating_sub(1);
+        let call =
+            || ToolCall { id: String::new(), name: result.name.clone(), arguments: "null".into() };
+        is_missing.then(|| ToolUse::of(&call(), Some(result)))
     }
 }
 

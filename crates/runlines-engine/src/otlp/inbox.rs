@@ -38,8 +38,8 @@ impl Inbox {
 
     /// Waits for the spans of the turn that `said` ends, and adds what they show.
     pub(crate) async fn complete(&self, said: &mut Event) {
-        let Event::TargetSaid { trace: own, reported, .. } = said else { return };
-        let mut sent = self.take_turn().await;
+        let Event::TargetSaid { message, trace: own, reported, .. } = said else { return };
+        let mut sent = self.take_turn(&message.closing_text()).await;
         if own.total_llm_calls.is_none() && reported.is_none() && own.seen_spend().calls == 0 {
             *reported = reported_spend(&sent);
         }
@@ -60,7 +60,7 @@ impl Inbox {
     }
 
     /// Spans with a gap prove neither a total nor that a tool was not called.
-    async fn take_turn(&self) -> Trace {
+    async fn take_turn(&self, reply: &str) -> Trace {
         let is_whole = |spans: &Vec<_>| spans.len() < MOST_SPANS && hang_from(spans, &self.span_id);
         let mut arrivals = self.spans.subscribe();
         let settle = async {
@@ -72,7 +72,7 @@ impl Inbox {
         };
         let _ = timeout(self.wait, settle).await;
         let spans = self.spans.send_replace(Vec::new());
-        let trace = trace_of(&spans);
+        let trace = trace_of(&spans, reply);
         let why = match spans.len() {
             _ if is_whole(&spans) => return trace,
             0 => "no span of the turn arrived; pass `traceparent` on, and flush the exporter",

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use runlines_core::checks::{CheckResult, Layer, Status};
 use runlines_core::env::Secrets;
 use runlines_core::suite::{Brief, Case, CaseId, Persona, RunSettings, Suite};
-use runlines_core::{ErrorSource, Message, Outcome, TrialError};
+use runlines_core::text::split_reasoning;
+use runlines_core::trace::Trace;
+use runlines_core::{Completeness, ErrorSource, Message, Outcome, TrialError};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -19,6 +21,7 @@ use crate::journal::{JournalError, SqliteReader};
 use crate::trial::TrialId;
 
 pub(super) const MANIFEST: &str = "manifest.json";
+const TRANSCRIPT: &str = "transcript.jsonl";
 
 pub(super) struct Folder {
     dir: PathBuf,
@@ -46,9 +49,16 @@ struct Metadata {
 #[derive(Deserialize)]
 struct Said {
     turn: u32,
-    agent: String,
+    agent: Speaker,
     content: String,
     ts: Timestamp,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Speaker {
+    Tester,
+    Target,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +66,18 @@ struct Decided {
     turn: u32,
     decision: Decision,
     feedback: Option<String>,
+}
+
+fn answered(content: &str, words: &Completeness) -> Event {
+    let (answer, mut trace) = (split_reasoning(content).1, Trace::words_only());
+    trace.coverage.words.and(words);
+    trace.target_error = answer.trim().is_empty().then(|| "the reply is empty".to_owned());
+    Event::TargetSaid {
+        message: Message::assistant(answer),
+        trace,
+        reported: None,
+        out_of_steps: false,
+    }
 }
 
 impl Folder {
@@ -162,22 +184,18 @@ impl Folder {
         let mut at = self.manifest.created_at;
         let decisions: Vec<Decided> = self.lines(id, "events.jsonl");
         let mut events = Vec::new();
-        for said in self.lines::<Said>(id, "transcript.jsonl") {
+        let transcript: Vec<Said> = self.lines(id, TRANSCRIPT);
+        let words = self.words_read(id, transcript.len());
+        for said in transcript {
             at = said.ts;
             if events.is_empty() {
                 events.push(Entry { at, event: Event::Started });
             }
-            let event = match said.agent.as_str() {
-                "tester" => {
+            let event = match said.agent {
+                Speaker::Tester => {
                     Event::UserSaid { message: Message::user(said.content), last: false, key: None }
                 }
-                _ => {
-                    let (message, trace) = (
-                        Message::assistant(said.content),
-                        runlines_core::trace::Trace::words_only(),
-                    );
-                    Event::TargetSaid { message, trace, reported: None, out_of_steps: false }
-                }
+                Speaker::Target => answered(&said.content, &words),
             };
             events.push(Entry { at, event });
             events.extend(decisions.iter().rfind(|decided| decided.turn == said.turn).map(
@@ -202,6 +220,21 @@ impl Folder {
         };
         events.extend(self.last_events(id, ending).into_iter().map(|event| Entry { at, event }));
         events
+    }
+
+    /// Partial if a row was passed over, other than a last one that a kill left half written.
+    fn words_read(&self, id: TrialId, rows_read: usize) -> Completeness {
+        let text = self.read(id, TRANSCRIPT);
+        let rows = text.split_inclusive(|byte| *byte == b'\n');
+        let is_whole =
+            |row: &&[u8]| row.ends_with(b"\n") || serde_json::from_slice::<Value>(row).is_ok();
+        let rows = rows.filter(|row| !row.trim_ascii().is_empty()).filter(is_whole);
+        match rows.count() > rows_read {
+            true => Completeness::partial(format!(
+                "a row of {TRANSCRIPT} is no message of `tester` or `target`; mend or remove it"
+            )),
+            false => Completeness::Complete,
+        }
     }
 
     fn last_events(&self, id: TrialId, ending: Ending) -> Vec<Event> {

@@ -1,8 +1,8 @@
 //! Conversations that other tools recorded, as the events of finished trials.
 
 use runlines_core::checks::{CheckResult, Layer, Status};
-use runlines_core::{ErrorSource, Message, Outcome};
-use runlines_import::Conversation;
+use runlines_core::{ErrorSource, Outcome};
+use runlines_import::{Conversation, Exchange};
 
 use crate::event::{Ending, Entry, Event, Preface, Verdict};
 
@@ -10,18 +10,21 @@ const NO_VERDICT: &str = "it was recorded without a verdict";
 
 /// What the conversation cost stays in its traces: the import spends nothing.
 pub fn imported_history(conversation: Conversation) -> Vec<Entry> {
-    let Conversation { system_prompt, greeting, exchanges, unanswered, verdict, error, .. } =
+    let Conversation { system_prompt, greeting, mut exchanges, unanswered, verdict, error, .. } =
         conversation;
     let preface = Some(Preface { system_prompt, greeting }).filter(|p| *p != Preface::default());
     let mut events = vec![Event::Started];
     events.extend(preface.map(Event::Prefaced));
     let user_said = |message| Event::UserSaid { message, last: false, key: None };
-    for exchange in exchanges {
-        let (message, trace) = (Message::assistant(exchange.reply), exchange.trace);
+    // A broken conversation has ended too, so that `regrade` can fail it on what it shows.
+    let broken = exchanges.last_mut().zip(error.clone());
+    let broken = broken.map(|(last, error)| last.trace.target_error = Some(error));
+    for Exchange { user, reply: message, trace } in exchanges {
         let answer = Event::TargetSaid { message, trace, reported: None, out_of_steps: false };
-        events.extend([user_said(exchange.user), answer]);
+        events.extend([user_said(user), answer]);
     }
     events.extend(unanswered.map(user_said));
+    events.extend(broken.map(|()| Event::Ended(Ending::TesterDone)));
     events.extend(match error {
         Some(error) => vec![Event::Finished(Verdict::error(ErrorSource::Target, error))],
         None => close(verdict),

@@ -1,12 +1,14 @@
 //! Harbor's Agent Trajectory Interchange Format.
 
-use runlines_core::trace::LlmCall;
-use runlines_core::{Message, Role};
-use serde_json::Value;
+use runlines_core::{Completeness, Message};
+use serde_json::{Value, json};
 
-use crate::Conversation;
-use crate::json::{count, items, some_text};
-use crate::messages::{parts, tool_call, tool_result};
+use crate::json::{items, some_text};
+use crate::messages::{Step, message, tool_result};
+use crate::{Conversation, usage};
+
+const SUBAGENT: &str = "a subagent's steps are in a trajectory of their own; import that too, and \
+    check it by itself";
 
 pub(crate) fn is_trajectory(record: &Value) -> bool {
     record["schema_version"].as_str().is_some_and(|version| version.starts_with("ATIF"))
@@ -14,36 +16,33 @@ pub(crate) fn is_trajectory(record: &Value) -> bool {
 
 pub(crate) fn read(record: &Value) -> Result<Conversation, String> {
     let mut steps = Vec::new();
-    for (number, step) in (1..).zip(record["steps"].as_array().ok_or("it has no steps")?) {
-        let role = match step["source"].as_str() {
-            Some("system") => Role::System,
-            Some("user") => Role::User,
-            Some("agent") => Role::Assistant,
-            _ => return Err(format!("step {number} is not from system, user or agent")),
-        };
-        let mut parts = parts(&step["message"]);
-        parts.extend(items(&step["tool_calls"]).iter().map(tool_call));
-        steps.push((Message::new(role, parts), model_call(step, &record["agent"])));
-        let results = items(&step["observation"]["results"]).iter();
-        steps
-            .extend(results.map(|result| (Message::tool(tool_result(result)), LlmCall::default())));
+    for written in record["steps"].as_array().ok_or("it has no steps")? {
+        let mut fields = written.as_object().cloned().ok_or("one of its steps is no object")?;
+        // `extra` repeats the step in the agent's own format.
+        let (extra, observation) = (fields.remove("extra"), fields.remove("observation"));
+        fields.insert("role".into(), written["source"].clone());
+        let fields = Value::Object(fields);
+        let mut step = message(&fields).unwrap_or_else(|| Step::unknown(&fields));
+        step.note_ending(&json!({"extra": extra}));
+        if step.call.model.is_empty() {
+            step.call.model = some_text(&record["agent"]["model_name"]).unwrap_or_default();
+        }
+        // What the system observes, such as a reset of the environment, answers no call.
+        let observation = observation.filter(|_| step.is_agents()).unwrap_or_default();
+        let results = items(&observation["results"]);
+        if results.iter().any(|result| !items(&result["subagent_trajectory_ref"]).is_empty()) {
+            step.coverage.tool_calls.and(&Completeness::partial(SUBAGENT));
+            step.coverage.usage.and(&Completeness::partial(SUBAGENT));
+        }
+        steps.push(step);
+        steps.extend(results.iter().map(|result| Message::tool(tool_result(result)).into()));
     }
-    let mut conversation = Conversation::of_steps(steps, true);
-    // A total says nothing of how several turns shared it.
-    if let [only] = conversation.exchanges.as_mut_slice() {
-        let total = record["final_metrics"]["total_cost_usd"].as_f64();
-        only.trace.total_cost_usd = total.or(only.trace.total_cost_usd);
-    }
+    let mut conversation = super::conversation(steps, true)?;
+    let totals = &record["final_metrics"];
+    conversation.count_totals(&usage::of_usage(&json!({
+        "prompt_tokens": totals["total_prompt_tokens"],
+        "completion_tokens": totals["total_completion_tokens"],
+        "cost_usd": totals["total_cost_usd"],
+    })));
     Ok(conversation)
-}
-
-fn model_call(step: &Value, agent: &Value) -> LlmCall {
-    let model = [step, agent].into_iter().find_map(|holder| some_text(&holder["model_name"]));
-    LlmCall {
-        model: model.unwrap_or_default(),
-        tokens_in: count(&step["metrics"]["prompt_tokens"]),
-        tokens_out: count(&step["metrics"]["completion_tokens"]),
-        cost_usd: step["metrics"]["cost_usd"].as_f64(),
-        duration_ms: None,
-    }
 }

@@ -1,28 +1,24 @@
-//! What a span's attributes mean under OpenTelemetry GenAI, OpenInference, OpenLLMetry, Langfuse
-//! and Google ADK.
+//! What a span's attributes mean under OpenTelemetry GenAI, OpenInference, OpenLLMetry, Langfuse,
+//! the AI SDK and Google ADK.
 
 use std::borrow::Cow;
 
-use runlines_core::trace::{LlmCall, SpanKind, ToolUse};
+use runlines_core::trace::ToolUse;
 use runlines_core::{Message, Role, ToolResult};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::RawSpan;
-use crate::json::{count, first, items, some_text, text, unquoted};
-use crate::messages::{message, messages, parts};
+use crate::json::{items, some_text, text, unquoted};
+use crate::messages::{Step, message, parts};
 
-const KINDS: &[&str] = &[
-    "gen_ai.operation.name",
-    "openinference.span.kind",
-    "langfuse.observation.type",
-    "traceloop.span.kind",
-    "llm.request.type",
-];
-const MODELS: &[&str] = &[
+pub(super) const TOOL_NAMES: &[&str] =
+    &["gen_ai.tool.name", "tool.name", "ai.toolCall.name", "tool_name"];
+pub(super) const MODELS: &[&str] = &[
     "gen_ai.response.model",
     "gen_ai.request.model",
     "llm.model_name",
     "langfuse.observation.model.name",
+    "ai.model.id",
 ];
 /// Keys are flattened this deep at most, as in `0.message.tool_calls.0.tool_call.function.name`.
 const FLATTENED_DEPTH: usize = 8;
@@ -41,9 +37,15 @@ pub(super) const INPUT: Side = Side {
         "llm.input_messages",
         "gen_ai.prompt",
         "gcp.vertex.agent.llm_request",
+        "ai.prompt.messages",
     ],
-    of_tool: &["gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args"],
-    values: &["input.value", "langfuse.observation.input", "traceloop.entity.input"],
+    of_tool: &[
+        "gen_ai.tool.call.arguments",
+        "gcp.vertex.agent.tool_call_args",
+        "ai.toolCall.args",
+        "ai.toolCall.input",
+    ],
+    values: &["input.value", "langfuse.observation.input", "traceloop.entity.input", "ai.prompt"],
 };
 
 pub(super) const OUTPUT: Side = Side {
@@ -53,27 +55,22 @@ pub(super) const OUTPUT: Side = Side {
         "gen_ai.completion",
         "gcp.vertex.agent.llm_response",
     ],
-    of_tool: &["gen_ai.tool.call.result", "gcp.vertex.agent.tool_response"],
-    values: &["output.value", "langfuse.observation.output", "traceloop.entity.output"],
+    of_tool: &[
+        "gen_ai.tool.call.result",
+        "gcp.vertex.agent.tool_response",
+        "ai.toolCall.result",
+        "ai.toolCall.output",
+    ],
+    values: &[
+        "output.value",
+        "langfuse.observation.output",
+        "traceloop.entity.output",
+        "ai.response.text",
+        "ai.response.object",
+    ],
 };
 
 impl RawSpan {
-    pub(super) fn kind(&self) -> SpanKind {
-        if self.handed_to().is_some() {
-            return SpanKind::Handoff;
-        }
-        match text(self.attribute(KINDS)).to_ascii_lowercase().as_str() {
-            "chat" | "generate_content" | "text_completion" | "completion" | "llm"
-            | "generation" => SpanKind::LlmCall,
-            "execute_tool" | "tool" => SpanKind::ToolCall,
-            "invoke_agent" | "invoke_workflow" | "agent" | "workflow" => SpanKind::Agent,
-            "guardrail" => SpanKind::Guardrail,
-            _ if self.attributes.contains_key("gen_ai.guardrail.name") => SpanKind::Guardrail,
-            "" if !self.attribute(MODELS).is_null() => SpanKind::LlmCall,
-            _ => SpanKind::Other,
-        }
-    }
-
     pub(super) fn handed_to(&self) -> Option<String> {
         let named = || self.name.strip_prefix("handoff to ").map(str::to_owned);
         some_text(self.attribute(&["gen_ai.handoff.to_agent"])).or_else(named)
@@ -87,45 +84,55 @@ impl RawSpan {
         unquoted(self.attribute(side.values))
     }
 
-    pub(super) fn messages(&self, side: &Side) -> Vec<Message> {
-        let listed = side.messages.iter().map(|key| match self.attributes.get(*key) {
-            Some(whole) => messages(&unquoted(whole)),
-            None => messages(&self.unflattened(key)),
-        });
-        let found = listed.into_iter().find(|found| !found.is_empty());
-        found.unwrap_or_else(|| messages(&self.value(side)))
-    }
-
-    pub(super) fn instructions(&self) -> Option<Message> {
-        let parts = parts(&unquoted(self.attribute(&["gen_ai.system_instructions"])));
-        (!parts.is_empty()).then(|| Message::new(Role::System, parts))
-    }
-
-    pub(super) fn model_call(&self) -> LlmCall {
-        let details = unquoted(self.attribute(&["langfuse.observation.usage_details"]));
-        let tokens = |new: &str, old: &str| {
-            let usage = [new, old].map(|side| format!("gen_ai.usage.{side}_tokens"));
-            let listed = self.attribute(&[&usage[0], &usage[1], &format!("llm.token_count.{old}")]);
-            let detailed =
-                first(&details, &[new, &format!("{old}_tokens"), &format!("{new}_tokens")]);
-            count(listed).or(count(detailed))
+    /// The attributes that a convention keeps for messages, whole or flattened.
+    pub(super) fn message_lists(&self, side: &Side) -> impl Iterator<Item = Cow<'_, Value>> {
+        let list = |key: &&str| match self.attributes.get(*key) {
+            Some(whole) => unquoted(whole),
+            None => Cow::Owned(self.unflattened(key)),
         };
-        LlmCall {
-            model: text(self.attribute(MODELS)),
-            tokens_in: tokens("input", "prompt"),
-            tokens_out: tokens("output", "completion"),
-            cost_usd: self.attribute(&["llm.cost.total", "gen_ai.usage.cost"]).as_f64(),
-            duration_ms: self.duration_ms(),
-        }
+        side.messages.iter().map(list).filter(|list| !list.is_null())
+    }
+
+    /// The AI SDK has a reply's text and its calls in attributes of their own.
+    pub(super) fn split_reply(&self) -> Option<Value> {
+        let [text, calls] =
+            ["ai.response.text", "ai.response.toolCalls"].map(|key| self.attribute(&[key]));
+        (!calls.is_null())
+            .then(|| json!({"role": "assistant", "content": text, "tool_calls": calls}))
+    }
+
+    pub(super) fn stop_reason(&self) -> Option<String> {
+        let keys = [
+            "gen_ai.response.finish_reasons",
+            "gen_ai.response.finish_reason",
+            "gen_ai.response.stop_reason",
+            "llm.finish_reason",
+            "llm.response.finish_reason",
+            "ai.response.finishReason",
+        ];
+        let reasons = unquoted(self.attribute(&keys));
+        some_text(items(&reasons).last().unwrap_or(&reasons)).filter(|reason| reason != "[]")
+    }
+
+    pub(super) fn instructions(&self) -> Option<Step> {
+        let parts = parts(&unquoted(self.attribute(&["gen_ai.system_instructions"])));
+        (!parts.is_empty()).then(|| Message::new(Role::System, parts).into())
     }
 
     pub(super) fn tool_call_id(&self) -> String {
-        text(self.attribute(&["gen_ai.tool.call.id", "tool.id", "tool_call.id"]))
+        text(self.attribute(&["gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id"]))
     }
 
     pub(super) fn tool_name(&self) -> String {
-        let name = self.attribute(&["gen_ai.tool.name", "tool.name", "traceloop.entity.name"]);
-        some_text(name).unwrap_or_else(|| self.name.trim_start_matches("execute_tool ").to_owned())
+        let names = [TOOL_NAMES, &["traceloop.entity.name"]].into_iter();
+        let stated = names.map(|keys| self.attribute(keys)).find_map(some_text);
+        stated.unwrap_or_else(|| {
+            // These labels name no tool, so that it could be any.
+            let labels = ["execute_tool", "running tool", "tools/call", "ai.toolCall"];
+            let rest = labels.iter().find_map(|label| self.name.strip_prefix(label));
+            let rest = rest.filter(|rest| rest.is_empty() || rest.starts_with([' ', ':']));
+            rest.unwrap_or(&self.name).trim_start_matches([' ', ':']).to_owned()
+        })
     }
 
     pub(super) fn tool_use(&self) -> ToolUse {
@@ -135,7 +142,7 @@ impl RawSpan {
         });
         // LangChain records the whole tool message in place of its content.
         let message = message(&unquoted(result));
-        let (result, error) = match message.iter().flat_map(Message::tool_results).next() {
+        let (result, error) = match message.iter().flat_map(Step::results).next() {
             Some(ToolResult { content, is_error: true, .. }) => {
                 (Value::Null, Some(content.clone()))
             }
@@ -164,6 +171,7 @@ impl RawSpan {
                 "llm.tools.",
                 "llm.request.functions.",
                 "definitions",
+                "ai.response.toolCalls",
             ]
             .iter()
             .any(|part| key.contains(part))

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::raw::times;
 use super::{RawSpan, otlp};
-use crate::json::{count, first, items, some_text, text};
+use crate::json::{amount, count, fields, first, items, some_text, text, unquoted};
 
 /// The spans in a record, or `None` if it is no export of spans.
 pub(crate) fn exported(record: &Value) -> Option<Vec<RawSpan>> {
@@ -13,20 +13,34 @@ pub(crate) fn exported(record: &Value) -> Option<Vec<RawSpan>> {
     {
         return Some(langfuse_trace(trace, observations));
     }
-    let listed = items(&record["spans"]);
     if record["traceID"].is_string() {
-        Some(listed.iter().map(jaeger_span).collect())
+        Some(items(&record["spans"]).iter().map(jaeger_span).collect())
     } else if record["run_type"].is_string() {
         Some(langsmith_runs(record))
     } else if record["traceId"].is_string() && record["startTime"].is_string() {
         Some(vec![langfuse_observation(record)])
     } else if otlp::is_span(record) {
         Some(vec![otlp::span(record)])
-    } else if listed.first().is_some_and(otlp::is_span) {
-        Some(listed.iter().map(otlp::span).collect())
     } else {
         otlp::request_spans(trace)
     }
+}
+
+/// An item of a list named `spans`, unless it is AgentCI's.
+pub(crate) fn listed(item: &Value) -> Option<RawSpan> {
+    match item["spanID"].is_string() {
+        true => Some(jaeger_span(item)),
+        false => otlp::is_span(item).then(|| otlp::span(item)),
+    }
+}
+
+/// An item of a Langfuse trace's `observations`, which may be only an id.
+pub(crate) fn observation(item: &Value) -> Option<RawSpan> {
+    let mut span = langfuse_observation(Some(item).filter(|item| item.is_object())?);
+    if span.parent_id.is_empty() {
+        span.parent_id = format!("trace {}", span.trace_id);
+    }
+    Some(span)
 }
 
 fn jaeger_span(record: &Value) -> RawSpan {
@@ -39,11 +53,11 @@ fn jaeger_span(record: &Value) -> RawSpan {
         name: text(&record["operationName"]),
         times: micros.map(|times| times.map(|time| time.saturating_mul(1_000))),
         attributes: otlp::attributes(&record["tags"]),
-        error: None,
+        ..RawSpan::default()
     };
     for log in items(&record["logs"]) {
-        let fields = otlp::attributes(&log["fields"]);
-        span.add_event(&fields.get("event").map(text).unwrap_or_default(), fields);
+        let event = otlp::attributes(&log["fields"]);
+        span.add_event(&event.get("event").map(text).unwrap_or_default(), event);
     }
     if span.attribute(&["error"]) == true {
         span.fail(&span.attribute(&["otel.status_description"]).clone());
@@ -53,8 +67,9 @@ fn jaeger_span(record: &Value) -> RawSpan {
 
 fn langsmith_runs(run: &Value) -> Vec<RawSpan> {
     let (metadata, outputs) = (&run["extra"]["metadata"], &run["outputs"]);
-    let usage = [&outputs["llm_output"]["token_usage"], &outputs["usage"], run];
-    let tokens = |keys| usage.iter().find_map(|usage| count(first(usage, keys)));
+    let is_model = run["run_type"] == "llm" && !outputs["output"].is_string();
+    // The totals of a chain leave out the calls that have no count or price.
+    let billed = if run["run_type"] == "chain" { &Value::Null } else { run };
     let mut spans = vec![RawSpan {
         trace_id: text(&run["trace_id"]),
         id: text(&run["id"]),
@@ -65,14 +80,16 @@ fn langsmith_runs(run: &Value) -> Vec<RawSpan> {
         attributes: set(json!({
             "openinference.span.kind": run["run_type"],
             "input.value": run["inputs"],
-            "output.value": outputs.get("output").unwrap_or(outputs),
+            "output.value": outputs.get("output").filter(|_| !is_model).unwrap_or(outputs),
             "session.id": first(metadata, &["thread_id", "session_id", "conversation_id"]),
             "tool.id": run["extra"]["tool_call_id"],
             "llm.model_name": metadata["ls_model_name"],
-            "llm.token_count.prompt": tokens(&["prompt_tokens", "input_tokens"]),
-            "llm.token_count.completion": tokens(&["completion_tokens", "output_tokens"]),
-            "llm.cost.total": text(&run["total_cost"]).parse::<f64>().ok(),
+            "llm.token_count.prompt": billed["prompt_tokens"],
+            "llm.token_count.completion": billed["completion_tokens"],
+            "llm.token_count.total": billed["total_tokens"],
+            "llm.cost.total": billed["total_cost"],
         })),
+        ..RawSpan::default()
     }];
     spans.extend(items(&run["child_runs"]).iter().flat_map(langsmith_runs));
     spans
@@ -93,32 +110,37 @@ fn langfuse_trace(trace: &Value, observations: &[Value]) -> Vec<RawSpan> {
         })),
         ..RawSpan::default()
     };
-    let observations = observations.iter().filter(|observation| observation.is_object());
-    let mut spans: Vec<_> = observations.map(langfuse_observation).collect();
-    for span in spans.iter_mut().filter(|span| span.parent_id.is_empty()) {
-        span.parent_id.clone_from(&root.id);
-    }
-    spans.push(root);
-    spans
+    let root = Some(root).filter(|root| !root.trace_id.is_empty());
+    observations.iter().filter_map(observation).chain(root).collect()
 }
 
 fn langfuse_observation(record: &Value) -> RawSpan {
+    // Langfuse writes a total of 0 where it has no price.
+    let cost = amount(first(record, &["totalCost", "calculatedTotalCost"])).filter(|it| *it > 0.0);
+    let usage = ["usageDetails", "usage"].map(|key| &record[key]);
     let mut span = RawSpan {
         trace_id: text(&record["traceId"]),
         id: text(&record["id"]),
         parent_id: text(&record["parentObservationId"]),
         name: text(&record["name"]),
         times: times(&record["startTime"], &record["endTime"]),
-        error: None,
         attributes: set(json!({
             "openinference.span.kind": record["type"],
             "input.value": record["input"],
             "output.value": record["output"],
             "llm.model_name": record["model"],
-            "langfuse.observation.usage_details": first(record, &["usageDetails", "usage"]),
-            "llm.cost.total": record["costDetails"]["total"],
+            "langfuse.observation.usage_details": usage.iter().find(|usage| fields(usage).next().is_some()),
+            "langfuse.observation.cost_details": record["costDetails"],
+            "llm.cost.total": cost,
+            "session.id": record["sessionId"],
         })),
+        ..RawSpan::default()
     };
+    // An observation that came over OpenTelemetry keeps the attributes that it was sent with.
+    let metadata = unquoted(&record["metadata"]);
+    for (key, value) in fields(&unquoted(&metadata["attributes"])) {
+        span.attributes.entry(key).or_insert_with(|| value.clone());
+    }
     if record["level"] == "ERROR" {
         span.fail(&record["statusMessage"]);
     }

@@ -12,10 +12,25 @@ use crate::json::{count, first, items, text};
 
 pub const MAX_OTLP_BYTES: usize = 64 << 20;
 
-const RESOURCES: &[&str] = &["resourceSpans", "resource_spans", "batches"];
-const SCOPES: &[&str] = &["scopeSpans", "scope_spans", "instrumentationLibrarySpans"];
+/// The keys of a request's resources, and those of their scopes.
+pub(crate) const GROUPS: &[&str] = &[
+    "resourceSpans",
+    "resource_spans",
+    "batches",
+    "scopeSpans",
+    "scope_spans",
+    "instrumentationLibrarySpans",
+];
+const RESOURCES: &[&str] = GROUPS.split_at(3).0;
+const SCOPES: &[&str] = GROUPS.split_at(3).1;
 const STARTS: &[&str] = &["startTimeUnixNano", "start_time_unix_nano", "start_time"];
 const ENDS: &[&str] = &["endTimeUnixNano", "end_time_unix_nano", "end_time"];
+const DROPPED: &[&str] = &[
+    "droppedAttributesCount",
+    "dropped_attributes_count",
+    "droppedEventsCount",
+    "dropped_events_count",
+];
 
 /// The spans of an OTLP/HTTP request to `/v1/traces`. The caller inflates a compressed body.
 pub fn otlp_spans(body: &[u8], content_type: &str) -> Result<Vec<RawSpan>, ImportError> {
@@ -43,7 +58,7 @@ pub(super) fn is_span(record: &Value) -> bool {
     record["name"].is_string() && !first(record, STARTS).is_null()
 }
 
-pub(super) fn span(record: &Value) -> RawSpan {
+pub(crate) fn span(record: &Value) -> RawSpan {
     let ids = record.get("context").unwrap_or(record);
     let mut span = RawSpan {
         trace_id: id(first(ids, &["traceId", "trace_id"])),
@@ -52,7 +67,8 @@ pub(super) fn span(record: &Value) -> RawSpan {
         name: text(&record["name"]),
         times: times(first(record, STARTS), first(record, ENDS)),
         attributes: attributes(&record["attributes"]),
-        error: None,
+        is_clipped: DROPPED.iter().any(|key| count(&record[key]) > Some(0)),
+        ..RawSpan::default()
     };
     for event in items(first(record, &["events", "span_events"])) {
         let name = text(first(event, &["name", "event_name"]));

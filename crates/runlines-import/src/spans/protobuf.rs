@@ -22,7 +22,8 @@ fn raw(sent: Span) -> RawSpan {
         name: sent.name,
         times: (sent.end > 0).then_some([sent.start, sent.end]),
         attributes: attributes(sent.attributes),
-        error: None,
+        is_clipped: sent.dropped_attributes > 0 || sent.dropped_events > 0,
+        ..RawSpan::default()
     };
     for event in sent.events {
         span.add_event(&event.name, attributes(event.attributes));
@@ -83,8 +84,12 @@ struct Span {
     end: u64,
     #[prost(message, repeated, tag = "9")]
     attributes: Vec<KeyValue>,
+    #[prost(uint32, tag = "10")]
+    dropped_attributes: u32,
     #[prost(message, repeated, tag = "11")]
     events: Vec<Event>,
+    #[prost(uint32, tag = "12")]
+    dropped_events: u32,
     #[prost(message, optional, tag = "15")]
     status: Option<Status>,
 }

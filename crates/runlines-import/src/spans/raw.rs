@@ -1,11 +1,22 @@
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::json::{count, first, some_text, text, unquoted};
+use super::kinds::could_hold_evidence;
+use crate::json::{count, first, has_text, some_text, text, unquoted};
+
+/// Events whose fields mean what the span's own attributes of those names do.
+const ATTRIBUTE_EVENTS: &[&str] = &[
+    "gen_ai.client.inference.operation.details",
+    "gen_ai.content.prompt",
+    "gen_ai.content.completion",
+    "gen_ai.evaluation.result",
+    "exception",
+];
 
 /// A span as it was sent, before its attributes are understood.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RawSpan {
     /// For OTLP, in lower-case hex, as in a `traceparent` header.
     pub trace_id: String,
@@ -16,6 +27,10 @@ pub struct RawSpan {
     pub(super) times: Option<[u64; 2]>,
     pub(super) attributes: Map<String, Value>,
     pub(super) error: Option<String>,
+    /// The name of an event that is not known, and that could hold words, calls or usage.
+    pub(super) unread_event: Option<String>,
+    /// Whether the SDK left out attributes or events, because the span had too many.
+    pub(super) is_clipped: bool,
 }
 
 impl RawSpan {
@@ -48,26 +63,39 @@ impl RawSpan {
         let (list, role) = match (name, role) {
             ("gen_ai.choice", _) => ("gen_ai.output.messages", "assistant"),
             (_, Some(role)) => ("gen_ai.input.messages", role),
-            _ if name.starts_with("gen_ai.") || name == "exception" => {
-                return self.attributes.extend(fields);
-            }
-            _ => return,
+            _ if ATTRIBUTE_EVENTS.contains(&name) => return self.attributes.extend(fields),
+            _ => return self.add_unknown_event(name, fields),
         };
         let fields = Value::Object(fields);
         let body = unquoted(first(&fields, &["content", "message"]));
-        let message = match body.get("content").or(body.get("tool_calls")) {
-            Some(_) => {
-                json!({"role": role, "content": body["content"], "tool_calls": body["tool_calls"]})
+        let mut message = match body.get("content").or(body.get("tool_calls")) {
+            Some(_) => body.into_owned(),
+            None => {
+                json!({"content": body, "id": fields["id"], "tool_calls": fields["tool_calls"]})
             }
-            None => json!({
-                "role": role,
-                "content": body,
-                "id": fields["id"],
-                "tool_calls": unquoted(&fields["tool_calls"]),
-            }),
         };
+        message["role"] = role.into();
+        if !fields["finish_reason"].is_null() {
+            message["finish_reason"] = fields["finish_reason"].clone();
+        }
         if let Value::Array(messages) = self.attributes.entry(list).or_insert(json!([])) {
             messages.push(message);
+        }
+    }
+
+    fn add_unknown_event(&mut self, name: &str, fields: Map<String, Value>) {
+        let is_telling = |(key, value): (&String, &Value)| {
+            // A line of a log has a `message` too, but as plain text.
+            let is_body = ["content", "text", "delta", "finish_reason"].contains(&key.as_str())
+                || (key == "message" && !unquoted(value).is_string());
+            could_hold_evidence(key, value)
+                || (has_text(value) && (is_body || could_hold_evidence(name, value)))
+        };
+        if fields.iter().any(is_telling) {
+            self.unread_event = Some(name.to_owned());
+        }
+        if name.starts_with("gen_ai.") {
+            self.attributes.extend(fields);
         }
     }
 }

@@ -1,62 +1,140 @@
 use std::collections::{HashMap, VecDeque};
 
 use runlines_core::trace::{Span, SpanKind, ToolUse, Trace};
-use runlines_core::{Message, Role, ToolCall};
+use runlines_core::{Completeness, Coverage, ToolCall};
 
 use super::RawSpan;
+use super::billing::Totals;
 use super::conventions::{INPUT, OUTPUT};
-use super::tree::{Node, nodes};
-use crate::conversation::model_span;
+use super::tree::Node;
+use super::turn::{Turn, from_question};
+use crate::conversation::{call_missing, model_span};
 use crate::json::{some_text, text};
-use crate::tools::{Results, tool_span, with_handoffs};
+use crate::messages::Step;
+use crate::tools::{Listed, Results, Unanswered, tool_span, with_handoffs};
 
-/// What the spans of one turn show. They may come in any order, and more than once.
-pub fn trace_of(spans: &[RawSpan]) -> Trace {
-    trace(&nodes(spans))
+const NO_MODEL_CALL: &str = "no span is a model call; instrument the model's client";
+const NO_REPLIES: &str =
+    "the spans do not contain the models' replies; turn on the capture of message content";
+
+/// What the spans of the turn that gave `reply` show. They may come in any order, and more than once.
+pub fn trace_of(spans: &[RawSpan], reply: &str) -> Trace {
+    trace(&Turn::of(spans), reply)
 }
 
-pub(super) fn trace(nodes: &[Node]) -> Trace {
-    let mut in_time: Vec<&Node> = nodes.iter().collect();
-    in_time.sort_by_key(|node| node.span.start());
-    let of_kind = |kind| in_time.iter().copied().filter(move |node| node.kind == kind);
-    let mut trace = Trace::observed(with_handoffs(spans(&in_time, nodes)));
-    if trace.total_llm_calls == Some(0) {
-        trace = Trace { spans: trace.spans, ..Trace::words_only() };
+pub(super) fn trace(turn: &Turn, reply: &str) -> Trace {
+    let spans = with_handoffs(spans(turn));
+    let (mut coverage, totals) = (coverage(turn, &spans), Totals::of(&turn.nodes));
+    if totals.is_none() {
+        coverage.usage.and(&Completeness::partial(NO_MODEL_CALL));
     }
-    // Without a tool span, only the models' own replies can show that no tool was called.
-    let shows_replies =
-        of_kind(SpanKind::LlmCall).all(|node| !node.output.is_empty() || node.span.error.is_some());
-    if of_kind(SpanKind::ToolCall).next().is_some() {
-        trace.coverage.tool_calls = runlines_core::Completeness::Complete;
-    } else if !shows_replies {
-        let why = "the spans do not contain the models' replies";
-        trace.coverage.tool_calls = runlines_core::Completeness::partial(why);
-    }
-    let times = nodes.iter().filter_map(|node| node.span.times);
+    let totals = totals.filter(|_| coverage.usage.is_complete());
+    let times = turn.nodes.iter().filter_map(|node| node.span.times);
     let whole = times.reduce(|[start, end], [from, to]| [start.min(from), end.max(to)]);
-    trace.total_duration_ms = RawSpan { times: whole, ..RawSpan::default() }.duration_ms();
-    trace
+    let trace = Trace::new(spans, coverage);
+    Trace {
+        target_error: turn.fault(reply),
+        other_text: turn.beside_calls(reply),
+        total_llm_calls: trace.total_llm_calls.filter(|calls| *calls > 0),
+        total_tokens: totals.and_then(|totals| totals.tokens),
+        total_cost_usd: totals.and_then(|totals| totals.cost_usd),
+        total_duration_ms: RawSpan { times: whole, ..RawSpan::default() }.duration_ms(),
+        ..trace
+    }
 }
 
-/// A tool call may show as a span, in a model's reply, or as both; it is listed once.
-fn spans(in_time: &[&Node], nodes: &[Node]) -> Vec<Span> {
+fn coverage(turn: &Turn, spans: &[Span]) -> Coverage {
+    let mut coverage = Coverage::COMPLETE;
+    let models = || turn.nodes.iter().filter(|node| node.kind == SpanKind::LlmCall);
+    let replies =
+        models().flat_map(|node| node.outputs.iter().map(move |steps| (node, &steps[..])));
+    turn.nodes.iter().for_each(|node| coverage.and(&node.coverage));
+    for (node, steps) in replies.chain(turn.echoes()) {
+        for step in steps {
+            // The span states its own usage, and the user does not read what a tool's model says.
+            coverage.tool_calls.and(&step.coverage.tool_calls);
+            coverage.words.and(if node.in_tool {
+                &Completeness::Complete
+            } else {
+                &step.coverage.words
+            });
+        }
+    }
+    let is_unrecorded = |node: &Node| node.outputs.is_empty() && node.span.error.is_none();
+    let tools = || turn.nodes.iter().filter(|node| node.kind == SpanKind::ToolCall);
+    let last_tool = tools().map(|node| node.span.start()).max();
+    // Without a tool span, only the models' own replies can show that no tool was called.
+    if last_tool.is_none() && models().next().is_none() {
+        coverage.tool_calls.and(&Completeness::partial(NO_MODEL_CALL));
+    } else if last_tool.is_none() && models().any(is_unrecorded) {
+        coverage.tool_calls.and(&Completeness::partial(NO_REPLIES));
+    }
+    let has_calls = |step: &Step| step.calls().next().is_some();
+    let lacks_its_call = |node: &Node| {
+        let is_followed = last_tool.is_some_and(|start| start >= node.span.start());
+        node.asks_for_tools() && !is_followed && !node.outputs.iter().flatten().any(has_calls)
+    };
+    if models().any(lacks_its_call) {
+        coverage.tool_calls.and(&call_missing());
+    }
+    // What was said beside a call shows only in the message that made it.
+    let called = spans.iter().any(|span| !span.tool_calls.is_empty());
+    let hides_words = turn.own_calls().iter().rev().skip(1).any(|call| is_unrecorded(call));
+    if called && hides_words && !turn.own_steps().any(has_calls) {
+        coverage.words.and(&Completeness::partial(NO_REPLIES));
+    }
+    coverage
+}
+
+/// A tool call may show as a span, in a model's reply, in what a later model was sent or in what
+/// the agent returned. It is listed once.
+fn spans(turn: &Turn) -> Vec<Span> {
+    let mut in_time: Vec<&Node> = turn.nodes.iter().collect();
+    in_time.sort_by_key(|node| node.span.start());
     let models = || in_time.iter().enumerate().filter(|(_, node)| node.kind == SpanKind::LlmCall);
     let mut results = Results::of(models().flat_map(|(_, node)| {
-        let fresh = node.input.rsplit(|message| message.role == Role::Assistant).next();
-        fresh.unwrap_or_default().iter().flat_map(Message::tool_results)
+        let fresh = node.input.rsplit(Step::is_agents).next().unwrap_or_default();
+        fresh.iter().flat_map(Step::results)
     }));
-    let mut spans: Vec<Vec<Span>> = in_time.iter().map(|node| vec![span(node, nodes)]).collect();
-    let mut tools = ToolSpans::of(in_time);
+    let mut spans: Vec<_> = in_time.iter().map(|node| vec![span(node, &turn.nodes)]).collect();
+    let (mut tools, mut listed) = (ToolSpans::of(&in_time), Listed::default());
     for (place, node) in models() {
-        for call in node.output.iter().flat_map(Message::tool_calls) {
-            let asked = results.pair(call);
+        let mut own_results = Results::of(node.outputs.iter().flatten().flat_map(Step::results));
+        let mut in_reply = Listed::default();
+        let accounts = node.outputs.iter().map(|steps| steps.iter().flat_map(Step::calls));
+        for (_, call) in accounts.flat_map(|calls| in_reply.join(calls)) {
+            let asked = ToolUse::of(call, own_results.take(call).or_else(|| results.take(call)));
+            listed.add(call);
             match tools.claim(call) {
                 Some(tool) => complete(&mut spans[tool][0], asked),
                 None => spans[place].push(tool_span(asked)),
             }
         }
     }
-    spans.into_iter().flatten().collect()
+    for (place, node) in in_time.iter().enumerate() {
+        if node.kind == SpanKind::ToolCall && !tools.claimed[place] {
+            let (id, name) = (node.span.tool_call_id(), node.span.tool_name());
+            listed.add(&ToolCall { id, name, arguments: String::new() });
+        }
+    }
+    let mut echoed = Vec::new();
+    for (_, steps) in turn.echoes() {
+        let mut results = Results::of(steps.iter().flat_map(Step::results));
+        let added = listed.join(steps.iter().flat_map(Step::calls));
+        echoed.extend(added.into_iter().map(|(_, call)| results.pair(call)));
+    }
+    let mut spans: Vec<_> =
+        spans.into_iter().flatten().chain(echoed.into_iter().map(tool_span)).collect();
+    // The model that was sent the most results shows whether one of them has no call.
+    let sent = models()
+        .map(|(_, node)| Vec::from_iter(from_question(&node.input).iter().flat_map(Step::results)));
+    let mut unanswered = Unanswered::of(spans.iter().map(|span| span.tool_calls.len()).sum());
+    let mut results = sent.max_by_key(Vec::len).unwrap_or_default();
+    results.sort_by_key(|result| !result.name.is_empty() && !listed.has(&result.name));
+    spans.extend(
+        results.into_iter().filter_map(|result| unanswered.missing_call(result)).map(tool_span),
+    );
+    spans
 }
 
 /// The places of the tool spans, by call id and by name.
@@ -104,13 +182,12 @@ fn complete(span: &mut Span, asked: ToolUse) {
 fn span(node: &Node, nodes: &[Node]) -> Span {
     let raw = node.span;
     let id = |node: &Node| Some(node.span.id.clone()).filter(|id| !id.is_empty());
-    let reasons = raw.attribute(&["gen_ai.response.finish_reasons"]);
     let content = match node.kind {
         SpanKind::ToolCall => tool_span(raw.tool_use()),
         SpanKind::LlmCall => Span {
             name: raw.name.clone(),
             output_data: node.said().into(),
-            stop_reason: some_text(&reasons[0]),
+            stop_reason: node.stop_reason.clone(),
             ..model_span(node.call.clone())
         },
         _ => step(node),
@@ -138,7 +215,7 @@ fn step(node: &Node) -> Span {
         },
         // A framework's steps each repeat the whole conversation, which is kept once elsewhere.
         input_data: if node.input.is_empty() { input } else { Default::default() },
-        output_data: if node.output.is_empty() { output } else { node.said().into() },
+        output_data: if node.outputs.is_empty() { output } else { node.said().into() },
         from_agent: some_text(raw.attribute(&["gen_ai.handoff.from_agent"])),
         to_agent: raw.handed_to(),
         guardrail_name: (node.kind == SpanKind::Guardrail).then(|| named("gen_ai.guardrail.name")),

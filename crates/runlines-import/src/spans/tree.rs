@@ -1,12 +1,21 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use runlines_core::trace::{LlmCall, SpanKind};
-use runlines_core::{Message, Role};
+use runlines_core::trace::{LlmCall, SpanKind, unfinished};
+use runlines_core::{Coverage, Role};
+use serde_json::Value;
 
 use super::RawSpan;
+use super::billing::is_billed;
 use super::conventions::{INPUT, OUTPUT};
-use crate::messages::parts;
+use super::turn::from_question;
+use crate::json::{fields, first, items};
+use crate::messages::{Step, messages, unread_calls};
+use crate::usage;
+
+const CUT_SHORT: &str = "a span's messages are cut short; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT";
+const CLIPPED: &str = "a span lost attributes or events to a limit of its SDK; raise \
+    OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT and OTEL_SPAN_EVENT_COUNT_LIMIT";
 
 /// A span that says something about the agent.
 pub(super) struct Node<'a> {
@@ -16,9 +25,15 @@ pub(super) struct Node<'a> {
     pub parent: Option<usize>,
     /// Whether it ran inside a tool, as a subagent does.
     pub in_tool: bool,
-    pub input: Vec<Message>,
-    pub output: Vec<Message>,
+    pub input: Vec<Step>,
+    /// Each account of what came out of it, the best first. None is empty.
+    pub outputs: Vec<Vec<Step>>,
     pub call: LlmCall,
+    pub stop_reason: Option<String>,
+    /// Of the span itself. Its messages have their own.
+    pub coverage: Coverage,
+    /// Whether its output is only a string, which may be a client's summary of the reply.
+    has_bare_output: bool,
 }
 
 /// The spans that matter, parents first, with each model call once.
@@ -99,42 +114,136 @@ fn merge_layers(nodes: &mut [Node]) {
 impl<'a> Node<'a> {
     fn of(span: &'a RawSpan, parent: Option<usize>, earlier: &[Node]) -> Option<Self> {
         let kind = span.kind();
-        let [mut input, mut output] = [INPUT, OUTPUT].map(|side| span.messages(&side));
-        if kind == SpanKind::Other
-            && input.is_empty()
-            && [INPUT, OUTPUT].iter().all(|side| span.value(side).is_null())
-        {
-            return None;
-        }
-        if kind == SpanKind::LlmCall {
-            let sides = [(&mut input, INPUT, Role::User), (&mut output, OUTPUT, Role::Assistant)];
-            for (messages, side, role) in sides.into_iter().filter(|side| side.0.is_empty()) {
-                let plain = Some(span.value(&side)).filter(|value| value.is_string());
-                messages.extend(plain.map(|text| Message::new(role, parts(&text))));
-            }
-        }
-        input.splice(0..0, span.instructions());
         let outer = parent.map(|parent| &earlier[parent]);
-        let in_tool = outer.is_some_and(|outer| outer.in_tool || outer.kind == SpanKind::ToolCall);
-        Some(Self { span, kind, parent, in_tool, input, output, call: span.model_call() })
+        let mut node = Self {
+            span,
+            kind,
+            parent,
+            in_tool: outer.is_some_and(|outer| outer.in_tool || outer.kind == SpanKind::ToolCall),
+            input: input(span, kind),
+            outputs: Vec::new(),
+            call: span.model_call(),
+            stop_reason: span.stop_reason(),
+            coverage: span.coverage(kind),
+            has_bare_output: false,
+        };
+        if kind != SpanKind::ToolCall {
+            node.read_outputs();
+        }
+        let says_nothing = kind == SpanKind::Other
+            && node.input.is_empty()
+            && node.outputs.is_empty()
+            && node.coverage.is_complete()
+            && !is_billed(&node)
+            && [INPUT, OUTPUT].iter().all(|side| span.value(side).is_null());
+        if span.is_clipped && kind != SpanKind::ToolCall && span.value(&OUTPUT).is_null() {
+            node.coverage.and(&Coverage::partial(CLIPPED));
+        }
+        node.input.splice(0..0, span.instructions());
+        (!says_nothing).then_some(node)
+    }
+
+    fn read_outputs(&mut self) {
+        let (span, agent) = (self.span, Some(Role::Assistant));
+        let is_model = self.kind == SpanKind::LlmCall;
+        let lists =
+            span.message_lists(&OUTPUT).chain(span.split_reply().map(std::borrow::Cow::Owned));
+        self.outputs = lists.map(|list| reply(&list)).filter(|steps| !steps.is_empty()).collect();
+        let value = span.value(&OUTPUT);
+        let steps = messages(&value, agent.filter(|_| is_model));
+        if lists_messages(&value, &steps) && !value.is_string() {
+            self.outputs.push(steps);
+        } else if is_model && self.outputs.is_empty() {
+            self.has_bare_output = true;
+            self.outputs.extend(Some(reply(&value)).filter(|steps| !steps.is_empty()));
+        }
+        for steps in self.outputs.iter().filter(|_| is_model) {
+            steps.iter().for_each(|step| usage::join(&mut self.call, &step.call));
+        }
     }
 
     fn complete_from(&mut self, outer: &mut Node) {
-        for (own, other) in
-            [(&mut self.input, &mut outer.input), (&mut self.output, &mut outer.output)]
-        {
-            if own.is_empty() {
-                *own = std::mem::take(other);
-            }
+        if self.input.is_empty() {
+            self.input = std::mem::take(&mut outer.input);
         }
-        self.call.tokens_in = self.call.tokens_in.or(outer.call.tokens_in);
-        self.call.tokens_out = self.call.tokens_out.or(outer.call.tokens_out);
-        self.call.cost_usd = self.call.cost_usd.or(outer.call.cost_usd);
+        if self.outputs.is_empty()
+            || (self.has_bare_output && !outer.has_bare_output && !outer.outputs.is_empty())
+        {
+            self.has_bare_output = outer.has_bare_output;
+            self.outputs.clear();
+        }
+        self.outputs.append(&mut outer.outputs);
+        self.stop_reason = self.stop_reason.take().or(outer.stop_reason.clone());
+        usage::join(&mut self.call, &outer.call);
     }
 
-    /// The text of the agent's last message here.
+    /// The text of the agent's last message here. Text beside a call counts if there is no other.
     pub(super) fn said(&self) -> Option<String> {
-        let last = self.output.iter().rfind(|message| message.role == Role::Assistant)?;
-        Some(last.text().into_owned()).filter(|text| !text.is_empty())
+        let last = |steps: &Vec<Step>| {
+            let [beside, closing] =
+                from_question(steps).iter().rfind(|step| step.is_agents())?.words();
+            closing.or(beside)
+        };
+        self.outputs.iter().find_map(last)
     }
+
+    /// The last message of each account of its output.
+    fn endings(&self) -> impl Iterator<Item = &Step> {
+        self.outputs.iter().filter_map(|steps| steps.last())
+    }
+
+    pub(super) fn asks_for_tools(&self) -> bool {
+        let own = Step { stop_reason: self.stop_reason.clone(), ..Step::empty() };
+        self.endings().chain([&own]).any(Step::asks_for_tools)
+    }
+
+    /// Why its output is no whole reply.
+    pub(super) fn fault(&self) -> Option<String> {
+        let stopped = || unfinished(self.stop_reason.as_deref()?);
+        self.span.error.clone().or_else(stopped).or_else(|| self.endings().find_map(Step::fault))
+    }
+}
+
+fn input(span: &RawSpan, kind: SpanKind) -> Vec<Step> {
+    let lists = span.message_lists(&INPUT).chain([span.value(&INPUT)]);
+    let read = |list: std::borrow::Cow<'_, Value>| {
+        let speaker = Some(Role::User).filter(|_| kind == SpanKind::LlmCall && list.is_string());
+        Some(messages(&list, speaker)).filter(|steps| lists_messages(&list, steps))
+    };
+    lists.filter_map(read).next().unwrap_or_default()
+}
+
+/// A span's value may be any JSON. It is messages if one of them is known, or if it says so.
+fn lists_messages(value: &Value, steps: &[Step]) -> bool {
+    let is_message =
+        |one: &Value| one["role"].is_string() && !first(one, &["content", "parts"]).is_null();
+    let says_so = first(value, &["messages", "contents"])[0].is_object()
+        || [value, &value[0], &value["content"], &value[0]["message"]].into_iter().any(is_message);
+    steps.iter().any(Step::is_known) || (says_so && !steps.is_empty())
+}
+
+/// What is known to be a reply, whatever its shape.
+fn reply(value: &Value) -> Vec<Step> {
+    let steps = messages(value, Some(Role::Assistant));
+    let is_marked = |text: &str| {
+        ["\"role\"", "\"tool_calls\"", "\"choices\""].iter().any(|key| text.contains(key))
+    };
+    match value {
+        Value::String(text) if text.starts_with(['[', '{']) && is_marked(text) => {
+            vec![Step { coverage: Coverage::partial(CUT_SHORT), ..Step::unknown(value) }]
+        }
+        // With nothing in it that marks a message or a call, it is the model's structured output.
+        _ if !steps.is_empty() && !steps.iter().any(Step::is_known) && !has_marks(value) => {
+            let coverage = unread_calls(&serde_json::json!({"output": value}));
+            let text = messages(&value.to_string().into(), Some(Role::Assistant));
+            text.into_iter().map(|step| Step { coverage: coverage.clone(), ..step }).collect()
+        }
+        _ => steps,
+    }
+}
+
+fn has_marks(value: &Value) -> bool {
+    let is_mark = |key: &str| ["role", "type", "content", "parts", "finish_reason"].contains(&key);
+    items(value).iter().any(has_marks)
+        || fields(value).any(|(key, field)| is_mark(key) || has_marks(field))
 }

@@ -1,4 +1,5 @@
 mod messages;
+mod more_formats;
 mod personal_data;
 mod public_data;
 mod refusals;
@@ -16,7 +17,9 @@ fn only(document: &Value) -> Conversation {
 
 fn lines(conversation: &Conversation) -> Vec<String> {
     let exchanges = conversation.exchanges.iter();
-    exchanges.map(|exchange| format!("{} > {}", exchange.user.text(), exchange.reply)).collect()
+    exchanges
+        .map(|exchange| format!("{} > {}", exchange.user.text(), exchange.reply.closing_text()))
+        .collect()
 }
 
 fn calls(trace: &Trace) -> Vec<String> {

@@ -1,4 +1,3 @@
-use runlines_core::trace::Trace;
 use runlines_core::{Message, Part};
 use runlines_import::read;
 use serde_json::{Value, json};
@@ -68,7 +67,9 @@ fn a_plain_log_shows_nothing_about_tools() {
     assert_eq!(lines(&found), ["a\nb > c"]);
     assert_eq!(found.greeting.as_deref(), Some("Hello"));
     assert_eq!(found.unanswered, Some(Message::user("bye")));
-    assert_eq!(found.exchanges[0].trace, Trace::words_only());
+    let trace = &found.exchanges[0].trace;
+    assert_eq!((trace.tools_observed(), trace.total_llm_calls), (false, None));
+    assert!(trace.coverage.words.is_complete());
 }
 
 #[test]

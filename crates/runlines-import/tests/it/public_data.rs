@@ -72,7 +72,7 @@ fn every_trace_gives_its_question_answer_and_tool_calls() {
         );
         let exchange = &found[0].exchanges[0];
         assert!(exchange.user.text().starts_with(question), "{file}: {:?}", exchange.user);
-        assert!(exchange.reply.starts_with(answer), "{file}: {}", exchange.reply);
+        assert!(exchange.reply.closing_text().starts_with(answer), "{file}: {:?}", exchange.reply);
         assert_eq!((exchange.trace.total_tokens, exchange.trace.tools_observed()), (tokens, true));
         let calls = crate::calls(&exchange.trace);
         assert_eq!(calls.len(), tools.len(), "{file}");
@@ -114,7 +114,7 @@ fn agentci_goldens_give_their_answers_and_tools() {
         ("v1-legacy-wrapper", "Based on our documentation", &["search_kb"]),
     ] {
         let exchange = &conversations(&format!("agentci/goldens/{file}.json"))[0].exchanges[0];
-        assert!(exchange.reply.starts_with(answer), "{file}");
+        assert!(exchange.reply.closing_text().starts_with(answer), "{file}");
         assert_eq!(exchange.trace.tool_names(), tools);
     }
 }

@@ -1,4 +1,4 @@
-use runlines_import::{MAX_FILE_BYTES, otlp_spans, read};
+use runlines_import::{otlp_spans, read};
 
 #[test]
 fn a_file_that_cannot_be_read_says_why() {
@@ -9,15 +9,13 @@ fn a_file_that_cannot_be_read_says_why() {
         (b"{\"messages\": []}\n{oops", "line 2 column 2"),
         (deep.as_bytes(), "recursion limit"),
         (br#"[{"messages": []}, {"a": 1}]"#, "record 2 is in no known format; runlines reads mess"),
-        (br#"[{"role": "user"}, {"role": "chef"}]"#, r#"message 2 has the role "chef""#),
+        (br#"[{"role": "user"}, {"role": "chef"}]"#, r#"a message with the role "chef""#),
         (br#"[{"name": "GET /health", "start_time": 1, "end_time": 2}]"#, "holds no conversation"),
     ];
     for (file, expected) in cases {
         let error = read(file).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
-    let error = read(vec![0; MAX_FILE_BYTES + 1]).unwrap_err();
-    assert!(error.to_string().contains("larger than 256 MiB"));
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn protobuf_and_json_give_the_same_trace() {
     assert_eq!(otlp_spans(text, "Application/JSON; charset=utf-8").unwrap(), spans);
     assert_eq!(spans[0].trace_id, "00112233445566778899aabbccddeeff");
 
-    let trace = trace_of(&spans);
+    let trace = trace_of(&spans, "");
     assert_eq!(calls(&trace), [r#"find_order {"id":7} failed: no such order"#]);
     assert_eq!((trace.total_tokens, trace.total_cost_usd), (Some(42), Some(0.25)));
     assert_eq!((trace.tools_observed(), trace.total_duration_ms), (true, Some(900.0)));
@@ -45,8 +45,8 @@ fn protobuf_and_json_give_the_same_trace() {
 
     spans.reverse();
     spans.extend(spans.clone());
-    assert_eq!(trace_of(&spans), trace);
-    assert_eq!(trace_of(&[]), runlines_core::trace::Trace::words_only());
+    assert_eq!(trace_of(&spans, ""), trace);
+    assert!(!trace_of(&[], "").tools_observed());
 }
 
 #[test]
@@ -106,4 +106,20 @@ fn a_list_of_langfuse_observations_is_not_taken_for_messages() {
         "input": {"query": "a"}, "output": "A",
     });
     assert_eq!(lines(&only(&json!({"data": [agent]}))), ["a > A"]);
+}
+
+#[test]
+fn live_spans_break_a_turn_only_if_the_call_that_wrote_the_reply_was_cut_off() {
+    let cut_off = |mut span: Value| {
+        span["attributes"]["gen_ai.response.finish_reasons"] = json!(["length"]);
+        span
+    };
+    let error = |spans: [Value; 2]| {
+        let body = json!({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}).to_string();
+        let spans = otlp_spans(body.as_bytes(), "application/json").unwrap();
+        trace_of(&spans, "It is in Oslo").target_error
+    };
+    let (reply, label) = (chat(10, &["Where?", "It is in Oslo"]), chat(20, &["Safe?", "s"]));
+    assert_eq!(error([reply.clone(), cut_off(label.clone())]), None);
+    assert!(error([cut_off(reply), label]).unwrap().contains("cut off"));
 }

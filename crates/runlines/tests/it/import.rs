@@ -70,6 +70,9 @@ fn a_drafted_suite_loads_and_replaces_no_file() {
 fn one_bad_file_imports_nothing() {
     let project = with_log().with_file("notes.txt", "hello");
     project.run("import log.jsonl notes.txt").exits(2).tells("cannot import notes.txt");
+    project.write("late.jsonl", project.read("log.jsonl").repeat(50) + "\n{\"a\": 1}");
+    project.run("import late.jsonl --to-suite draft.yaml").exits(2).tells("record 201");
+    assert!(!project.path("runs").exists() && !project.path("draft.yaml").exists());
     project.run("import log.jsonl --trial 7").exits(2).tells("`trial` 7");
     assert_eq!(project.last_run(), None);
 }
@@ -113,7 +116,8 @@ fn every_public_trace_becomes_a_run_with_its_messages_and_tool_calls() {
             stored.extend(record.answers().map(turn));
         }
         let read = runlines_import::read(bytes).unwrap().into_iter().flat_map(|c| c.exchanges);
-        let mut read: Vec<_> = read.map(|e| (e.reply, e.trace.tool_calls().count())).collect();
+        let mut read: Vec<_> =
+            read.map(|e| (e.reply.text().into_owned(), e.trace.tool_calls().count())).collect();
         stored.sort();
         read.sort();
         assert_eq!(stored, read, "{}", file.display());

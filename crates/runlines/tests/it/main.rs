@@ -20,6 +20,7 @@ mod gate_rules;
 mod generate;
 mod getting_started;
 mod import;
+mod import_evidence;
 mod improving;
 mod limits;
 mod manual;

@@ -1,18 +1,18 @@
-use std::io::{Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use runlines_core::suite::{RunSettings, Suite};
 use runlines_core::text::counted;
 use runlines_engine::Cast;
+use runlines_engine::journal::JournalError;
 use runlines_engine::run::{Header, Origin, Plan, Run, imported_history};
-use runlines_import::{Conversation, ImportError, MAX_FILE_BYTES};
+use runlines_import::{Counts, Task, Tasks, read_each};
 use runlines_report::words::{headline, near};
 use runlines_report::{Exit, Report};
 
 use super::draft::draft;
 use super::privacy::{Privacy, PrivacyFlags};
-use super::tasks::{Task, tasks_of};
 use crate::cli::shared::{Done, Failure, play, say, tell, warn};
 
 #[derive(clap::Args)]
@@ -35,17 +35,14 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let (mut conversations, mut privacy) =
-            (self.conversations()?, Privacy::new(&self.privacy)?);
-        conversations.iter_mut().try_for_each(|talk| privacy.apply(talk))?;
-        let tasks = tasks_of(conversations);
+        let mut privacy = Privacy::new(&self.privacy)?;
+        let tasks = self.tasks(&mut privacy)?;
         let suite = self.suite(&tasks)?;
         if let Some(file) = &self.to_suite {
             write_draft(file, &suite.name, &tasks)?;
         }
-        let all = || tasks.iter().flat_map(|task| &task.conversations);
-        let (total, broken) = (all().count(), all().filter(|talk| talk.error.is_some()).count());
-        let judged = all().filter(|talk| talk.error.is_none() && talk.verdict.is_some()).count();
+        let Counts { conversations: total, judged, broken, unread, why_unread } =
+            tasks.counts.clone();
         let report = self.store(suite, tasks).await?;
         runlines_report::html::Front::keep_for(&report);
 
@@ -56,6 +53,9 @@ impl Args {
             headline(&report).iter().for_each(tell);
         }
         let dir = near(&report.run.dir).display();
+        if let Some(why) = why_unread {
+            warn(format_args!("in {unread}, not all that the agent said could be read: {why}"));
+        }
         if broken > 0 {
             warn(format_args!("{broken} cannot be judged; `runlines report {dir}` says why"));
         }
@@ -68,22 +68,36 @@ impl Args {
         Ok(Exit::Holds)
     }
 
-    fn conversations(&self) -> Result<Vec<Conversation>, Failure> {
-        let mut conversations = Vec::new();
+    /// Reads every file to its end, so that a bad record is found before anything is stored.
+    fn tasks(&self, privacy: &mut Privacy) -> Result<Tasks, Failure> {
+        // The disk of the run has room for it, and the system's temporary folder may be in memory.
+        let output_dir = std::path::absolute(&self.output_dir)?;
+        let scratch = output_dir.ancestors().find(|dir| dir.is_dir()).unwrap_or(&output_dir);
+        let mut tasks = Tasks::new(scratch, runlines_suite::slug)?;
+        let mut absent: Vec<u64> = self.trials.clone();
         for file in &self.files {
-            conversations.extend(read(file)?);
+            let read = read_each(fs_err::File::open(file)?, scratch, |mut conversation| {
+                let trial = conversation.trial.filter(|trial| self.trials.contains(trial));
+                match trial {
+                    Some(trial) => absent.retain(|wanted| *wanted != trial),
+                    None if !self.trials.is_empty() => return Ok(()),
+                    None => {}
+                }
+                // Every conversation passes here before it has a case id, and before it is stored.
+                privacy.apply(&mut conversation)?;
+                tasks.add(&conversation)
+            });
+            read.map_err(|error| {
+                Failure::new(format!("cannot import {}: {error}", file.display()))
+            })?;
         }
-        let has_trial = |trial: u64| conversations.iter().any(|talk| talk.trial == Some(trial));
-        if let Some(absent) = self.trials.iter().find(|trial| !has_trial(**trial)) {
-            return Err(Failure::new(format!("no conversation has the `trial` {absent}")));
+        match absent.first() {
+            Some(trial) => Err(Failure::new(format!("no conversation has the `trial` {trial}"))),
+            None => Ok(tasks),
         }
-        if !self.trials.is_empty() {
-            conversations.retain(|talk| talk.trial.is_some_and(|n| self.trials.contains(&n)));
-        }
-        Ok(conversations)
     }
 
-    fn suite(&self, tasks: &[Task]) -> Result<Suite, Failure> {
+    fn suite(&self, tasks: &Tasks) -> Result<Suite, Failure> {
         let (dir, output_dir) = (std::env::current_dir()?, std::path::absolute(&self.output_dir)?);
         Ok(Suite {
             name: self.files[0].file_stem().unwrap_or_default().to_string_lossy().into(),
@@ -91,45 +105,39 @@ impl Args {
             improve_dir: dir.join("improvements"),
             dir,
             run: RunSettings { output_dir, ..RunSettings::default() },
-            cases: tasks.iter().map(|task| task.case().into()).collect(),
+            cases: tasks.iter().map(|task| task.case().map(Arc::new)).collect::<io::Result<_>>()?,
             ..Suite::default()
         })
     }
 
-    async fn store(&self, suite: Suite, tasks: Vec<Task>) -> Result<Report, Failure> {
+    async fn store(&self, suite: Suite, tasks: Tasks) -> Result<Report, Failure> {
         let env = runlines_suite::environment(&suite.dir)?;
         let cast = Arc::new(Cast::new(suite.into(), env, None).await?);
-        let plan = Plan::ByCase(tasks.iter().map(|task| task.conversations.len() as u32).collect());
-        let mut histories = tasks.into_iter().enumerate().flat_map(|(place, task)| {
-            let trials = plan.trials_of(&cast.suite().cases, place).zip(task.conversations);
-            trials.map(|(trial, conversation)| Ok((trial.id, imported_history(conversation))))
+        let plan = Plan::ByCase(tasks.iter().map(Task::repeats).collect());
+        let mut histories = tasks.iter().enumerate().flat_map(|(place, task)| {
+            let trials = plan.trials_of(&cast.suite().cases, place).zip(task.conversations());
+            trials.map(|(trial, conversation)| {
+                let conversation = conversation.map_err(|error| JournalError(error.to_string()))?;
+                Ok((trial.id, imported_history(conversation)))
+            })
         });
         let header = Header::new(Origin::Import(self.files.clone()));
         let mut run = Run::create(&cast, &header, &plan, &mut histories)?;
+        // The spool's space is free again before the conversations' files are written.
+        drop(histories);
+        drop(tasks);
         // Nothing is left to play, so this only writes each conversation's files.
         play(&mut run, &cast, false).await?;
         Ok(Report::of(run.close()?)?)
     }
 }
 
-fn read(file: &Path) -> Result<Vec<Conversation>, Failure> {
-    let refused = |error| Failure::new(format!("cannot import {}: {error}", file.display()));
-    let opened = fs_err::File::open(file)?;
-    let length = opened.metadata()?.len();
-    if length > MAX_FILE_BYTES as u64 {
-        return Err(refused(ImportError::TooLarge { limit: MAX_FILE_BYTES }));
-    }
-    let mut bytes = Vec::with_capacity(length as usize);
-    opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    runlines_import::read(bytes).map_err(refused)
-}
-
-fn write_draft(file: &Path, name: &str, tasks: &[Task]) -> Result<(), Failure> {
+fn write_draft(file: &Path, name: &str, tasks: &Tasks) -> Result<(), Failure> {
     if file.exists() {
         let file = file.display();
         return Err(Failure::new(format!("{file} exists already\nGive --to-suite a new file.")));
     }
-    let (text, cases) = draft(name, tasks);
+    let (text, cases) = draft(name, tasks)?;
     if cases == 0 {
         return Err(Failure::new("no suite can be drafted, since no user's message was recorded"));
     }

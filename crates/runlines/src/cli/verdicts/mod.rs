@@ -5,7 +5,6 @@ mod draft;
 mod import;
 mod privacy;
 mod regrade;
-mod tasks;
 
 pub(super) use against::{AgainstFlags, baseline_for};
 pub(super) use command::Command;
