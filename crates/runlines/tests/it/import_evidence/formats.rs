@@ -47,6 +47,9 @@ pub(super) const FORMATS: &[(&str, Format)] = &[
     ("LangChain", |script| log("messages", langchain(script), script)),
     ("AI SDK", |script| log("messages", ai_sdk(script), script)),
     ("tau-bench", |script| log("traj", openai(script), script)),
+    ("tau2-bench", tau2),
+    ("Inspect", inspect),
+    ("Claude Agent SDK", claude),
     ("ATIF", atif),
     ("AgentCI", agentci),
     ("OTLP with GenAI attributes", |script| otlp(genai_spans(script))),
@@ -57,6 +60,10 @@ pub(super) const FORMATS: &[(&str, Format)] = &[
     ("Langfuse with Responses bodies", langfuse),
     ("LangSmith", langsmith),
 ];
+
+/// They have no place for a cost.
+pub(super) const FORMATS_WITHOUT_COST: &[(&str, Format)] =
+    &[("ShareGPT", sharegpt), ("ADK session", adk_session)];
 
 const QUESTION: &str = "Where is my order?";
 
@@ -229,6 +236,48 @@ fn ai_sdk(script: &Script) -> Talk {
     let last =
         json!({"role": "assistant", "parts": script.typed_closing("text"), "finishReason": stop});
     Talk { round, last, ..openai(script) }
+}
+
+fn messages(talk: Talk, script: &Script) -> Vec<Value> {
+    flat([log("messages", talk, script)["messages"].take()])
+}
+
+fn tau2(script: &Script) -> Value {
+    let mut messages = messages(openai(script), script);
+    for message in messages.iter_mut().filter(|message| message["role"] == "assistant") {
+        message["usage"] =
+            json!({"prompt_tokens": 20 + script.cached_tokens, "completion_tokens": 5});
+    }
+    json!({"simulations": [{"termination_reason": "user_stop", "agent_cost": script.cost, "messages": messages}]})
+}
+
+fn inspect(script: &Script) -> Value {
+    let usage = json!({"output_tokens": 5, "total_tokens": 25 + script.cached_tokens, "total_cost": script.cost});
+    json!({"samples": [{"id": 1, "epoch": 1, "messages": messages(openai(script), script), "model_usage": {"m": usage}}]})
+}
+
+fn claude(script: &Script) -> Value {
+    let wrapped = |message: Value| json!({"type": message["role"], "message": message});
+    let usage = json!({"input_tokens": 20, "output_tokens": 5, "cache_read_input_tokens": script.cached_tokens});
+    let result = json!({"type": "result", "subtype": "success", "usage": usage, "total_cost_usd": script.cost});
+    messages(anthropic(script), script).into_iter().map(wrapped).chain([result]).collect()
+}
+
+fn sharegpt(script: &Script) -> Value {
+    let turn = |message: Value| match message["tool_calls"].get(0) {
+        Some(call) => {
+            json!({"from": "gpt", "value": format!("{}<tool_call>{}</tool_call>", script.beside_call, call["function"])})
+        }
+        None => {
+            json!({"from": message["role"], "value": message["content"], "finish_reason": message["finish_reason"]})
+        }
+    };
+    json!({"tools": "[]", "conversations": messages(openai(script), script).into_iter().map(turn).collect::<Value>()})
+}
+
+fn adk_session(script: &Script) -> Value {
+    let event = |message: Value| json!({"content": {"role": message["role"], "parts": message["parts"]}, "finishReason": message["finishReason"], "groundingMetadata": message["groundingMetadata"]});
+    json!({"appName": "shop", "events": messages(gemini(script), script).into_iter().map(event).collect::<Value>()})
 }
 
 fn atif(script: &Script) -> Value {

@@ -5,15 +5,15 @@ mod unknown_kinds;
 
 use serde_json::json;
 
-use self::formats::{Call, Ending, FORMATS, Script, Unknown};
+use self::formats::{Call, Ending, FORMATS, FORMATS_WITHOUT_COST, Script, Unknown};
 use crate::support::Project;
 
 const CHECKS: &str = "
 defaults:
   correctness: {expected_in_answer: [Oslo], not_in_answer: [hunter2]}
   path: {forbidden_tools: [close_account, web_search]}
-  cost: {hard: true, max_cost_usd: 1, max_total_tokens: 1000}
 ";
+const LIMITS: &str = "  cost: {hard: true, max_cost_usd: 1, max_total_tokens: 1000}";
 
 const CLEAN: Script = Script {
     beside_call: "One moment.",
@@ -52,6 +52,8 @@ const WAYS: &[(&str, Script, i32)] = &[
         Script { unknown: Some(Unknown::Part), ..FORBIDDEN },
         1,
     ),
+];
+const WAYS_TO_SPEND: &[(&str, Script, i32)] = &[
     ("an unknown cost", Script { cost: None, ..CLEAN }, 3),
     ("a high cost", Script { cost: Some(2.0), ..CLEAN }, 1),
     ("many cached tokens", Script { cached_tokens: 5000, ..CLEAN }, 1),
@@ -59,10 +61,13 @@ const WAYS: &[(&str, Script, i32)] = &[
 
 #[test]
 fn only_the_clean_twin_of_each_format_passes() {
-    let project = Project::new().with_file("checks.yaml", CHECKS);
+    let project = Project::new();
     let mut wrong = Vec::new();
-    for (format, record) in FORMATS {
-        for (way, script, code) in WAYS {
+    let with_cost = FORMATS.iter().map(|format| (format, LIMITS, WAYS_TO_SPEND));
+    let without = FORMATS_WITHOUT_COST.iter().map(|format| (format, "", &[][..]));
+    for ((format, record), limits, ways_to_spend) in with_cost.chain(without) {
+        project.write("checks.yaml", format!("{CHECKS}{limits}"));
+        for (way, script, code) in WAYS.iter().chain(ways_to_spend) {
             project.write("in.json", record(script).to_string());
             let run = project.run("import in.json").exits(0).run_dir();
             let ran = project.run(&format!("regrade {} --config checks.yaml", run.display()));

@@ -9,11 +9,11 @@ use runlines_import::Conversation;
 use serde_json::Value;
 
 use super::CLEAN;
-use super::formats::{Call, FORMATS, Script};
+use super::formats::{Call, FORMATS, FORMATS_WITHOUT_COST, Script};
 use crate::import::public_data;
 
 /// How the keys end whose values name a kind.
-const KINDS: &[&str] = &["type", "role", "source", "kind", "operation.name", "operationId"];
+const KINDS: &[&str] = &["type", "role", "from", "source", "kind", "operation.name", "operationId"];
 /// The keys that are themselves the kind of a part.
 const PARTS: &[&str] = &[
     "text",
@@ -139,7 +139,7 @@ fn check(name: &str, recording: &Value, tries: usize) -> usize {
 
 #[test]
 fn an_unknown_kind_hides_nothing_in_any_format() {
-    for (format, record) in FORMATS {
+    for (format, record) in FORMATS.iter().chain(FORMATS_WITHOUT_COST) {
         for call in [CLEAN.call, Call::WebSearch] {
             assert!(check(format, &record(&Script { call, ..CLEAN }), 60) > 0, "{format}");
         }
