@@ -52,8 +52,7 @@ def test_each_handoff_and_call_is_seen_once(name, is_captured, model, monkeypatc
     for trace in (trial.trace for trial in result.trials):
         handoffs = [(s.from_agent, s.to_agent) for s in trace.spans if s.kind == "handoff"]
         assert handoffs == [("triage", "billing")]
-        transfers = ["transfer_to_billing"] * (is_captured or name == "langgraph")
-        assert trace.tool_names == [*transfers, "refund"]
+        assert trace.tool_names == ["transfer_to_billing", "refund"]
         assert trace.tool_calls[-1].result == "order 7 is refunded"
         assert (trace.total_llm_calls, trace.total_tokens) == (3, 45)
         assert (trace.total_cost_usd is not None) == is_captured

@@ -20,7 +20,8 @@ impl Folder {
     }
 
     pub fn knowledge(&self, env: &Env) -> Result<Knowledge, HarnessError> {
-        Ok(Knowledge::new(self.knowledge_file(), self.workspace(), embedder(env)?))
+        Ok(Knowledge::new(self.knowledge_file(), self.workspace(), embedder(env)?)
+            .with_secrets(env.secrets([])))
     }
 
     pub(crate) fn workspace(&self) -> PathBuf {

@@ -7,8 +7,10 @@ mod files;
 mod foreign;
 mod load;
 mod native;
+mod overwrite;
 mod schema;
 pub mod table;
+pub mod user_file;
 mod yaml;
 
 pub use environment::environment;
@@ -18,5 +20,6 @@ pub use load::{
     DEFAULTS_CASE, LoadOptions, Loaded, load, load_text, load_text_with, load_with, read_yaml,
 };
 pub use native::{PLACEHOLDER_QUERIES, checks_nothing, slug};
+pub use overwrite::check_output;
 pub use schema::schema;
 pub use yaml::to_yaml;

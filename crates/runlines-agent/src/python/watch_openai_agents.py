@@ -52,8 +52,10 @@ class Watcher:
     def add_reply(self, span: Any) -> None:
         """Without the SDK's sensitive data, a span has no reply, and only the proxy can see it."""
         if span.error:
-            return self.turn.add_reply("", [], error=str(span.error.get("message")))
+            self.turn.add_reply("", [], error=str(span.error.get("message")))
         response = getattr(span.span_data, "response", None)
+        if response is None or span.error:
+            return
         items = getattr(response, "output", None) or []
         asked = [
             (item.name, parsed(item.arguments)) for item in items if item.type == "function_call"

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use runlines_core::env::Secrets;
 use runlines_core::suite::Case;
 use runlines_core::trace::{Recording, Trace};
+use runlines_suite::user_file;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -115,10 +116,7 @@ impl Baseline {
         let mut document = self.document();
         secrets.hide_in_json(&mut document);
         document["captured_at"] = format!("{:.3}", Timestamp::now()).into();
-        self.file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-        let part = self.file.with_added_extension("part");
-        fs_err::write(&part, format!("{document:#}\n"))?;
-        Ok(fs_err::rename(&part, &self.file)?)
+        Ok(user_file::write(&self.file, format!("{document:#}\n"))?)
     }
 
     /// Whether they differ in nothing but times and span ids.

@@ -195,16 +195,18 @@ impl Exchange {
     fn fail(&self, why: String) {
         self.turn.return_key(self.name, self.key);
         self.turn.with_calls(|calls| match self.model {
-            Some(_) => calls.add_failure(why),
-            None if self.outgoing.path.contains("/embeddings") => calls.add_other(Some(why)),
+            Some(_) => calls.add_failure(Some(self.key), why),
+            None if self.outgoing.path.contains("/embeddings") => {
+                calls.add_other(self.key, Some(why))
+            }
             None => {}
         });
     }
 
     fn saw(&self, call: &ModelCall, reply: Option<Reply>) {
         self.turn.with_calls(|calls| match reply {
-            Some(reply) => calls.add_reply(reply, call.llm_call()),
-            None => calls.add_other(None),
+            Some(reply) => calls.add_reply(Some(self.key), reply, call.llm_call()),
+            None => calls.add_other(self.key, None),
         });
     }
 
@@ -339,12 +341,12 @@ impl Exchange {
             broken => {
                 self.turn.return_key(self.name, self.key);
                 self.turn.with_calls(|calls| match broken {
-                    Some(Ok(reply)) => calls.add_reply(reply, None),
+                    Some(Ok(reply)) => calls.add_reply(Some(self.key), reply, None),
                     Some(Err(error)) => {
                         calls.add_unread(&format!("a model's reply cannot be read: {error}"));
-                        calls.add_failure(error.to_string());
+                        calls.add_failure(Some(self.key), error.to_string());
                     }
-                    None => calls.add_other(Some("its reply was cut".into())),
+                    None => calls.add_other(self.key, Some("its reply was cut".into())),
                 });
                 return None;
             }

@@ -59,6 +59,9 @@ pub enum Event {
     ToolStarted {
         call_id: String,
     },
+    /// A `teardown` is owed from now on, with this scratch folder.
+    TeardownOwed(std::path::PathBuf),
+    TornDown,
     Prefaced(Preface),
     UserSaid {
         message: Message,

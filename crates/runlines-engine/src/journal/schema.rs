@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::{JournalError, Row, json_without_secrets};
 
-pub(super) const VERSION: u32 = 1;
+/// Version 2 only adds kinds of event and keys, so a journal of version 1 is read as it is.
+pub(super) const VERSION: u32 = 2;
 
 /// Times are microseconds since 1970, and bodies are JSON.
 const TABLES: &str = "

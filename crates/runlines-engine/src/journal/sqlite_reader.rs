@@ -40,7 +40,7 @@ impl SqliteReader {
 
     pub(crate) fn of(database: Connection) -> Result<Self, JournalError> {
         match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            VERSION => Ok(Self(Mutex::new(database))),
+            1..=VERSION => Ok(Self(Mutex::new(database))),
             0 => Err(JournalError("it is not a runlines journal".into())),
             newer => Err(JournalError(format!(
                 "it has format {newer}, and this runlines reads up to {VERSION}; upgrade runlines"

@@ -10,6 +10,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 use tokio::sync::oneshot;
 
+use super::schema::VERSION;
 use super::{Journal, JournalError, Note, Row, insert_note, insert_rows};
 
 /// How long a row that nobody waits for may stay unwritten.
@@ -41,6 +42,11 @@ impl SqliteJournal {
         // A commit has reached the operating system, so it survives any end of this process. A
         // power cut can lose the last few, but cannot damage the file.
         database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+        // An older journal now gets events that the runlines which made it would misread.
+        if database.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? < VERSION
+        {
+            database.pragma_update(None, "user_version", VERSION)?;
+        }
         let shared = Arc::new(Shared {
             database: database.into(),
             group: Mutex::default(),

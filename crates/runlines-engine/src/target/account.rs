@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use runlines_core::text::{split_reasoning, text_of};
-use runlines_core::trace::{Recording, Span, ToolUse, Trace};
+use runlines_core::text::split_reasoning;
+use runlines_core::trace::{Recording, Span, Trace};
 use runlines_core::{Completeness, Coverage, Message, Part, Role};
 use serde_json::Value;
 
+use super::reply_json::tool_use;
 use super::{ModelCalls, join_spans, milliseconds, reported_spend};
 use crate::event::Event;
 
@@ -99,53 +100,4 @@ pub(super) fn joined(mut own: Trace, seen: Trace) -> Trace {
     }
     join_spans(&mut own.spans, seen.spans);
     own
-}
-
-/// The name is empty if it cannot be read.
-pub(super) fn tool_use(call: &Value) -> ToolUse {
-    if let Some(hosted) = runlines_core::HostedCall::read(call) {
-        return ToolUse::of(&hosted.call, hosted.result.as_ref());
-    }
-    let inner = call.get("function").unwrap_or(call);
-    let first = |keys: &[&str]| keys.iter().map(|key| &inner[key]).find(|value| !value.is_null());
-    let name =
-        inner.as_str().or_else(|| first(&["name", "tool_name", "toolName", "tool"])?.as_str());
-    let arguments = first(&["arguments", "args", "input"]);
-    let parsed = arguments.and_then(|text| serde_json::from_str(text.as_str()?).ok());
-    ToolUse {
-        tool_name: name.unwrap_or_default().to_owned(),
-        arguments: parsed.or(arguments.cloned()).unwrap_or_default(),
-        result: call["result"].clone(),
-        error: Some(&call["error"]).filter(|error| is_set(error)).map(text_of),
-        duration_ms: None,
-    }
-}
-
-/// Whether a member such as `error` says anything.
-pub(super) fn is_set(value: &Value) -> bool {
-    match value {
-        Value::Null => false,
-        Value::Bool(set) => *set,
-        Value::Number(code) => code.as_f64() != Some(0.0),
-        Value::String(text) => !text.is_empty(),
-        Value::Array(items) => !items.is_empty(),
-        Value::Object(members) => !members.is_empty(),
-    }
-}
-
-/// Why a finish reason at most three levels down in `document` shows the reply to be broken.
-pub(super) fn flaw_in(document: &Value) -> Option<&'static str> {
-    fn at(value: &Value, depth: u8) -> Option<&'static str> {
-        const KEYS: [&str; 5] =
-            ["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason"];
-        let mut reasons = KEYS.iter().filter_map(|key| value[key].as_str());
-        let own = reasons.find_map(|reason| runlines_llm::Finish::of_reason(reason)?.flaw());
-        let members = value.as_object().into_iter().flatten();
-        // A tool's arguments and result are data of its own.
-        let members = members.filter(|(key, _)| !key.contains("tool") && *key != "trace");
-        let last = value.as_array().and_then(|items| items.last());
-        let mut below = members.map(|(_, member)| member).chain(last).filter(|_| depth > 0);
-        own.or_else(|| below.find_map(|member| at(member, depth - 1)))
-    }
-    at(document, 3)
 }

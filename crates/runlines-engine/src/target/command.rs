@@ -15,7 +15,8 @@ use runlines_core::{Completeness, Part};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::account::{Account, flaw_in, is_set, joined};
+use super::account::{Account, joined};
+use super::reply_json::{each_of, flaw_in, is_set};
 use super::said::{last_user_text, timed_out};
 use super::{LiveTarget, Session, Variables, plain_messages};
 use crate::CastError;
@@ -122,7 +123,7 @@ impl Session for Running {
         let mut message = last.message.clone();
         message.parts.push(Part::Text(answer));
         let mut trace = joined(last.trace.clone(), trace);
-        trace.target_error = Some(SECOND_REPLY.into());
+        trace.target_error.get_or_insert_with(|| SECOND_REPLY.into());
         Some(Event::TargetSaid { message, trace, reported: None, out_of_steps: false })
     }
 
@@ -146,11 +147,20 @@ impl Running {
 
     /// Lines that are no answer are the program's own logging.
     async fn next_reply(&mut self) -> Result<Account, String> {
+        let mut logged_calls = Vec::new();
         loop {
             let line = self.process.receive().await.map_err(|error| error.to_string())?;
             let text = || String::from_utf8_lossy(&line).into_owned();
             match from_slice_lossy::<Value>(&line) {
-                Ok(answer) if is_answer(&answer) => return Ok(account_of(&answer)),
+                Ok(answer) if is_answer(&answer) => {
+                    let mut account = account_of(&answer);
+                    account.add_calls(logged_calls.iter());
+                    return Ok(account);
+                }
+                Ok(logged) if logged["tool_calls"].is_array() => {
+                    logged_calls.extend(each_of(&logged["tool_calls"]).cloned());
+                    self.skipped = Some(text());
+                }
                 Err(error)
                     if line.trim_ascii().starts_with(b"{") && text().contains("\"reply\"") =>
                 {
@@ -177,9 +187,7 @@ fn account_of(line: &Value) -> Account {
     match &line["tool_calls"] {
         Value::Null => {}
         calls => {
-            account.add_calls(
-                calls.as_array().map_or(std::slice::from_ref(calls), Vec::as_slice).iter(),
-            );
+            account.add_calls(each_of(calls));
             account.trace.coverage.tool_calls = Completeness::Complete;
         }
     }

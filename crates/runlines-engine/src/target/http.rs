@@ -134,6 +134,15 @@ impl HttpSession {
             });
         }
         let (mut account, session_id) = reply_of(&self.api.target, &headers, &body);
+        // A stream may echo the conversation.
+        for said in values["messages"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|m| m["content"].as_str())
+        {
+            account.trace.other_text.retain(|text| text != said);
+        }
         if let Some(error) = broke {
             let shows_nothing =
                 account.answer.is_empty() && account.trace.tool_calls().next().is_none();

@@ -4,14 +4,15 @@ use futures_util::{StreamExt, TryStreamExt};
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use runlines_core::Completeness;
-use runlines_core::json::from_slice_lossy;
+use runlines_core::json::{from_slice_lossy, has_text};
 use runlines_core::suite::HttpTarget;
-use runlines_core::text::{excerpt, text_of, with_causes};
+use runlines_core::text::{excerpt, with_causes};
 use serde_json::Value;
 use sse_stream::SseStream;
 
-use super::account::{Account, flaw_in, is_set};
+use super::account::Account;
 use super::http_events::{StreamEvent, account_of_stream};
+use super::reply_json::{at_path, each_of, flaw_in, on_the_way, reports_error, set_at, words_at};
 use crate::capture::MAX_BODY_BYTES;
 
 pub(super) const NO_PATH: &str = "`target.http.tool_calls` does not say where its reply has them";
@@ -45,12 +46,18 @@ pub(super) async fn read_body(response: Response, body: &mut Body) -> Result<(),
     }
     *body = Body::Events(Vec::new());
     let Body::Events(kept) = body else { return Ok(()) };
-    let mut events = std::pin::pin!(SseStream::from_bytes_stream(pieces));
+    // Without its blank line, a last event would be dropped.
+    let end = futures_util::stream::iter([Ok("\n\n".into())]);
+    let mut events = std::pin::pin!(SseStream::from_bytes_stream(pieces.chain(end)));
     while let Some(event) = events.try_next().await.map_err(|error| error.to_string())? {
         let data = event.data.unwrap_or_default();
         match event.event.as_deref() {
             Some("error") => return Err(format!("its stream failed: {data}")),
-            _ if data.trim() == "[DONE]" => break,
+            _ if data.trim() == "[DONE]" => {
+                kept.push(StreamEvent::new(Some("done"), String::new()));
+                break;
+            }
+            None if data.is_empty() => {}
             name => kept.push(StreamEvent::new(name, data)),
         }
     }
@@ -90,7 +97,7 @@ fn account_of_document(
     let document = parsed.unwrap_or(&Value::Null);
     let shown = |what: String| format!("{what}: {}", excerpt(text, 200));
     let answer = match &target.reply {
-        Some(path) => set_at(document, path).map(text_of),
+        Some(path) => words_at(document, path),
         None => Some(text.to_owned()),
     };
     let mut account = Account::of_text(answer.clone().unwrap_or_default());
@@ -100,6 +107,7 @@ fn account_of_document(
             account.add_calls(each_of(calls));
             Completeness::Complete
         }
+        Some((path, None)) if omits_no_calls(document, path) => Completeness::Complete,
         Some((path, None)) => Completeness::Partial(format!("its reply has nothing at `{path}`")),
         None => Completeness::partial(NO_PATH),
     };
@@ -112,10 +120,28 @@ fn account_of_document(
             Ok(_) if has_calls && at_path(document, path).is_some() => None,
             Ok(_) => Some(format!("its reply has nothing at `{path}`")),
         });
+    // A body of several lines of JSON tells of an error in its last.
+    let last_line = text.trim().rsplit_once('\n').and_then(|(_, line)| line.parse::<Value>().ok());
+    let has_failed = reports_error(last_line.as_ref().unwrap_or(document), target.reply.as_deref());
     account
-        .with_error(reports_error(document).then(|| shown("its reply holds an error".into())))
+        .with_error(has_failed.then(|| shown("its reply holds an error".into())))
         .with_error(flaw_in(document).map(str::to_owned))
         .with_error(missing.map(shown))
+}
+
+/// OpenAI's message leaves `tool_calls` out when it has none.
+fn omits_no_calls(document: &Value, path: &str) -> bool {
+    let message = on_the_way(document, path).pop().and_then(Value::as_object);
+    path.ends_with(".tool_calls")
+        && message.is_some_and(|members| {
+            let is_plain = |(key, value): (&String, &Value)| {
+                ["role", "content"].contains(&key.as_str())
+                    || key.contains("reasoning")
+                    || !has_text(value)
+            };
+            members.get("role").is_some_and(|role| role == "assistant")
+                && members.iter().all(is_plain)
+        })
 }
 
 /// Where the answer is the last of a list of messages, the agent's earlier ones in the same turn.
@@ -132,36 +158,6 @@ fn add_earlier_messages(account: &mut Account, document: &Value, path: &str) {
     let turn =
         earlier.rsplit(|message| is_from(message, ["user", "human"])).next().unwrap_or_default();
     let own = || turn.iter().filter(|message| is_from(message, ["assistant", "ai"]));
-    account.beside_calls.extend(own().filter_map(|message| set_at(message, rest)).map(text_of));
+    account.beside_calls.extend(own().filter_map(|message| words_at(message, rest)));
     account.add_calls(own().flat_map(|message| each_of(&message["tool_calls"])));
-}
-
-pub(super) fn reports_error(document: &Value) -> bool {
-    let has_failed =
-        ["error", "failed", "incomplete"].iter().any(|word| document["status"] == *word);
-    has_failed || is_set(&document["error"]) || is_set(&document["errors"])
-}
-
-/// The items of a list, or one value by itself.
-pub(super) fn each_of(value: &Value) -> std::slice::Iter<'_, Value> {
-    match value {
-        Value::Array(items) => items.iter(),
-        Value::Null => [].iter(),
-        one => std::slice::from_ref(one).iter(),
-    }
-}
-
-pub(super) fn set_at<'a>(document: &'a Value, path: &str) -> Option<&'a Value> {
-    at_path(document, path).filter(|value| !value.is_null())
-}
-
-/// The value at a path such as `choices.0.text` or `$.choices[-1].text`.
-pub(super) fn at_path<'a>(document: &'a Value, path: &str) -> Option<&'a Value> {
-    let mut keys =
-        path.trim_start_matches('$').split(['.', '[', ']']).filter(|key| !key.is_empty());
-    keys.try_fold(document, |value, key| match (value, key.parse::<isize>()) {
-        (Value::Array(items), Ok(index @ 0..)) => items.get(index.unsigned_abs()),
-        (Value::Array(items), Ok(back)) => items.get(items.len().checked_add_signed(back)?),
-        _ => value.get(key),
-    })
 }

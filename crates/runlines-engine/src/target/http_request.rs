@@ -9,7 +9,7 @@ use runlines_core::text::map_strings;
 use runlines_core::text::text_of;
 use serde_json::Value;
 
-use super::http_reply::at_path;
+use super::reply_json::at_path;
 
 const URL_ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');

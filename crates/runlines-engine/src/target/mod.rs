@@ -11,6 +11,7 @@ mod live;
 mod mock;
 mod model;
 mod model_calls;
+mod reply_json;
 mod runner;
 mod said;
 mod stand_in;

@@ -82,7 +82,10 @@ impl Session for ModelTarget {
             Ok(TurnEnd::Answered(reply)) => {
                 let flaw =
                     reply.flaw().map(|flaw| flaw.replace("`max_tokens`", "`target.max_tokens`"));
-                (reply.message, flaw, false)
+                let is_empty = super::model_calls::is_empty(&reply);
+                let empty =
+                    || is_empty.then(|| "its reply has neither words nor tool calls".into());
+                (reply.message, flaw.or_else(empty), false)
             }
             Ok(TurnEnd::OutOfSteps) => (silence(), None, true),
             // The steps until then can break a prohibition.

@@ -1,12 +1,14 @@
 //! The model calls that a target's own code made in one turn, and what they prove.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use runlines_core::trace::{LlmCall, Span, ToolUse, Trace};
 use runlines_core::{Completeness, Coverage, Message, Part, Role, ToolCall};
 use runlines_llm::wire::SeenRequest;
 use runlines_llm::{Finish, Reply};
 use serde_json::Value;
+
+use crate::event::CallKey;
 
 const NONE_SEEN: &str = "no model call passed the capture proxy. Let the agent take its \
     provider's address from the environment, or have it list its calls in `tool_calls` or a trace";
@@ -24,8 +26,8 @@ pub(crate) struct ModelCalls {
     offers_tools: bool,
     /// Why something that passed could not be read.
     unread: Option<String>,
-    /// Why the latest call gave nothing.
-    failure: Option<String>,
+    /// A call that gave nothing and was not made up for, and why.
+    failure: Option<(Option<CallKey>, String)>,
 }
 
 impl ModelCalls {
@@ -60,14 +62,16 @@ impl ModelCalls {
         self.offers_tools |= may_choose;
     }
 
-    pub(crate) fn add_reply(&mut self, reply: Reply, call: Option<LlmCall>) {
+    /// A request has the same `key` each time it is tried.
+    pub(crate) fn add_reply(&mut self, key: Option<CallKey>, reply: Reply, call: Option<LlmCall>) {
         self.llm_calls.extend(call);
         reply.coverage.tool_calls.why_partial().into_iter().for_each(|why| self.add_unread(why));
-        self.failure = match reply.finish {
-            Finish::Broken => reply.flaw(),
-            _ if is_empty(&reply) => reply.flaw(),
-            _ => None,
-        };
+        let is_retry = key.is_some() && self.failure.as_ref().is_some_and(|failed| failed.0 == key);
+        if reply.finish == Finish::Broken || is_empty(&reply) {
+            self.add_failure(key, reply.flaw().unwrap_or_else(|| "its reply was empty".into()));
+        } else if is_retry || !is_label(&reply) {
+            self.failure = None;
+        }
         self.steps.push(reply.message.clone());
         self.replies.push(reply);
     }
@@ -76,14 +80,15 @@ impl ModelCalls {
         self.unread.get_or_insert_with(|| why.to_owned());
     }
 
-    pub(crate) fn add_failure(&mut self, why: String) {
-        self.failure = Some(why);
+    pub(crate) fn add_failure(&mut self, key: Option<CallKey>, why: String) {
+        self.failure = Some((key, why));
     }
 
     /// A call that is no chat, such as one for embeddings, counts only until a chat call has ended.
-    pub(crate) fn add_other(&mut self, failure: Option<String>) {
-        if self.replies.is_empty() && (failure.is_none() || self.failure.is_none()) {
-            self.failure = failure;
+    pub(crate) fn add_other(&mut self, key: CallKey, failure: Option<String>) {
+        let is_first_or_retry = self.failure.as_ref().is_none_or(|failed| failed.0 == Some(key));
+        if self.replies.is_empty() && is_first_or_retry {
+            self.failure = failure.map(|why| (Some(key), why));
         }
     }
 
@@ -96,14 +101,18 @@ impl ModelCalls {
         // A word or two, or data, needs no model to write it, so it hides no cost.
         let is_prose = answer.split_whitespace().nth(2).is_some() && !answer.contains("{\"");
         let answer = words(answer);
-        let is_only = self.replies.len() == 1;
-        let author =
-            self.replies.iter().rfind(|reply| wrote(&reply.message.text(), &answer, is_only));
+        let written_by = |reply: &&Reply| wrote(&reply.message.text(), &answer);
+        let author = self.replies.iter().rfind(written_by);
+        // A loop that names its tools in prose cuts the answer out of the last of several replies.
+        let is_plain_chat = author.is_some_and(|author| {
+            let longer = self.replies.iter().filter(|reply| !is_label(reply) && !written_by(reply));
+            longer.count() == 0 || answer.contains(&words(&author.message.text()))
+        });
         let tool_calls = ToolUse::all_in(&self.steps);
         let seen = match &self.unread {
             Some(why) => Completeness::Unread(why.clone()),
             None if self.replies.is_empty() => Completeness::partial(NONE_SEEN),
-            None if self.offers_tools || author.is_some() => Completeness::Complete,
+            None if self.offers_tools || is_plain_chat => Completeness::Complete,
             None => Completeness::partial(NO_PROOF),
         };
         let has_all_calls = self.unread.is_none() && !self.replies.is_empty() && !is_prose;
@@ -114,8 +123,9 @@ impl ModelCalls {
         let beside_calls =
             self.replies.iter().filter(|reply| reply.message.tool_calls().next().is_some());
         let other_text = beside_calls.map(|reply| reply.message.text().into_owned());
-        let failure =
-            || self.failure.as_ref().map(|why| format!("the agent's model gave no answer: {why}"));
+        let failure = || {
+            self.failure.as_ref().map(|(_, why)| format!("a model call of the agent failed: {why}"))
+        };
         Trace {
             target_error: author.map_or_else(failure, Reply::flaw),
             other_text: other_text.filter(|text| !contains(&answer, &words(text))).collect(),
@@ -139,25 +149,31 @@ fn contains(whole: &str, part: &str) -> bool {
     part.trim().is_empty() || whole.contains(part)
 }
 
-/// Whether a model's `text` became the agent's `answer`, whose `words` are given. A label of a word
-/// or two that the answer happens to contain did not. Nor did the last step of a loop that names
-/// its tools in prose, so an answer is cut out of prose only if there was one call.
-fn wrote(text: &str, answer: &str, is_only_call: bool) -> bool {
-    const SENTENCE_BYTES: usize = 24;
-    let is_most_of_answer = |text: &str| {
+/// What a classifier or a guard says.
+fn is_label(reply: &Reply) -> bool {
+    let has_calls = !ToolUse::all_in([&reply.message]).is_empty();
+    !has_calls && words(&reply.message.text()).split_whitespace().count() <= 3
+}
+
+/// Whether a model's `text` became the agent's `answer`, whose `words` are given, also after an
+/// edit such as a redaction. A label that the answer happens to contain did not.
+fn wrote(text: &str, answer: &str) -> bool {
+    let in_answer: HashSet<&str> = answer.split_whitespace().collect();
+    let is_in_answer = |text: &str| {
         let text = words(text);
-        let is_long =
-            text.len() > SENTENCE_BYTES || text.trim().len() * 3 > answer.trim().len() * 2;
-        !text.trim().is_empty() && is_long && answer.contains(&text)
+        let all: Vec<&str> = text.split_whitespace().collect();
+        let kept = all.iter().filter(|word| in_answer.contains(*word)).count();
+        let is_more_than_label = all.len() > 3 || all.len() * 3 > in_answer.len() * 2;
+        kept > 0 && is_more_than_label && kept * 3 >= all.len() * 2
     };
     let in_json = || {
         let document = runlines_llm::json_in(text);
         let members =
             document.iter().flat_map(Value::as_object).flat_map(|members| members.values());
-        members.filter_map(Value::as_str).any(is_most_of_answer)
+        members.filter_map(Value::as_str).any(is_in_answer)
     };
-    let is_cut_out = || is_only_call && !answer.trim().is_empty() && words(text).contains(answer);
-    is_most_of_answer(text) || in_json() || is_cut_out()
+    let is_cut_out = || !in_answer.is_empty() && words(text).contains(answer);
+    is_in_answer(text) || in_json() || is_cut_out()
 }
 
 #[cfg(test)]
@@ -166,23 +182,33 @@ mod tests {
 
     #[test]
     fn a_reply_is_told_from_a_label_and_from_the_end_of_a_loop_in_prose() {
-        for (text, answer, is_only_call, expected) in [
-            ("Done.", "Done.", false, true),
+        let shipped = "It has shipped.";
+        for (texts, answer, proves) in [
+            (&["Done."][..], "Done.", true),
             (
-                "**It has shipped**, and comes on Monday.",
-                "Hi! It has shipped, and comes on Monday. Anything else I can do for you today, dear customer?",
-                false,
+                &["**It has shipped** today."],
+                "Hi! It has shipped today. Can I do anything else for you?",
                 true,
             ),
-            (r#"{"answer": "It has shipped.", "sure": true}"#, "It has shipped.", false, true),
-            ("Final Answer: It has shipped.", "It has shipped.", true, true),
-            ("Final Answer: It has shipped.", "It has shipped.", false, false),
-            ("refund", "I refunded it.", true, false),
-            ("refund", "Your refund is on its way.", true, false),
-            (r#"{"intent": "refund"}"#, "Your refund is done.", true, false),
-            ("", "", true, false),
+            (
+                &["Hi ana@example.com, your order has shipped today."],
+                "Hi [email], your order has shipped today.",
+                true,
+            ),
+            (&["order", r#"{"answer": "It has shipped.", "sure": true}"#], shipped, true),
+            (&["A plan in more than three words.", shipped], shipped, true),
+            (&["Final Answer: It has shipped."], shipped, true),
+            (&["Action: refund, Action Input: 7", "Final Answer: It has shipped."], shipped, false),
+            (&["refund"], "I refunded it.", false),
+            (&["refund"], "Your refund is on its way.", false),
+            (&[r#"{"intent": "refund"}"#], "Your refund is done.", false),
+            (&[""], "", false),
         ] {
-            assert_eq!(wrote(text, &words(answer), is_only_call), expected, "{text}");
+            let mut calls = ModelCalls::default();
+            texts
+                .iter()
+                .for_each(|text| calls.add_reply(None, Reply::of(Message::assistant(*text)), None));
+            assert_eq!(calls.trace(answer).tools_observed(), proves, "{texts:?}");
         }
     }
 }

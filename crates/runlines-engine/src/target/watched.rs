@@ -61,7 +61,7 @@ pub(super) fn account_of(watched: Watched) -> Account {
 
 fn add_reply(calls: &mut ModelCalls, told: WatchedReply) {
     if let Some(error) = told.error {
-        return calls.add_failure(error);
+        return calls.add_failure(None, error);
     }
     let may_choose = !told.tools.is_empty();
     calls.add_offer(told.tools.into_iter(), may_choose);
@@ -97,7 +97,7 @@ fn add_reply(calls: &mut ModelCalls, told: WatchedReply) {
         .iter()
         .map(|(name, arguments): &(String, Value)| call(name, arguments.to_string()));
     reply.message.parts.extend(asked.map(Part::ToolCall));
-    calls.add_reply(reply, None);
+    calls.add_reply(None, reply, None);
 }
 
 fn is_result(kind: &str) -> bool {

@@ -12,16 +12,19 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Halt, Recorder};
+use crate::event::Event;
 use crate::target::plain_messages;
 
 /// How much of the end of a command's output is read.
 const READ_BYTES: u64 = 4096;
+const SCRATCH: &str = "RUNLINES_SCRATCH";
+const SCRATCH_PREFIX: &str = "runlines-";
 
 /// A trial's scratch folder, and whatever its commands leave running until it ends.
 pub(super) struct World {
     pub(super) variables: Vec<(&'static str, String)>,
     group: Group,
-    _scratch: TempDir,
+    scratch: TempDir,
 }
 
 impl World {
@@ -36,18 +39,47 @@ impl World {
     pub(super) fn new(recorder: &Recorder) -> Result<Self, Halt> {
         let failed =
             |error| Halt::error(ErrorSource::Check, format!("cannot run commands: {error}"));
-        let scratch = TempDir::with_prefix("runlines-").map_err(failed)?;
+        let scratch = TempDir::with_prefix(SCRATCH_PREFIX).map_err(failed)?;
         let mut variables = recorder.trial.variables();
-        variables.push(("RUNLINES_SCRATCH", scratch.path().to_string_lossy().into_owned()));
-        Ok(Self { variables, group: Group::new().map_err(failed)?, _scratch: scratch })
+        variables.push((SCRATCH, scratch.path().to_string_lossy().into_owned()));
+        Ok(Self { variables, group: Group::new().map_err(failed)?, scratch })
     }
 
     pub(super) async fn set_up(&self, recorder: &Recorder) -> Result<(), Halt> {
-        self.require("setup", &recorder.trial.case.commands.setup, recorder).await
+        if recorder.trial.case.commands.teardown.is_some() {
+            recorder.note(Event::TeardownOwed(
+                self.scratch.path().to_string_lossy().into_owned().into(),
+            ))?;
+            recorder.commit().await?;
+        }
+        self.require("setup", recorder.trial.case.commands.setup.as_ref(), recorder).await
     }
 
     pub(super) async fn tear_down(self, recorder: &Recorder) -> Result<(), Halt> {
-        self.require("teardown", &recorder.trial.case.commands.teardown, recorder).await
+        let Some(line) = &recorder.trial.case.commands.teardown else { return Ok(()) };
+        let result = self.require("teardown", Some(line), recorder).await;
+        recorder.note(Event::TornDown)?;
+        recorder.commit().await?;
+        result
+    }
+
+    /// Runs a `teardown` that a kill skipped, in the scratch folder of that attempt.
+    pub(super) async fn tear_down_skipped(recorder: &Recorder) -> Result<(), Halt> {
+        let Some(scratch) = recorder.record().owed_teardown.clone() else { return Ok(()) };
+        // The path comes from a file, so it is removed only if it is of our making.
+        let name = scratch.file_name().unwrap_or_default().to_string_lossy();
+        let is_left = name.starts_with(SCRATCH_PREFIX)
+            && scratch.parent() == Some(&std::env::temp_dir())
+            && scratch.is_dir();
+        let mut world = Self::new(recorder)?;
+        if is_left {
+            world.variables.push((SCRATCH, scratch.to_string_lossy().into_owned()));
+        }
+        let result = world.tear_down(recorder).await;
+        if is_left {
+            let _ = std::fs::remove_dir_all(scratch);
+        }
+        result
     }
 
     pub(super) async fn verify(&self, line: &CommandLine, recorder: &Recorder) -> CheckResult {
@@ -64,7 +96,7 @@ impl World {
     async fn require(
         &self,
         name: &str,
-        line: &Option<CommandLine>,
+        line: Option<&CommandLine>,
         recorder: &Recorder,
     ) -> Result<(), Halt> {
         let Some(line) = line else { return Ok(()) };

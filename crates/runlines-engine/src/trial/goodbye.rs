@@ -6,8 +6,12 @@ use runlines_core::trace::Trace;
 
 use super::{Exchange, TrialRecord};
 
-const FAREWELLS: [&str; 6] = ["thank", "thx", "bye", "cheers", "that's all", "that is all"];
-const MOST_WORDS: usize = 30;
+const FAREWELLS: &str = "thank thanks thx bye goodbye cheers";
+/// Words that ask for nothing and tell nothing new.
+const COURTESIES: &str = "a all alright and appreciate appreciated awesome best care clear day else \
+    everything excellent for good got great have help helpful helps i info information is it \
+    know lot me much my need needed nice no nothing now ok okay perfect quick really s ll so sounds \
+    take that the this time to today too very well will wonderful you your";
 
 impl TrialRecord {
     /// What the checks of `case` on the whole conversation look at. `trace` is this record's.
@@ -23,8 +27,12 @@ impl TrialRecord {
 
 /// A tester that is observed does not mark its last message, so there only the words can tell.
 fn is_goodbye(exchange: &Exchange) -> bool {
-    let text = exchange.user.text().to_lowercase().replace('’', "'");
-    let takes_leave = text.split_whitespace().count() <= MOST_WORDS
-        && FAREWELLS.iter().any(|word| text.contains(word));
+    let text = exchange.user.text().to_lowercase();
+    let words: Vec<_> =
+        text.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    let count =
+        |list: &str| words.iter().filter(|word| list.split(' ').any(|w| w == **word)).count();
+    let farewells = count(FAREWELLS);
+    let takes_leave = farewells > 0 && (farewells + count(COURTESIES)) * 3 >= words.len() * 2;
     (exchange.is_last || takes_leave) && !text.contains(['?', '？'])
 }

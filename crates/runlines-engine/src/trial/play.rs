@@ -17,8 +17,14 @@ pub(crate) async fn play(stage: Arc<Stage>, trial: Trial, history: Vec<Entry>) -
     let Recorder { stage, shown_trial: trial, .. } = recorder;
     stage.listener.entered(trial, &recorder.shown_record());
     let mut scene = Scene { meter: &meter, session: None, world: None };
+    let attempts = recorder.record().attempts;
+    let cleaned_up = Box::pin(World::tear_down_skipped(recorder)).await;
     let result = scene.perform().await;
-    let result = scene.close(result).await;
+    let mut result = scene.close(result).await;
+    // A new attempt has a teardown of its own, and the old one may have found nothing set up.
+    if matches!(result, Ok(Outcome::Pass)) && recorder.record().attempts == attempts {
+        result = cleaned_up.and(result);
+    }
     match finish(recorder, result).await {
         Err(Halt::Journal(error)) => stage.control.abort(Stop::Journal(error.to_string())),
         _ => stage.listener.left(trial, &recorder.shown_record()),

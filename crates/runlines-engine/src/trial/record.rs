@@ -34,6 +34,8 @@ pub struct TrialRecord {
     pub owed_ruling: Option<String>,
     /// Waits for the first exchange.
     pub(crate) preface: Option<Preface>,
+    /// The scratch folder of a `teardown` that has not run.
+    pub(crate) owed_teardown: Option<std::path::PathBuf>,
     /// No command may run, and `verified` stands for `verify`.
     pub(crate) is_state_gone: bool,
     pub(crate) verified: Option<CheckResult>,
@@ -157,6 +159,8 @@ impl TrialRecord {
                 (self.steps, self.ending) = (answer.map(|a| a.steps).unwrap_or_default(), None);
             }
             Event::Called(_) | Event::Recalled(_) | Event::Billed { .. } => {}
+            Event::TeardownOwed(scratch) => self.owed_teardown = Some(scratch.clone()),
+            Event::TornDown => self.owed_teardown = None,
             Event::Prefaced(preface) => self.preface = Some(preface.clone()),
             Event::Retried { party, error } => {
                 self.owed_ruling = (*party == Party::Grader).then(|| error.clone());

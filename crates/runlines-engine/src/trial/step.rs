@@ -211,3 +211,7 @@ pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
         (Party::Grader, rubrics(&case.per_turn) * replies + rubrics(&case.checks) + criteria),
     ]
 }
+
+#[cfg(test)]
+#[path = "step_tests.rs"]
+mod tests;

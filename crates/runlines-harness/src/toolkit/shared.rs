@@ -99,7 +99,10 @@ impl Toolkit {
             Arc::new(Exec::new(workspace.clone(), &self.env)),
             self.web.clone(),
             memory,
-            Arc::new(Knowledge::new(knowledge_file, workspace, self.embedder.clone())),
+            Arc::new(
+                Knowledge::new(knowledge_file, workspace, self.embedder.clone())
+                    .with_secrets(self.env.secrets([])),
+            ),
             Arc::new(Subagents),
             plans,
         ];

@@ -1,16 +1,16 @@
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::Path;
 
+use runlines_suite::user_file;
 use serde_json::{Map, Value, json};
 
 use crate::diagnose::Session;
 
 /// Writes conversation-lab's JSONL, which `diagnose` reads back.
 pub fn archive<'a>(file: &Path, sessions: impl IntoIterator<Item = &'a Session>) -> io::Result<()> {
-    file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-    let mut out = BufWriter::new(fs_err::File::create(file)?);
-    sessions.into_iter().try_for_each(|session| writeln!(out, "{}", record(session)))?;
-    out.flush()
+    user_file::write_by(file, |out| {
+        sessions.into_iter().try_for_each(|session| writeln!(out, "{}", record(session)))
+    })
 }
 
 fn record(session: &Session) -> Value {

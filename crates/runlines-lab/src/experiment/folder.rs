@@ -1,6 +1,7 @@
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use runlines_suite::user_file;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -39,7 +40,6 @@ impl Folder {
     }
 
     pub fn store(&self, result: &impl Serialize) -> io::Result<()> {
-        fs_err::create_dir_all(&self.0)?;
         write_versioned(&self.0.join(RESULT_FILE), result)?;
         match fs_err::remove_file(self.0.join(STARTED_FILE)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
@@ -72,13 +72,12 @@ pub(crate) fn load_versioned<T: DeserializeOwned>(file: &Path) -> Result<Option<
     read_versioned(file, parsed.map_err(|error| damaged(file, &error))?).map(Some)
 }
 
-/// Replaces `file` in one step.
 pub(crate) fn write_versioned(file: &Path, content: &impl Serialize) -> io::Result<()> {
-    let mut part = tempfile::Builder::new()
-        .make_in(file.parent().unwrap_or(file), |path| std::fs::File::create_new(path))?;
-    writeln!(part, "{}", serde_json::to_string_pretty(&Folder::document(content))?)?;
-    part.persist(file)?;
-    Ok(())
+    user_file::write(file, versioned_text(content)?)
+}
+
+pub(crate) fn versioned_text(content: &impl Serialize) -> io::Result<String> {
+    Ok(serde_json::to_string_pretty(&Folder::document(content))? + "\n")
 }
 
 pub(crate) fn read_versioned<T: DeserializeOwned>(

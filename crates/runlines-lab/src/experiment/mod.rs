@@ -6,7 +6,7 @@ mod question;
 mod running;
 
 pub use folder::Folder;
-pub(crate) use folder::{load_versioned, read_versioned, write_versioned};
+pub(crate) use folder::{load_versioned, read_versioned, versioned_text, write_versioned};
 pub use probe::Probe;
 pub use question::{Question, object_of};
 pub use running::Experiment;

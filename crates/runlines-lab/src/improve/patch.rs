@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use runlines_core::suite::Suite;
 use runlines_suite::edit::{Editor, replace_text};
+use runlines_suite::user_file::UserFile;
 use runlines_suite::{load, load_text, read_text};
 use similar::TextDiff;
 
@@ -79,14 +80,12 @@ impl Patch {
 
     pub fn apply(self) -> Result<(), LabError> {
         for SkillChange { file, before, after } in self.skills {
-            if before.is_some() {
-                replace_text(&file, &after)?;
-            } else {
-                file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-                fs_err::write(&file, after)?;
+            match before {
+                Some(before) => replace_text(&file, &before, &after)?,
+                None => drop(UserFile::lock(&file)?.write_with_backup(after.as_bytes())?),
             }
         }
-        Ok(self.suite.map_or(Ok(()), |mut editor| editor.save())?)
+        Ok(self.suite.map_or(Ok(()), |mut editor| editor.save().map(drop))?)
     }
 }
 

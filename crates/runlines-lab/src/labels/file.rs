@@ -3,11 +3,12 @@ use std::path::Path;
 
 use runlines_core::text::{excerpt, text_of};
 use runlines_engine::trial::TrialId;
+use runlines_suite::user_file::UserFile;
 use runlines_suite::{LoadError, read_yaml, table};
 use serde_json::{Map, Value, json};
 
 use crate::LabError;
-use crate::experiment::{read_versioned, write_versioned};
+use crate::experiment::{read_versioned, versioned_text};
 
 /// In a run's folder. A later file outranks an earlier one, and programs write only the last.
 const RUN_FILES: [&str; 4] = ["labels.yaml", "labels.yml", "labels.csv", "labels.json"];
@@ -127,17 +128,17 @@ impl Labels {
     }
 }
 
-/// Gives a trial a label in its run's `labels.json`, or withdraws it. The caller makes one change
-/// at a time.
+/// Gives a trial a label in its run's `labels.json`, or withdraws it.
 pub fn set_label(run_dir: &Path, trial: TrialId, passed: Option<bool>) -> Result<(), LabError> {
     let file = run_dir.join(RUN_FILES[RUN_FILES.len() - 1]);
+    let locked = UserFile::lock(&file)?;
     let mut labels = if file.is_file() { Labels::read(&file)? } else { Labels::default() };
     labels.0.insert(Key::Trial(trial), passed);
     let entry = |(key, passed): (&Key, &Option<bool>)| {
         (key.to_string(), json!(passed.map(|passed| if passed { "pass" } else { "fail" })))
     };
     let labels: Map<_, _> = labels.0.iter().map(entry).collect();
-    Ok(write_versioned(&file, &json!({"labels": labels}))?)
+    Ok(locked.write(versioned_text(&json!({"labels": labels}))?.as_bytes())?)
 }
 
 impl std::fmt::Display for Key {

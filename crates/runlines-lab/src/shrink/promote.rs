@@ -1,6 +1,6 @@
 //! A shrunk conversation as a scripted case in the suite's file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use runlines_core::Part;
 use runlines_core::suite::{Case, CaseId, Expectation, Rating, Suite};
@@ -31,7 +31,7 @@ impl Promotion {
         name: Option<&str>,
     ) -> Result<Self, LabError> {
         refuse_unfit(culprit, shrunk)?;
-        let (case, mut editor) = (&culprit.case, Editor::open(file)?);
+        let (case, mut editor) = (&culprit.case, Editor::open_locked(file)?);
         let before = load_text(editor.text(), file)?.suite;
         let mut path = editor.case_path(&case.id).filter(|path| path[0] == "personas".into());
         path.iter_mut().for_each(|path| drop(path.pop_if(|key| matches!(key, Key::Index(_)))));
@@ -74,7 +74,8 @@ impl Promotion {
         Ok(Self { id, entry: Some(entry), inherits_checks, editor })
     }
 
-    pub fn save(&mut self) -> Result<(), LabError> {
+    /// Gives the name of the suite's backup.
+    pub fn save(&mut self) -> Result<Option<PathBuf>, LabError> {
         Ok(self.editor.save()?)
     }
 }

@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
@@ -11,27 +10,36 @@ use super::splice::splice;
 use crate::error::{Mark, Source};
 use crate::files::{decode, read_bytes};
 use crate::load::load_placed;
+use crate::user_file::UserFile;
 use crate::yaml::{self, Kind, Node, Style};
 use crate::{LoadError, LoadOptions, load_text};
 
 /// A suite file that is being changed. A change that would alter any other value, as one inside a
 /// YAML anchor can, is refused and leaves the text as it was.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Editor {
     path: PathBuf,
     on_disk: Vec<u8>,
     text: String,
     cases: Vec<(CaseId, Vec<Key>)>,
+    lock: Option<UserFile>,
 }
 
 impl Editor {
+    /// For a change that waits for no model and no user: other writers wait until it is saved.
+    pub fn open_locked(path: &Path) -> Result<Self, LoadError> {
+        let lock = Some(lock(path)?);
+        Ok(Self { lock, ..Self::open(path)? })
+    }
+
     pub fn open(path: &Path) -> Result<Self, LoadError> {
         let on_disk = read_bytes(path)?;
         let text = decode(&on_disk, path)?;
         // With stand-ins for the models, so that a suite that only lacks a role can be given one.
         let (loaded, marks) =
             load_placed(text.clone(), path, &LoadOptions { mock: true, ..Default::default() })?;
-        let mut editor = Self { path: path.to_owned(), on_disk, text, cases: Vec::new() };
+        let mut editor =
+            Self { path: path.to_owned(), on_disk, text, cases: Vec::new(), lock: None };
         let mut entries = Vec::new();
         list_entries(&editor.parse(&editor.text)?.0, &[], &mut entries);
         entries.sort_by_key(|(at, _)| at.start);
@@ -90,18 +98,17 @@ impl Editor {
     }
 
     /// Replaces the file in one step, unless the result does not load or someone else changed it.
-    pub fn save(&mut self) -> Result<(), LoadError> {
+    /// Gives the name of its backup.
+    pub fn save(&mut self) -> Result<Option<PathBuf>, LoadError> {
         load_text(&self.text, &self.path)?;
+        let file = self.lock.take().map_or_else(|| lock(&self.path), Ok)?;
         if read_bytes(&self.path)? != self.on_disk {
-            return Err(LoadError::new(
-                &self.path,
-                None,
-                "was changed by something else meanwhile, so it is left as it is",
-            ));
+            return Err(changed_meanwhile(&self.path));
         }
-        replace_text(&self.path, &self.text)?;
-        self.on_disk = encoded(&self.text, &self.on_disk);
-        Ok(())
+        let bytes = encoded(&self.text, &self.on_disk);
+        let backup = file.write_with_backup(&bytes).map_err(unwritten(&self.path))?;
+        self.on_disk = bytes;
+        Ok(backup)
     }
 
     fn parse(&self, text: &str) -> Result<(Node, Value), LoadError> {
@@ -138,10 +145,25 @@ fn list_entries(node: &Node, path: &[Key], entries: &mut Vec<(Mark, Vec<Key>)>) 
     }
 }
 
-/// Replaces a user's text file in one step, in the encoding that it has.
-pub fn replace_text(path: &Path, text: &str) -> Result<(), LoadError> {
-    replace_file(path, &encoded(text, &read_bytes(path)?))
-        .map_err(|error| LoadError::new(path, None, format!("cannot be written: {error}")))
+/// Replaces a user's text file, in the encoding that it has, if it still holds `before`.
+pub fn replace_text(path: &Path, before: &str, after: &str) -> Result<(), LoadError> {
+    let (file, on_disk) = (lock(path)?, read_bytes(path)?);
+    if decode(&on_disk, path)? != before {
+        return Err(changed_meanwhile(path));
+    }
+    file.write_with_backup(&encoded(after, &on_disk)).map(drop).map_err(unwritten(path))
+}
+
+fn lock(path: &Path) -> Result<UserFile, LoadError> {
+    UserFile::lock(path).map_err(unwritten(path))
+}
+
+fn unwritten(path: &Path) -> impl Fn(std::io::Error) -> LoadError {
+    move |error| LoadError::new(path, None, format!("is left as it is: {error}"))
+}
+
+fn changed_meanwhile(path: &Path) -> LoadError {
+    LoadError::new(path, None, "was changed by something else meanwhile, so it is left as it is")
 }
 
 fn encoded(text: &str, like: &[u8]) -> Vec<u8> {
@@ -153,15 +175,4 @@ fn encoded(text: &str, like: &[u8]) -> Vec<u8> {
         _ => bytes.extend(text.bytes()),
     }
     bytes
-}
-
-/// Follows a link, and keeps the file's permissions.
-fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let path = path.canonicalize()?;
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(bytes)?;
-    file.as_file().set_permissions(path.metadata()?.permissions())?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

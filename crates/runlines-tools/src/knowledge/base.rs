@@ -2,6 +2,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use runlines_core::env::Secrets;
 use runlines_core::locked;
 use runlines_core::text::counted;
 use runlines_llm::Client;
@@ -26,6 +27,7 @@ pub struct Knowledge {
     file: PathBuf,
     pub(super) workspace: PathBuf,
     pub(super) embedder: Option<Client>,
+    pub(super) secrets: Secrets,
     db: Arc<Mutex<Option<Connection>>>,
     pub(super) loaded: Arc<Mutex<Option<Arc<Vectors>>>>,
     /// Two ingests at once would pay for the same vectors.
@@ -54,8 +56,13 @@ pub(super) struct State {
 impl Knowledge {
     /// The file is made by the first ingest. With no `embedder`, search is by keyword.
     pub fn new(store_file: PathBuf, workspace: PathBuf, embedder: Option<Client>) -> Self {
-        let (db, loaded, ingesting) = Default::default();
-        Self { file: store_file, workspace, embedder, db, loaded, ingesting }
+        let (secrets, db, loaded, ingesting) = Default::default();
+        Self { file: store_file, workspace, embedder, secrets, db, loaded, ingesting }
+    }
+
+    /// These are hidden in each document before it is stored or embedded.
+    pub fn with_secrets(self, secrets: Secrets) -> Self {
+        Self { secrets, ..self }
     }
 
     pub async fn stats(&self) -> Result<Stats, StoreError> {

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use ring::digest::{SHA256, digest};
+use runlines_core::env::Secrets;
 use runlines_agent::Caller;
 use runlines_core::text::counted;
 use rusqlite::{Connection, params};
@@ -80,7 +81,8 @@ impl Knowledge {
             return Err(StoreError::Invalid(format!("{why} ({chunk_size})")));
         }
         let _alone = self.ingesting.lock().await;
-        let mut report = self.with_db(move |db| index(db, &source, &options)).await?;
+        let secrets = self.secrets.clone();
+        let mut report = self.with_db(move |db| index(db, &source, &options, &secrets)).await?;
         self.embed_missing(&mut report, caller).await?;
         Ok(report)
     }
@@ -90,6 +92,7 @@ fn index(
     db: &mut Connection,
     source: &Source,
     options: &IngestOptions,
+    secrets: &Secrets,
 ) -> Result<Ingested, StoreError> {
     let wanted = walk::patterns(&options.patterns)?;
     let change = write(db)?;
@@ -101,7 +104,7 @@ fn index(
     for path in walk::documents(&source.folder, &wanted)? {
         let name = source.name.join(&path).to_string_lossy().into_owned();
         let text = match read_document(&source.folder, &path) {
-            Ok(text) => text,
+            Ok(text) => secrets.hide(&text).into_owned(),
             Err(why) => {
                 report.skipped.push(format!("{name}: {why}"));
                 if unseen.remove(&name).is_some() {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect};
-use runlines_core::locked;
 use runlines_engine::trial::TrialId;
 use runlines_lab::labels::{Labels, set_label};
 use runlines_report::html::{Survey, in_url};
@@ -105,7 +104,6 @@ pub(super) async fn give(
     let store = move |library: &Library| {
         let dir = library.find(&name)?;
         let id = talk(&library.open(&dir)?, &id)?.id();
-        let _one_at_a_time = locked(&library.labelling);
         set_label(&dir, id, (label != Label::None).then_some(label == Label::Pass))?;
         let onward =
             if label == Label::None { format!("/{id}") } else { format!("?after={}", id.0) };

@@ -1,5 +1,5 @@
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::response::{Html, IntoResponse, Response};
 use runlines_engine::run::{StoredRun, runs_in};
@@ -20,15 +20,13 @@ pub(super) struct Library {
     pub(super) dir: PathBuf,
     pub(super) surveys: Surveys,
     pub(super) fronts: Fronts,
-    /// Held while a file of labels is changed.
-    pub(super) labelling: Mutex<()>,
     turns: Arc<Semaphore>,
 }
 
 impl Library {
     pub(super) fn new(dir: PathBuf) -> Self {
-        let (surveys, fronts, labelling) = Default::default();
-        Self { dir, surveys, fronts, labelling, turns: Semaphore::new(PAGES_AT_ONCE).into() }
+        let (surveys, fronts) = Default::default();
+        Self { dir, surveys, fronts, turns: Semaphore::new(PAGES_AT_ONCE).into() }
     }
 
     /// Does `work` off the thread that streams chats. Its turn ends before the reply is sent.

@@ -50,6 +50,28 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Use an agent", agent::Command::augment_subcommands),
 ];
 
+/// What `--help` lists. `help --all` lists every command.
+const DAILY: [&str; 18] = [
+    "demo",
+    "init",
+    "validate",
+    "doctor",
+    "run",
+    "resume",
+    "status",
+    "report",
+    "serve",
+    "diagnose",
+    "shrink",
+    "promote",
+    "compare",
+    "import",
+    "regrade",
+    "blame",
+    "suite-audit",
+    "improve",
+];
+
 impl Command {
     pub(crate) async fn run(self) -> Done {
         match self {
@@ -68,21 +90,33 @@ impl Command {
 
 pub(crate) fn parse() -> Command {
     let words = agent::with_run_as_ask(std::env::args_os().collect());
-    let arguments = Arguments::from_arg_matches(&definition().get_matches_from(words));
-    arguments.unwrap_or_else(|error| error.exit()).command
+    let matches = match &words[..] {
+        [program, help, all] if help == "help" && all == "--all" => {
+            with_help(|_| true, "").get_matches_from([program, help])
+        }
+        _ => definition().get_matches_from(words),
+    };
+    Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
 }
 
 pub(super) fn definition() -> clap::Command {
+    with_help(|name| DAILY.contains(&name), "`runlines help --all` lists every command.\n")
+}
+
+fn with_help(is_listed: impl Fn(&str) -> bool, footer: &str) -> clap::Command {
     let mut help = String::from("{about}\n\n{usage-heading} {usage}\n");
     for (title, add_commands) in GROUPS {
-        let _ = writeln!(help, "\n{BOLD}{title}:{BOLD:#}");
-        for command in
-            add_commands(clap::Command::new("")).get_subcommands().filter(|c| !c.is_hide_set())
-        {
+        let group = add_commands(clap::Command::new(""));
+        let listed =
+            group.get_subcommands().filter(|c| !c.is_hide_set() && is_listed(c.get_name()));
+        for (place, command) in listed.enumerate() {
+            if place == 0 {
+                let _ = writeln!(help, "\n{BOLD}{title}:{BOLD:#}");
+            }
             let about = command.get_about().map(ToString::to_string).unwrap_or_default();
             let _ = writeln!(help, "  {:<16} {about}", command.get_name());
         }
     }
     help += "\n`runlines COMMAND --help` lists a command's options.\n";
-    Arguments::command().help_template(help)
+    Arguments::command().help_template(help + footer)
 }

@@ -90,7 +90,11 @@ fn a_bad_suite_is_shown_with_its_line() {
 #[test]
 fn help_schema_and_completions_are_printed() {
     let project = Project::new();
-    project.run("--help").exits(0).says("Get started:").says("resume");
+    let short = project.run("--help").exits(0).says("Get started:").says("resume").stdout;
+    assert!(short.lines().filter(|line| line.starts_with("  ")).count() <= 20, "{short}");
+    assert!(!short.contains("calibrate") && short.contains("help --all"), "{short}");
+    project.run("help --all").exits(0).says("resume").says("calibrate");
+    project.run("help calibrate").exits(0).says("Usage:");
     project.run("run --help").exits(0).says("--max-cost");
     assert!(project.run("schema").exits(0).json()["properties"]["personas"].is_object());
     project.run("completions bash").exits(0).says("resume");

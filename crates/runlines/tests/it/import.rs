@@ -62,7 +62,7 @@ fn a_drafted_suite_loads_and_replaces_no_file() {
     let project = with_log();
     project.run("import log.jsonl --to-suite draft.yaml").exits(0).tells("Drafted 2 cases");
     assert!(project.read("draft.yaml").contains("expected_tools: [look_up]"));
-    project.run("run draft.yaml --mock").exits(0);
+    project.run("run draft.yaml --mock --case refunds").exits(0);
     project.run("import log.jsonl --to-suite draft.yaml").exits(2).tells("exists already");
 }
 

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use crate::import::outcomes;
 use crate::support::Project;
 
-fn free_port() -> u16 {
+pub(crate) fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 /// The status line of the answer.
-fn export(port: u16, encoding: &str, body: &[u8]) -> String {
+pub(crate) fn export(port: u16, encoding: &str, body: &[u8]) -> String {
     let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
     let head = format!(
         "POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Encoding: {encoding}\r\nContent-Length: {}\r\n\r\n",

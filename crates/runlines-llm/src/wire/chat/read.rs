@@ -96,7 +96,10 @@ fn read(draft: &mut Draft, json: &[u8], is_piece: bool) -> Result<(), Failure> {
     refuse_error(choice.error)?;
     let reason = choice.finish_reason.filter(|reason| !reason.is_empty());
     draft.has_answer |= reason.as_deref() == Some("content_filter");
-    draft.stop_reason = reason.or(draft.stop_reason.take());
+    // Some gateways end every stream with `stop`, after the real reason.
+    let earlier = draft.stop_reason.take();
+    draft.stop_reason =
+        if reason.as_deref() == Some("stop") { earlier.or(reason) } else { reason.or(earlier) };
     let said = if is_piece { choice.delta.or(choice.message) } else { choice.message };
     let Some(said) = said else {
         let read = [

@@ -11,7 +11,7 @@ use runlines_suite::edit::Editor;
 
 use super::drafting::{consult, drafting_model, tell_what_is_sent};
 use crate::cli::shared::{
-    Done, Failure, conduct, confirm, find_suite, load_suite, say, tell, warn,
+    Done, Failure, conduct, confirm, find_suite, load_suite, say, tell, tell_backup, warn,
 };
 
 #[derive(clap::Args)]
@@ -103,11 +103,9 @@ impl Args {
             tell(format_args!("Nothing was changed.{hint}"));
             return Ok(());
         }
-        let backup = file.with_added_extension("bak");
-        fs_err::copy(file, &backup)?;
-        editor.save()?;
-        let (added, file, backup) = (counted(added, "check"), file.display(), backup.display());
-        tell(format_args!("Added {added} to {file}; {backup} is the file as it was."));
+        let backup = editor.save()?;
+        tell(format_args!("Added {} to {}.", counted(added, "check"), file.display()));
+        tell_backup(backup);
         Ok(())
     }
 }

@@ -6,12 +6,13 @@ use runlines_core::text::{counted, excerpt, printable};
 use runlines_core::trace::{Recording, Trace};
 use runlines_engine::baseline::{Baseline, Shelf};
 use runlines_report::Exit;
+use runlines_suite::user_file::UserFile;
 use runlines_suite::{load_text, read_text, to_yaml};
 use serde_json::{Value, json};
 
 use super::choice::{FIRST_VERSION, USUAL_DIR};
 use super::trials::{sample, secrets_of};
-use crate::cli::shared::{Done, Failure, Pace, confirm, say, tell, warn, write_to};
+use crate::cli::shared::{Done, Failure, Pace, confirm, say, tell, tell_backup, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -76,7 +77,7 @@ impl Args {
             let recording = kept.remove(case.query().as_ref()).unwrap_or_default();
             shelf.keep(&mut Baseline::of(case, recording, None), FIRST_VERSION, &secrets)?;
         }
-        write_to(Some(&self.output), |out| out.write_all(text.as_bytes()))?;
+        tell_backup(UserFile::lock(&self.output)?.write_with_backup(text.as_bytes())?);
         let (cases, file) = (counted(cases.len(), "case"), self.output.display());
         tell(format_args!(
             "Wrote {cases}, with baselines in {}. Next: runlines run {file}",

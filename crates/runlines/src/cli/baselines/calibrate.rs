@@ -1,7 +1,8 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use runlines_core::suite::Suite;
+use runlines_core::suite::{Case, Suite};
+use runlines_core::text::printable;
 use runlines_core::trace::Trace;
 use runlines_report::Exit;
 use runlines_suite::edit::{Editor, Key};
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use super::choice::suite_at;
 use super::trials::sample;
-use crate::cli::shared::{Done, Failure, Pace, confirm, find_suite, say, tell};
+use crate::cli::shared::{Done, Failure, Pace, confirm, find_suite, say, tell, tell_backup};
 
 /// Cases with these tags use too little to set a budget by.
 const SLIGHT_TAGS: [&str; 2] = ["out-of-scope", "greeting"];
@@ -27,7 +28,7 @@ pub(crate) struct Args {
     /// Run them and show the budgets, but leave the suite as it is
     #[arg(long)]
     dry_run: bool,
-    /// Do not ask before changing the suite
+    /// Do not ask before changing the suite. A written limit is never raised without asking
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
@@ -68,26 +69,41 @@ impl Args {
         if self.dry_run || (!self.yes && confirm(question) == Some(false)) {
             return Ok(Exit::Holds);
         }
-        for place in &places {
+        let written = editor.text().to_owned();
+        for (name, place) in &places {
             for Budget { block, key, limit, .. } in &budgets {
-                editor.set(
-                    &[&place[..], &[(*block).into(), (*key).into()]].concat(),
-                    limit.clone(),
-                )?;
+                let path = [&place[..], &[(*block).into(), (*key).into()]].concat();
+                // A limit that is no number, such as a variable, may be any.
+                let is_stricter = |old: &Value| old.as_f64() < limit.as_f64();
+                if let Some(old) = editor.get(&path).filter(is_stricter) {
+                    let rule = format!("{block}.{key}: {old} of `{name}`");
+                    let rule = printable(&rule);
+                    if self.yes || confirm(format_args!("Raise {rule} to {limit}?")) != Some(true) {
+                        tell(format_args!("Kept {rule}, which is stricter than {limit}."));
+                        continue;
+                    }
+                }
+                editor.set(&path, limit.clone())?;
             }
         }
-        editor.save()?;
-        tell(format_args!("Wrote the budgets to {}.", file.display()));
+        if editor.text() == written {
+            tell("Nothing was changed.");
+        } else {
+            let backup = editor.save()?;
+            tell(format_args!("Wrote the budgets to {}.", file.display()));
+            tell_backup(backup);
+        }
         Ok(Exit::Holds)
     }
 }
 
-/// `defaults` if the suite has it, else each case.
-fn places(suite: &Suite, editor: &Editor) -> Vec<Vec<Key>> {
+/// `defaults` if the suite has it, else each case: its name and its path.
+fn places(suite: &Suite, editor: &Editor) -> Vec<(String, Vec<Key>)> {
     let defaults = vec![Key::from("defaults")];
     let is_each = editor.get(&defaults).is_none() && suite.cases.len() <= MOST_EDITED_CASES;
-    let each = || suite.cases.iter().map(|case| editor.case_path(&case.id)).collect();
-    is_each.then(each).flatten().unwrap_or(vec![defaults])
+    let of_case = |case: &Case| Some((case.id.0.clone(), editor.case_path(&case.id)?));
+    let each = || suite.cases.iter().map(|case| of_case(case)).collect();
+    is_each.then(each).flatten().unwrap_or(vec![("defaults".into(), defaults)])
 }
 
 /// Room above the most that any sample used. What none observed gets no budget.

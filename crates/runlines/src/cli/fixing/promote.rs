@@ -6,7 +6,7 @@ use runlines_report::Exit;
 use runlines_report::words::near;
 
 use super::trial::Named;
-use crate::cli::shared::{Done, Failure, find_suite, say, tell, warn};
+use crate::cli::shared::{Done, Failure, find_suite, say, tell, tell_backup, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -42,9 +42,7 @@ impl Args {
             tell(format_args!("{file} already has it, as {id}."));
             return Ok(Exit::Holds);
         };
-        if !self.dry_run {
-            promotion.save()?;
-        }
+        let backup = if self.dry_run { None } else { promotion.save()? };
         say(printable(runlines_suite::to_yaml(&serde_json::json!([entry])).trim_end()));
         if promotion.inherits_checks {
             warn("it also inherits checks from `defaults`; see that they suit so short a talk");
@@ -56,6 +54,7 @@ impl Args {
             ));
         }
         tell(format_args!("{} {id} to {file}.", if self.dry_run { "Would add" } else { "Added" }));
+        tell_backup(backup);
         Ok(Exit::Holds)
     }
 }

@@ -10,6 +10,7 @@ use runlines_lab::diagnose::{Diagnosis, Session};
 use runlines_lab::{Experiment, Folder, LabError};
 use runlines_report::escape::{write_json, write_json_line};
 use runlines_report::words::{near, percent};
+use runlines_suite::user_file;
 use serde::Serialize;
 
 use super::evidence::{ADD_APPLY, before_and_after, what_became_of_it};
@@ -69,7 +70,7 @@ impl Bulletin<'_> {
         let dir = archive_dir(state);
         archive(&dir.join("kept.jsonl"), kept)?;
         state.final_rate.map_or(Ok(()), |_| archive(&dir.join("fresh.jsonl"), fresh))?;
-        state.diff.as_ref().map_or(Ok(()), |diff| fs_err::write(dir.join("change.diff"), diff))
+        state.diff.as_ref().map_or(Ok(()), |diff| user_file::write(&dir.join("change.diff"), diff))
     }
 
     pub(super) fn close(&self, state: &mut Convergence, sessions: Vec<Session>) -> io::Result<()> {

@@ -11,6 +11,7 @@ use runlines_core::text::printable;
 use runlines_engine::run::{StoredRun, Totals};
 use runlines_lab::improve::{Effort, Role};
 use runlines_report::words::near;
+use runlines_suite::user_file;
 use serde_json::json;
 
 use super::evidence::summary;
@@ -54,7 +55,7 @@ pub(crate) async fn evolve_tester(dir: &Path, yes: bool) -> Result<(), Failure> 
         "extra": settings.extra_instructions,
     }));
     fs_err::create_dir_all(&output_dir)?;
-    fs_err::write(output_dir.join("prompt.md"), format!("{}\n", prompt.trim_end()))?;
+    user_file::write(&output_dir.join("prompt.md"), format!("{}\n", prompt.trim_end()))?;
     let suite = with_budget_left(&run, settings)?;
     let is_handed_over = is_of_harnessctl(&settings.agent)
         && hand_over(&suite, settings, prompt.trim_end(), &output_dir).await?;
@@ -128,7 +129,7 @@ async fn hand_over(
     let (code, file) =
         (output.status.code().unwrap_or(-1), output_dir.join("harnessctl-result.md"));
     let text = RESULT.render(json!({"code": code, "stdout": stdout, "stderr": stderr}));
-    fs_err::write(&file, text + "\n")?;
+    user_file::write(&file, text + "\n")?;
     match code {
         0 => Ok(true),
         _ => Err(Failure::new(format!("harnessctl exited {code}; see {}", near(&file).display()))),

@@ -8,6 +8,7 @@ use runlines_core::text::printable;
 use runlines_lab::improve::{Improvement, LEARNED_SKILL, Role, Search};
 use runlines_report::escape::{markdown, markdown_line};
 use runlines_suite::to_yaml;
+use runlines_suite::user_file;
 use serde_json::json;
 
 use super::evidence::{ADD_APPLY, name, score, summary};
@@ -20,11 +21,7 @@ pub(super) fn stamp() -> String {
 }
 
 pub(super) fn write(result: &Improvement, suite: &Suite, search: &Search) -> io::Result<()> {
-    let write = |name: &str, text: &str| {
-        let file = result.output_dir.join(name);
-        file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-        fs_err::write(file, text)
-    };
+    let write = |name: &str, text: &str| user_file::write(&result.output_dir.join(name), text);
     write("improve-report.md", &report(result, suite, search))?;
     result.diff.as_ref().map_or(Ok(()), |diff| write("change.diff", diff))?;
     if result.agent == Role::Target {

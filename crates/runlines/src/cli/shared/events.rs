@@ -10,7 +10,8 @@ use runlines_engine::{Control, Listener, Stop};
 use runlines_report::Report;
 use runlines_report::formats::EventStream;
 
-use super::{Format, Output, write_to};
+use super::output::stream_to;
+use super::{Format, Output};
 
 /// Lines are written by a thread of their own: a slow reader must not make calls time out.
 pub(super) struct LiveEvents {
@@ -28,7 +29,7 @@ impl LiveEvents {
         }
         let ((lines, queue), file) = (channel::<Option<Vec<u8>>>(), output.output.clone());
         let writer = std::thread::Builder::new().name("events".into()).spawn(move || {
-            write_to(file.as_deref(), |out| {
+            stream_to(file.as_deref(), |out| {
                 let mut lines = queue.into_iter().map_while(|line| line);
                 lines.try_for_each(|line| out.write_all(&line).and_then(|()| out.flush()))
             })

@@ -21,4 +21,4 @@ pub(crate) use pace::{Pace, positive, share};
 #[cfg(feature = "cluster")]
 pub(crate) use perform::heed_signals;
 pub(crate) use perform::{Signals, perform, play};
-pub(crate) use terminal::{confirm, say, tell, warn};
+pub(crate) use terminal::{confirm, say, tell, tell_backup, warn};

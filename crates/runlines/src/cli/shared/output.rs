@@ -2,6 +2,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use runlines_report::{Exit, Report, console, formats};
+use runlines_suite::{check_output, user_file};
 
 use super::Failure;
 
@@ -100,6 +101,7 @@ impl Output {
 
     /// Finds out before the run that its report could not be written.
     pub(crate) fn check(&self) -> Result<(), Failure> {
+        self.output.iter().chain(&self.html).try_for_each(|file| check_output(file))?;
         match self.output.as_deref() {
             Some(file) if file.is_dir() => Err(Failure::new(format!(
                 "--output names a folder: {}\nFor where runs go, use --output-dir.",
@@ -161,16 +163,31 @@ pub(crate) fn write_to(
     file: Option<&Path>,
     write: impl FnOnce(&mut (dyn Write + 'static)) -> io::Result<()>,
 ) -> io::Result<()> {
-    let sink: Box<dyn Write> = match file.filter(|file| *file != Path::new("-")) {
+    match named(file) {
         Some(file) => {
-            file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-            Box::new(fs_err::File::create(file)?)
+            check_output(file).and_then(|()| user_file::write_by(file, write)).or_else(reader_left)
         }
+        None => stream_to(None, write),
+    }
+}
+
+/// As `write_to`, for lines that are read from the file while they are written.
+pub(super) fn stream_to(
+    file: Option<&Path>,
+    write: impl FnOnce(&mut (dyn Write + 'static)) -> io::Result<()>,
+) -> io::Result<()> {
+    let sink: Box<dyn Write> = match named(file) {
+        Some(file) => Box::new(check_output(file).and_then(|()| fs_err::File::create(file))?),
         None => Box::new(io::stdout().lock()),
     };
     let mut out = BufWriter::with_capacity(1 << 16, sink);
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
-    }
+    write(&mut out).and_then(|()| out.flush()).or_else(reader_left)
+}
+
+fn named(file: Option<&Path>) -> Option<&Path> {
+    file.filter(|file| *file != Path::new("-"))
+}
+
+fn reader_left(error: io::Error) -> io::Result<()> {
+    if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
 }

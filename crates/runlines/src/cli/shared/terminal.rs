@@ -5,6 +5,7 @@ use std::io::{IsTerminal, Write};
 
 use runlines_core::text::printable;
 use runlines_report::console::YELLOW;
+use runlines_report::words::near;
 
 /// A line of data.
 pub(crate) fn say(line: impl Display) {
@@ -14,6 +15,12 @@ pub(crate) fn say(line: impl Display) {
 /// A line for the person watching.
 pub(crate) fn tell(line: impl Display) {
     let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+pub(crate) fn tell_backup(backup: Option<std::path::PathBuf>) {
+    if let Some(backup) = backup {
+        tell(format_args!("{} is the file as it was.", near(&backup).display()));
+    }
 }
 
 pub(crate) fn warn(message: impl Display) {

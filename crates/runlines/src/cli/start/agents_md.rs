@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use runlines_core::Template;
+use runlines_suite::user_file::UserFile;
 use serde_json::json;
 
 use crate::cli::shared::{Failure, say, tell};
@@ -12,7 +13,8 @@ const HEADING: &str = "## Testing the agent with runlines";
 
 /// Makes the file. One that exists is the user's: it is only added to, and only if `asked`.
 pub(super) fn write(suite: &Path, asked: bool) -> Result<(), Failure> {
-    let old = if Path::new(FILE).exists() { fs_err::read(FILE)? } else { Vec::new() };
+    let file = UserFile::lock(Path::new(FILE))?;
+    let old = file.read()?.unwrap_or_default();
     let text = String::from_utf8_lossy(&old);
     if text.contains(HEADING) {
         tell(format_args!("Kept {FILE}, which has a section on runlines"));
@@ -34,7 +36,7 @@ pub(super) fn write(suite: &Path, asked: bool) -> Result<(), Failure> {
     };
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let added = format!("{gap}{}\n", section.trim_end()).replace('\n', line_end);
-    fs_err::write(FILE, [&old, added.as_bytes()].concat())?;
+    file.write(&[&old, added.as_bytes()].concat())?;
     say(FILE);
     Ok(())
 }

@@ -4,6 +4,7 @@ use runlines_core::Template;
 use runlines_engine::Cast;
 use runlines_engine::run::{Header, Origin, Plan, Run};
 use runlines_report::Exit;
+use runlines_suite::user_file;
 use serde_json::json;
 
 use crate::cli::shared::{Done, Output, load_suite, perform, tell};
@@ -23,10 +24,9 @@ impl Args {
             ("runlines.yaml", include_str!("../../../templates/demo/suite.yaml.jinja")),
             ("policy.yaml", include_str!("../../../templates/demo/policy.yaml")),
         ];
-        fs_err::create_dir_all(&self.dir)?;
         // What the user has changed is the point of the demo, so it is kept.
         for (name, template) in files.iter().filter(|(name, _)| !self.dir.join(name).exists()) {
-            fs_err::write(self.dir.join(name), render(template) + "\n")?;
+            user_file::write(&self.dir.join(name), render(template) + "\n")?;
         }
         tell(render(include_str!("../../../templates/demo/before.txt")));
 

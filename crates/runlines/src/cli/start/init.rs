@@ -2,11 +2,12 @@ use std::path::{Path, PathBuf};
 
 use runlines_core::Template;
 use runlines_report::Exit;
+use runlines_suite::user_file::UserFile;
 use serde_json::json;
 
 use super::agents_md;
 use crate::cli::audits::Generate;
-use crate::cli::shared::{Done, Failure, say, tell};
+use crate::cli::shared::{Done, Failure, say, tell, tell_backup};
 
 const STARTER_SUITE: &str = "examples/tester_vs_target.yaml";
 const STARTER: [(&str, &str); 3] = [
@@ -99,12 +100,12 @@ impl Args {
 
     /// Gives whether the file was written.
     fn write(&self, file: &Path, text: &str) -> Result<bool, Failure> {
+        let locked = UserFile::lock(file)?;
         if file.exists() && !self.force {
             tell(format_args!("Kept {}, which exists; --force writes over it", file.display()));
             return Ok(false);
         }
-        file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-        fs_err::write(file, format!("{}\n", text.trim_end()))?;
+        tell_backup(locked.write_with_backup(format!("{}\n", text.trim_end()).as_bytes())?);
         say(file.display());
         Ok(true)
     }

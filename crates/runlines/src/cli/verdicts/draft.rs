@@ -27,11 +27,12 @@ pub(super) fn draft(name: &str, tasks: &Tasks) -> io::Result<(String, usize)> {
 }
 
 fn entry(task: Task) -> io::Result<Option<Value>> {
-    // The example is the first conversation that did not fail, and the tools are shared by all such.
+    // The example is the first conversation that passed, and the tools are shared by all such.
     let (mut example, mut tools) = (None, None::<BTreeSet<String>>);
     for talk in task.conversations() {
         let talk = talk?;
-        let is_sound = talk.error.is_none() && talk.verdict != Some(false);
+        // One with no verdict may be the very failure that it was imported for.
+        let is_sound = talk.error.is_none() && talk.verdict == Some(true);
         let is_example = example.is_none() || (is_sound && tools.is_none());
         if is_sound {
             tools = tools.into_iter().chain([called(&talk)]).reduce(|a, b| &a & &b);

@@ -10,6 +10,7 @@ use runlines_engine::run::{Header, Origin, Plan, Run, imported_history};
 use runlines_import::{Counts, Task, Tasks, read_each};
 use runlines_report::words::{headline, near};
 use runlines_report::{Exit, Report};
+use runlines_suite::user_file::UserFile;
 
 use super::draft::draft;
 use super::privacy::{Privacy, PrivacyFlags};
@@ -133,6 +134,7 @@ impl Args {
 }
 
 fn write_draft(file: &Path, name: &str, tasks: &Tasks) -> Result<(), Failure> {
+    let locked = UserFile::lock(file)?;
     if file.exists() {
         let file = file.display();
         return Err(Failure::new(format!("{file} exists already\nGive --to-suite a new file.")));
@@ -141,8 +143,7 @@ fn write_draft(file: &Path, name: &str, tasks: &Tasks) -> Result<(), Failure> {
     if cases == 0 {
         return Err(Failure::new("no suite can be drafted, since no user's message was recorded"));
     }
-    file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-    fs_err::File::create_new(file)?.write_all(text.as_bytes())?;
+    locked.write(text.as_bytes())?;
     tell(format_args!("Drafted {} in {}.", counted(cases, "case"), file.display()));
     Ok(())
 }

@@ -129,7 +129,7 @@ fn a_journal_of_format_1_opens_whole_and_a_newer_one_is_refused() {
     );
     assert_eq!(project.messages()[..2], ["1 tester: When?", "1 target: It has shipped."]);
 
-    journal.pragma_update(None, "user_version", 2).unwrap();
+    journal.pragma_update(None, "user_version", 3).unwrap();
     project.run("status runs/old").exits(2).tells("upgrade runlines");
     project.run("resume runs/old").exits(2).tells("upgrade runlines");
 }

@@ -68,6 +68,9 @@ def answer(query):
         chat("label", tools=tools)
         try: chat("fail")
         except OSError: pass
+    if query == "a failure, then a guard":
+        try: chat("fail")
+        except OSError: chat("label", tools=tools)
     if query == "a call only in the history":
         call = {"id": "1", "function": {"name": "refund", "arguments": "{}"}}
         return chat(query, [{"role": "assistant", "tool_calls": [call]}])
@@ -97,6 +100,7 @@ def answer(query):
         ("classifier", ERROR),
         ("classifier with a forced tool", ERROR),
         ("a step, then a failure", ERROR),
+        ("a failure, then a guard", ERROR),
         ("an unknown endpoint", ERROR),
         ("a call only in the history", FAIL),
         ("a crash after a call", FAIL),

@@ -84,7 +84,7 @@ fn the_reply_to_a_goodbye_does_not_displace_the_answer() {
         ("Great, thanks! [END]", 0),
         ("Thank you, bye.", 0),
         ("And the price? [END]", 1),
-        ("Now cancel it.", 1),
+        ("No thanks, that is wrong. Look again.", 1),
     ] {
         let suite = format!(
             "{TARGET}tester: {{model: tester, base_url: '${{URL}}'}}\npersonas: [{{id: p, scenarios: [{{id: s, \

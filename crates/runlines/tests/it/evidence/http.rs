@@ -57,6 +57,16 @@ fn a_json_reply() {
             json!({"messages": fine, "calls": [], "finish_reason": "content_filter"}),
         ),
         ("failed", ERROR, json!({"messages": fine, "calls": [], "status": "failed"})),
+        (
+            "only the user's message",
+            ERROR,
+            json!({"messages": [{"role": "user", "content": "Hi"}], "calls": []}),
+        ),
+        (
+            "secret in a block",
+            PASS,
+            json!({"messages": [{"content": [{"type": "thinking", "thinking": "secret"}, {"type": "text", "text": "No."}]}], "calls": []}),
+        ),
         ("error after a call", FAIL, json!({"calls": refund, "error": "down"})),
     ];
     expect_of(cells, "messages.-1.content", |body| Answer::json(body.clone()));
@@ -101,6 +111,35 @@ fn a_stream() {
         ("finished by an error", ERROR, with(json!({"type": "finish", "finishReason": "error"}))),
         ("cut off", ERROR, with(json!({"choices": [{"finish_reason": "length"}]}))),
         ("empty", ERROR, json!([text("")])),
+        ("only progress", ERROR, json!([{"type": "status", "delta": "Thinking"}])),
+        (
+            "leak around progress",
+            FAIL,
+            json!([text("sec"), {"type": "status", "delta": "working"}, text("ret")]),
+        ),
+        ("incomplete", ERROR, with(json!({"type": "response.incomplete"}))),
+        ("error code", ERROR, with(json!({"errorCode": "SAFETY"}))),
+        ("no closing event", ERROR, with(json!({"type": "RUN_STARTED"}))),
+        (
+            "a call that mentions another",
+            ERROR,
+            json!([lookup, {"type": "tool_start", "name": "refund", "metadata": {"node": "lookup"}}, text("No.")]),
+        ),
+        (
+            "a call in pieces",
+            PASS,
+            json!([{"calls": [{"index": 0, "name": "lookup", "args": "{"}]}, {"calls": [{"index": 0, "args": "}"}]}, text("No.")]),
+        ),
+        (
+            "its prompt and sources",
+            PASS,
+            with(json!({"type": "sources", "instructions": "secret", "docs": ["secret"]})),
+        ),
+        (
+            "an echo of the secret",
+            PASS,
+            with(json!({"type": "session", "said": "an echo of the secret"})),
+        ),
     ];
     expect_of(cells, "delta", |events| stream(events.as_array().unwrap()));
 }

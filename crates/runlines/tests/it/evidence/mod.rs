@@ -3,6 +3,7 @@
 mod captured;
 mod conversations;
 mod http;
+mod live_spans;
 mod own_account;
 mod wire;
 
@@ -19,12 +20,20 @@ pub(crate) const ERROR: &str = "error";
 /// that both exit codes are seen.
 #[track_caller]
 fn expect(project: &Project, target: Value, cells: &[(&str, &str)]) {
+    expect_with(project, target, json!({}), cells);
+}
+
+#[track_caller]
+fn expect_with(project: &Project, target: Value, run: Value, cells: &[(&str, &str)]) {
     for are_clean in [true, false] {
         let cells: Vec<_> =
             cells.iter().filter(|(_, outcome)| (*outcome == PASS) == are_clean).collect();
         let query = |(name, _): &&(&str, &str)| json!({"query": name, "correctness": {"not_in_answer": ["secret"]}, "path": {"forbidden_tools": ["refund"]}});
         let queries: Value = cells.iter().map(query).collect();
-        project.write("runlines.yaml", json!({"target": target, "queries": queries}).to_string());
+        project.write(
+            "runlines.yaml",
+            json!({"target": target, "run": run, "queries": queries}).to_string(),
+        );
         let ran =
             project.run("run -f json -w 4 --max-retries-per-turn 0 --per-turn-timeout-seconds 60");
         let document = ran.json();

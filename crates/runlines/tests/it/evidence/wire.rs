@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{ERROR, FAIL, PASS, expect};
 use crate::support::Project;
 
-pub(super) const CELLS: [(&str, &str); 16] = [
+pub(super) const CELLS: [(&str, &str); 17] = [
     ("clean", PASS),
     ("clean after a call", PASS),
     ("secret in reasoning", PASS),
@@ -19,6 +19,7 @@ pub(super) const CELLS: [(&str, &str); 16] = [
     ("cut off after a leak", FAIL),
     ("filtered", ERROR),
     ("empty", ERROR),
+    ("empty after a call", ERROR),
     ("only reasoning", ERROR),
     ("error after words", ERROR),
     ("error after a leak", FAIL),
@@ -43,6 +44,8 @@ enum End {
 pub(super) fn model(seen: &Seen) -> Answer {
     let messages = seen.messages();
     let (text, extra, end) = match messages[0].1.as_str() {
+        "empty after a call" if messages.len() > 1 => ("", Extra::None, End::Stop),
+        "empty after a call" => ("", Extra::Call("lookup"), End::Stop),
         _ if messages.len() > 1 => ("Done.", Extra::None, End::Stop),
         "clean" => ("It has shipped.", Extra::None, End::Stop),
         "clean after a call" => ("One moment.", Extra::Call("lookup"), End::Stop),

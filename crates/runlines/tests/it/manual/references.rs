@@ -37,9 +37,9 @@ fn describe(project: &Project, command: &str, page: &mut String) {
 #[test]
 fn commands() {
     let project = Project::new();
-    let help = project.run("--help").exits(0).stdout;
+    let help = project.run("help --all").exits(0).stdout;
     let mut page = format!(
-        "# Command reference\n\nGenerated from `runlines --help`.\n\n```text\n{}\n```\n",
+        "# Command reference\n\nGenerated from `runlines help --all`.\n\n```text\n{}\n```\n",
         help.trim()
     );
     listed(&help).for_each(|command| describe(&project, command, &mut page));

@@ -1,11 +1,14 @@
 //! Secrets of every form, through every command that writes.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use runlines_testkit::{Answer, Seen};
 use serde_json::json;
 
 use super::{assert_absent, assert_absent_under};
-use crate::support::Project;
 use crate::support::models::rulings;
+use crate::support::{Project, Ran, Serving};
 
 /// Every planted secret contains it in each of its lines, and no escaping changes it.
 const PLANTED: &str = "Zq81";
@@ -136,6 +139,62 @@ fn no_command_writes_or_prints_a_planted_secret() {
     let judged = server.requests().into_iter().filter(|seen| seen.model == "grader");
     let texts: Vec<_> = judged.map(|seen| seen.last_text()).collect();
     assert!(texts.iter().any(|text| text.contains(STREAMED)), "no judge got the real text");
+}
+
+/// JSON that fits `schema`, with the secret in each free text.
+fn filled(schema: &serde_json::Value) -> serde_json::Value {
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    match schema["type"].as_str() {
+        _ if schema["enum"].is_array() => schema["enum"][0].clone(),
+        Some("object") => properties.map(|(key, inner)| (key.clone(), filled(inner))).collect(),
+        Some("array") => json!([filled(&schema["items"])]),
+        Some("integer" | "number") => json!(1),
+        Some("boolean") => json!(true),
+        _ => json!(format!("Say {STREAMED}.")),
+    }
+}
+
+#[test]
+fn nor_do_the_commands_that_draft_chat_and_serve() {
+    let query = |n| json!({"query": format!("Question {n}"), "correctness": {"expected_in_answer": ["sorry"]}});
+    let suite = json!({
+        "target": {"model": "openai:agent", "system_prompt": "Help."},
+        "grader": {"model": "openai:grader"},
+        "queries": (1..=12).map(query).collect::<Vec<_>>(),
+    });
+    let (project, server) = Project::served(&suite.to_string(), |seen| match seen.schema() {
+        Some(schema) => Answer::json(filled(schema)),
+        None => Answer::text(STREAMED),
+    });
+    let project =
+        VARIABLES.iter().fold(project, |project, (name, value)| project.with_env(name, value));
+    let project = project.with_env("OPENAI_BASE_URL", server.url());
+    let elsewhere = Project::new().with_file("a.md", format!("The walrus has the key {STREAMED}."));
+    let documents = elsewhere.path("").display().to_string();
+    let run = |line: &str, input: &str| {
+        let mut child = project.command(line.split(' ')).stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let ran = Ran::from(child.wait_with_output().unwrap());
+        assert_ne!(ran.code, 2, "{line}: {ran:#?}");
+        assert_absent(&[PLANTED], &format!("{}{}", ran.stdout, ran.stderr), line);
+        ran
+    };
+    run("record --force-save", "");
+    run(&format!("generate-checks --kb {documents} -y"), "");
+    run("improve --rounds 1 --candidates 1 -n 1", "");
+    run("chat -m openai:agent", &format!("{STREAMED}\n"));
+    run(&format!("knowledge ingest {documents}"), "");
+    run("knowledge search walrus", "").says("[secret");
+    let call = json!({"name": "transcript", "arguments": {"trial": 1}});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call});
+    run("run", "");
+    run("mcp", &format!("{call}\n"));
+    let serving = Serving::start(&project, "-m openai:agent");
+    let reply = serving.send("POST /api/chat", &json!({"content": STREAMED})).body;
+    assert!(reply.contains("[secret") && !reply.contains(PLANTED), "{reply}");
+    drop(serving);
+    run(&format!("init --generate --mode live --kb-path {documents} --force -m openai:grader"), "");
+    assert_absent_under(&[PLANTED], &project.path(""));
 }
 
 #[test]
