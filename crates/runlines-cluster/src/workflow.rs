@@ -13,7 +13,7 @@ use temporalio_sdk::{
 };
 
 use crate::error::with_causes;
-use crate::store::{RoundId, Seat};
+use crate::store::{RoundId, RoundSlot};
 use crate::worker::Trials;
 
 /// A trial adds at most six events to a history, which Temporal ends at 51,200.
@@ -131,15 +131,16 @@ impl Batch {
                 && !ctx.cancellation_token().is_cancelled()
             {
                 let position = next.replace(next.get().saturating_add(own.step));
-                let seat = Seat { round: own.round, position };
-                let ended = match ctx.execute_activity(Trials::play, seat, trial_options()).await {
-                    Ok(ended) => ended,
-                    Err(ActivityExecutionError::Cancelled(_)) => Left::STOPPED,
-                    Err(error) => {
-                        let problem = format!("a trial was given up: {}", with_causes(&error));
-                        Left { stopped: false, problem: Some(problem) }
-                    }
-                };
+                let round_slot = RoundSlot { round: own.round, position };
+                let ended =
+                    match ctx.execute_activity(Trials::play, round_slot, trial_options()).await {
+                        Ok(ended) => ended,
+                        Err(ActivityExecutionError::Cancelled(_)) => Left::STOPPED,
+                        Err(error) => {
+                            let problem = format!("a trial was given up: {}", with_causes(&error));
+                            Left { stopped: false, problem: Some(problem) }
+                        }
+                    };
                 left.borrow_mut().add(ended);
             }
         };

@@ -12,9 +12,9 @@ const DEFAULT_EMBEDDING_MODEL: &str = "text-embedding-3-small";
 
 /// A working folder, and where the agent's things are in it.
 #[derive(Clone, Debug)]
-pub struct Folder(pub PathBuf);
+pub struct AgentFolder(pub PathBuf);
 
-impl Folder {
+impl AgentFolder {
     pub fn chats(&self) -> Result<ChatStore, HarnessError> {
         Ok(ChatStore::open(&self.0.join(".runlines").join("chats.db"))?)
     }

@@ -12,6 +12,6 @@ pub use chat::{
     TurnStatus,
 };
 pub use error::HarnessError;
-pub use folder::Folder;
+pub use folder::AgentFolder;
 pub use model_choice::{DUMMY, ModelChoice, Provider};
 pub use toolkit::{Equipment, Toolkit, TrialMemory, TrialPlace};

@@ -3,7 +3,7 @@ use std::io;
 use runlines_core::TrialError;
 use runlines_engine::journal::JournalError;
 use runlines_engine::run::RunError;
-use runlines_engine::{CastError, Stop};
+use runlines_engine::{PrepareError, Stop};
 use runlines_suite::LoadError;
 
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +20,7 @@ pub enum LabError {
     #[error(transparent)]
     Load(#[from] LoadError),
     #[error(transparent)]
-    Cast(#[from] CastError),
+    PreparedSuite(#[from] PrepareError),
     #[error(transparent)]
     Run(#[from] RunError),
     #[error(transparent)]

@@ -14,5 +14,5 @@ mod sentences;
 pub mod shrink;
 
 pub use error::LabError;
-pub use experiment::{Experiment, Folder, Probe, Question, object_of};
+pub use experiment::{Experiment, ExperimentFolder, Probe, Question, object_of};
 pub use fork::Fork;

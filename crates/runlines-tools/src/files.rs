@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::catalog::{self, blocking};
-use crate::folder::{Folder, inside};
+use crate::folder::{ConfinedFolder, inside};
 
 const MAX_WRITE_BYTES: usize = 5 << 20;
 const MAX_LISTED: usize = 1000;
@@ -43,7 +43,7 @@ impl ToolProvider for Files {
             let verb = name.trim_start_matches("fs_");
             let cannot = |error| ToolError(format!("cannot {verb} `{path}`: {error}"));
             let path = inside(&path).map_err(cannot)?;
-            let folder = Folder::create(&workspace).map_err(cannot)?;
+            let folder = ConfinedFolder::create(&workspace).map_err(cannot)?;
             let done = match verb {
                 "read" => folder.read_text(path),
                 "write" => write(&folder, path, content),
@@ -57,7 +57,7 @@ impl ToolProvider for Files {
     }
 }
 
-fn write(folder: &Folder, path: &Path, content: Option<String>) -> io::Result<String> {
+fn write(folder: &ConfinedFolder, path: &Path, content: Option<String>) -> io::Result<String> {
     let content = content.ok_or_else(|| io::Error::other("`content` is missing"))?;
     if content.len() > MAX_WRITE_BYTES {
         return Err(io::Error::other(format!("the content is over {} MiB", MAX_WRITE_BYTES >> 20)));
@@ -66,7 +66,7 @@ fn write(folder: &Folder, path: &Path, content: Option<String>) -> io::Result<St
     Ok(json!({"path": path, "bytes_written": content.len()}).to_string())
 }
 
-fn list(folder: &Folder, path: &Path) -> io::Result<String> {
+fn list(folder: &ConfinedFolder, path: &Path) -> io::Result<String> {
     let mut names = Vec::new();
     for entry in folder.0.read_dir(path)? {
         names.push(entry?.file_name().to_string_lossy().into_owned());
@@ -83,7 +83,7 @@ fn list(folder: &Folder, path: &Path) -> io::Result<String> {
     Ok(listing.to_string())
 }
 
-fn delete(folder: &Folder, path: &Path) -> io::Result<String> {
+fn delete(folder: &ConfinedFolder, path: &Path) -> io::Result<String> {
     match folder.0.symlink_metadata(path)?.is_dir() {
         true => folder.0.remove_dir(path)?,
         false => folder.0.remove_file(path)?,

@@ -8,9 +8,9 @@ use cap_std::fs::{Dir, OpenOptions};
 
 const MAX_READ_BYTES: u64 = 1 << 20;
 
-pub(crate) struct Folder(pub(crate) Dir);
+pub(crate) struct ConfinedFolder(pub(crate) Dir);
 
-impl Folder {
+impl ConfinedFolder {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
         Dir::open_ambient_dir(path, cap_std::ambient_authority()).map(Self)
     }
@@ -55,7 +55,7 @@ impl Folder {
     }
 }
 
-/// A model's path, if it does not evidently leave the workspace. [`Folder`] stops the rest.
+/// A model's path, if it does not evidently leave the workspace. [`ConfinedFolder`] stops the rest.
 pub(crate) fn inside(path: &str) -> io::Result<&Path> {
     let path = Path::new(if path.is_empty() { "." } else { path });
     let depth = path.components().try_fold(0_usize, |depth, part| match part {

@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use runlines_engine::run::{Header, Origin, Plan, Run};
-use runlines_engine::{Cast, Control};
+use runlines_engine::{Control, PreparedSuite};
 
 use crate::event::Forward;
 use crate::{Error, Event, Suite, Summary};
@@ -19,9 +19,9 @@ pub async fn run(
     runlines_engine::baseline::attach(&mut suite, None).map_err(Error::of)?;
     let env = runlines_suite::environment(&suite.dir).map_err(Error::of)?;
     let plan = Plan::Even(suite.run.count);
-    let cast = Cast::new(suite.into(), env, None).await.map_err(Error::of)?;
-    let run = Run::create(&cast, &Header::new(Origin::Live), &plan, &mut std::iter::empty());
-    play(run.map_err(Error::of)?, cast, on_event).await
+    let prepared = PreparedSuite::new(suite.into(), env, None).await.map_err(Error::of)?;
+    let run = Run::create(&prepared, &Header::new(Origin::Live), &plan, &mut std::iter::empty());
+    play(run.map_err(Error::of)?, prepared, on_event).await
 }
 
 /// Finishes the run in `dir`, and tries again the trials that ended in an error.
@@ -33,20 +33,20 @@ pub async fn resume(
     let suite = Arc::clone(&run.stored().suite);
     let env = runlines_suite::environment(&suite.dir).map_err(Error::of)?;
     let replay = run.stored().replay().map_err(Error::of)?;
-    let cast = Cast::new(suite, env, replay).await.map_err(Error::of)?;
-    play(run, cast, on_event).await
+    let prepared = PreparedSuite::new(suite, env, replay).await.map_err(Error::of)?;
+    play(run, prepared, on_event).await
 }
 
 async fn play(
     mut run: Run,
-    cast: Cast,
+    prepared: PreparedSuite,
     on_event: impl Fn(Event) + Send + Sync + 'static,
 ) -> Result<Summary, Error> {
-    let (cast, listener) = (Arc::new(cast), Arc::new(Forward(on_event)));
+    let (prepared, listener) = (Arc::new(prepared), Arc::new(Forward(on_event)));
     let files =
-        runlines_report::files::play_with_files(&mut run, &cast, listener, &Control::default())
+        runlines_report::files::play_with_files(&mut run, &prepared, listener, &Control::default())
             .await;
-    cast.dismiss().await;
+    prepared.dismiss().await;
     files.map_err(Error::of)?;
     runlines_report::Report::of(run.close().map_err(Error::of)?).map(Summary).map_err(Error::of)
 }

@@ -49,7 +49,9 @@ impl Subagent {
     pub(crate) async fn run(&self, parent: &Parent<'_>, label: &str) -> Result<Report, Fatal> {
         let id = parent.id_of(label);
         let (name, task) = (self.name.clone(), self.task.clone());
-        parent.tell(Delegated::SubagentStart { id: id.clone(), name: name.clone(), task }).await?;
+        parent
+            .notify(Delegated::SubagentStart { id: id.clone(), name: name.clone(), task })
+            .await?;
         let started = Instant::now();
         let limit = Duration::from_secs_f64(self.timeout.unwrap_or(240.0).clamp(10.0, 3600.0));
         let (status, answer) = match tokio::time::timeout(limit, self.answer(parent, &id)).await {
@@ -60,7 +62,7 @@ impl Subagent {
         let report = Report { name, status, output: answer.clone().ok(), error: answer.err() };
         let duration_seconds = started.elapsed().as_secs_f64();
         parent
-            .tell(Delegated::SubagentComplete { id, duration_seconds, report: report.clone() })
+            .notify(Delegated::SubagentComplete { id, duration_seconds, report: report.clone() })
             .await?;
         Ok(report)
     }
@@ -98,7 +100,7 @@ impl Subagent {
 }
 
 impl<'a> Parent<'a> {
-    pub(crate) async fn tell(&self, news: Delegated) -> Result<(), Fatal> {
+    pub(crate) async fn notify(&self, news: Delegated) -> Result<(), Fatal> {
         self.agent.emit(AgentEvent::Delegated(&news), self.sink).await
     }
 

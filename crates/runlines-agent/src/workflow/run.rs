@@ -20,7 +20,7 @@ pub(super) struct Run<'a> {
 
 impl Run<'_> {
     pub(super) async fn finish(&self) -> Result<Plan, Fatal> {
-        self.parent.tell(Delegated::PlanCreated { plan: self.live.snapshot() }).await?;
+        self.parent.notify(Delegated::PlanCreated { plan: self.live.snapshot() }).await?;
         let mut running = FuturesUnordered::new();
         while self.live.change(|plan| plan.status != PlanStatus::Cancelled) {
             while running.len() < MOST_AT_ONCE
@@ -39,13 +39,13 @@ impl Run<'_> {
                     None => break,
                 },
                 () = self.live.edited.notified() => {
-                    self.parent.tell(Delegated::PlanUpdated { plan: self.live.snapshot() }).await?;
+                    self.parent.notify(Delegated::PlanUpdated { plan: self.live.snapshot() }).await?;
                 }
             }
         }
         drop(running);
         let plan = self.live.snapshot();
-        self.parent.tell(Delegated::PlanCompleted { plan: plan.clone() }).await?;
+        self.parent.notify(Delegated::PlanCompleted { plan: plan.clone() }).await?;
         Ok(plan)
     }
 
@@ -53,7 +53,7 @@ impl Run<'_> {
         let plan = self.live.snapshot();
         let (subagent, plan_id) = (self.subagent_for(&step, &plan), || plan.plan_id.clone());
         self.parent
-            .tell(Delegated::PlanStepStart { plan_id: plan_id(), step: step.clone() })
+            .notify(Delegated::PlanStepStart { plan_id: plan_id(), step: step.clone() })
             .await?;
         loop {
             let label = format!("{}-try-{}", step.id, step.retries + 1);
@@ -66,14 +66,14 @@ impl Run<'_> {
                 self.keep(&step);
                 return self
                     .parent
-                    .tell(Delegated::PlanStepComplete { plan_id: plan_id(), step })
+                    .notify(Delegated::PlanStepComplete { plan_id: plan_id(), step })
                     .await;
             }
             (step.status, step.error, step.retries) =
                 (StepStatus::Retrying, error, step.retries + 1);
             self.keep(&step);
             self.parent
-                .tell(Delegated::PlanStepRetry { plan_id: plan_id(), step: step.clone() })
+                .notify(Delegated::PlanStepRetry { plan_id: plan_id(), step: step.clone() })
                 .await?;
         }
     }

@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use runlines_core::Spend;
-use runlines_engine::run::{Away, Plan, Run, Totals, Troupe};
-use runlines_engine::{Cast, Control, Listener, Stop};
+use runlines_engine::run::{Away, Plan, RemoteExecutor, Run, Totals};
+use runlines_engine::{Control, Listener, PreparedSuite, Stop};
 
 use super::mirror::Mirror;
 use super::watch::Watch;
@@ -19,19 +19,20 @@ pub struct Dispatcher {
     pub cluster: Cluster,
     /// Leave once the cluster has the trials.
     pub detaches: bool,
-    pub tell: Tell,
+    pub notify: Tell,
 }
 
 #[async_trait]
-impl Troupe for Dispatcher {
+impl RemoteExecutor for Dispatcher {
     async fn play(
         &self,
         run: &mut Run,
-        cast: &Cast,
+        prepared: &PreparedSuite,
         listener: Arc<dyn Listener>,
         control: &Control,
     ) {
-        let mut session = Session { dispatcher: self, run, cast, listener: &*listener, control };
+        let mut session =
+            Session { dispatcher: self, run, prepared, listener: &*listener, control };
         tokio::select! {
             played = session.play() => {
                 if let Err(error) = played {
@@ -46,7 +47,7 @@ impl Troupe for Dispatcher {
 struct Session<'a> {
     dispatcher: &'a Dispatcher,
     run: &'a mut Run,
-    cast: &'a Cast,
+    prepared: &'a PreparedSuite,
     listener: &'a dyn Listener,
     control: &'a Control,
 }
@@ -67,7 +68,7 @@ impl Session<'_> {
             if self.control.stop().is_some() {
                 return Ok(());
             }
-            let Some(played) = self.run.add_stage().await? else { return Ok(()) };
+            let Some(played) = self.run.add_trial_runner().await? else { return Ok(()) };
             let stored = self.run.stored();
             self.listener.planned(stored.plan.trial_count(&stored.suite.cases));
             round = self.hand_over(Some(&played)).await?;
@@ -81,7 +82,9 @@ impl Session<'_> {
         let round = RoundId(away.round.parse().map_err(|_| ClusterError::UnknownRound)?);
         let store = &self.dispatcher.cluster.store;
         let terms = store.terms(round).await?;
-        if terms.stop.is_none() && terms.suite == self.cast.stored_json(self.cast.suite())? {
+        if terms.stop.is_none()
+            && terms.suite == self.prepared.stored_json(self.prepared.suite())?
+        {
             return Ok(Some(round));
         }
         store.stop(round, &Stop::Interrupted).await?;
@@ -99,7 +102,7 @@ impl Session<'_> {
         let was_played =
             |id| played.is_some_and(|plan| plan.find(&stored.suite.cases, id).is_some());
         let owed = self.run.owed().filter(|owed| !matches!(owed, Ok((t, _)) if was_played(t.id)));
-        let round = cluster.store.hand_over(&stored.header.id, self.cast, spent, owed).await?;
+        let round = cluster.store.hand_over(&stored.header.id, self.prepared, spent, owed).await?;
         // Noted before anything is played, so that no later process plays the same trials.
         self.run.note_away(round.map(|round| Away {
             address: cluster.address.clone(),
@@ -154,15 +157,15 @@ impl Session<'_> {
 
 impl<'a> Session<'a> {
     async fn watch(&mut self, round: RoundId) -> Result<Watch<'a>, ClusterError> {
-        let Dispatcher { cluster, tell, .. } = self.dispatcher;
+        let Dispatcher { cluster, notify, .. } = self.dispatcher;
         let to = cluster.store.terms(round).await?.trials;
-        let at_once = self.cast.suite().run.parallelism.try_into().unwrap_or(u32::MAX);
+        let at_once = self.prepared.suite().run.parallelism.try_into().unwrap_or(u32::MAX);
         let id = format!("runlines-{}-{}", self.run.stored().header.id, round.0);
         Ok(Watch {
             cluster,
             id,
             trials: Stretch { round, from: 0, to, step: 1, at_once },
-            tell: *tell,
+            notify: *notify,
         })
     }
 }

@@ -18,7 +18,7 @@ pub(super) struct Watch<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) id: String,
     pub(super) trials: Stretch,
-    pub(super) tell: Tell,
+    pub(super) notify: Tell,
 }
 
 impl Watch<'_> {
@@ -55,7 +55,7 @@ impl Watch<'_> {
                         return Err(self.cluster.failed(why));
                     }
                     if !std::mem::replace(&mut has_told, true) {
-                        (self.tell)(&format!("Waiting for Temporal: {why}"));
+                        (self.notify)(&format!("Waiting for Temporal: {why}"));
                     }
                 }
                 Err(ended) if ended.is_workflow_outcome() => {

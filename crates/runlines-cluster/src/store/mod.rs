@@ -8,4 +8,4 @@ mod trials;
 pub(crate) use account::{Reading, SharedAccount};
 pub(crate) use pool::Store;
 pub(crate) use rounds::RoundId;
-pub(crate) use trials::{Claim, Claimed, Seat};
+pub(crate) use trials::{Claim, Claimed, RoundSlot};

@@ -10,7 +10,7 @@ use runlines_core::suite::Case;
 use runlines_engine::event::Entry;
 use runlines_engine::journal::JournalError;
 use runlines_engine::trial::Trial;
-use runlines_engine::{Cast, Stop};
+use runlines_engine::{PreparedSuite, Stop};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
@@ -34,11 +34,11 @@ pub(crate) struct Terms {
 type Owed = (Trial, Vec<Entry>);
 
 impl Store {
-    /// Stores the suite of `cast` and the trials to play, whole or not at all. `None` for no trials.
+    /// Stores the suite of `prepared` and the trials to play, whole or not at all. `None` for no trials.
     pub(crate) async fn hand_over(
         &self,
         run: &str,
-        cast: &Cast,
+        prepared: &PreparedSuite,
         spent: Spend,
         mut owed: impl Iterator<Item = Result<Owed, JournalError>>,
     ) -> Result<Option<RoundId>, ClusterError> {
@@ -46,7 +46,7 @@ impl Store {
         let round = RoundId(fastrand::i64(1..1 << 53));
         let mut connection = self.connection().await?;
         let transaction = connection.transaction().await?;
-        let mut upload = Upload::new(&transaction, round, cast);
+        let mut upload = Upload::new(&transaction, round, prepared);
         loop {
             let page: Vec<_> = owed.by_ref().take(PAGE).collect::<Result<_, _>>()?;
             if page.is_empty() {
@@ -61,7 +61,7 @@ impl Store {
         upload.add_cases().await?;
         let insert = "INSERT INTO runlines.rounds (round, run, version, suite, trials, calls, cost)
             VALUES ($1, $2, $3, $4, $5, $6, $7)";
-        let (version, suite) = (env!("CARGO_PKG_VERSION"), cast.stored_json(cast.suite())?);
+        let (version, suite) = (env!("CARGO_PKG_VERSION"), prepared.stored_json(prepared.suite())?);
         let (calls, cost) = (spent.calls as i64, spent.estimated_cost_usd());
         transaction
             .execute(insert, &[&round.0, &run, &version, &suite, &trials, &calls, &cost])
@@ -135,15 +135,16 @@ pub(super) fn stop_in(row: &tokio_postgres::Row) -> Result<Option<Stop>, Cluster
 struct Upload<'a> {
     transaction: &'a Transaction<'a>,
     round: RoundId,
-    cast: &'a Cast,
+    prepared: &'a PreparedSuite,
     places: HashMap<&'a str, i64>,
     trials: i64,
 }
 
 impl<'a> Upload<'a> {
-    fn new(transaction: &'a Transaction<'a>, round: RoundId, cast: &'a Cast) -> Self {
-        let places = cast.suite().cases.iter().map(|case| case.id.0.as_str()).zip(0..).collect();
-        Self { transaction, round, cast, places, trials: 0 }
+    fn new(transaction: &'a Transaction<'a>, round: RoundId, prepared: &'a PreparedSuite) -> Self {
+        let places =
+            prepared.suite().cases.iter().map(|case| case.id.0.as_str()).zip(0..).collect();
+        Self { transaction, round, prepared, places, trials: 0 }
     }
 
     async fn add_trials(&mut self, page: Vec<Owed>) -> Result<(), ClusterError> {
@@ -155,7 +156,7 @@ impl<'a> Upload<'a> {
             push(&mut trials, [position, id, place, repetition, history.len() as i64]);
             for (entry, number) in history.iter().zip(0..) {
                 push(&mut events, [position, number, entry.at.as_microsecond()]);
-                bodies.push(self.cast.stored_json(&entry.event)?);
+                bodies.push(self.prepared.stored_json(&entry.event)?);
             }
             self.trials += 1;
         }
@@ -173,8 +174,8 @@ impl<'a> Upload<'a> {
     async fn add_cases(&self) -> Result<(), ClusterError> {
         let insert = "INSERT INTO runlines.cases
             SELECT $1, $2 + number - 1, body FROM unnest($3::text[]) WITH ORDINALITY AS page (body, number)";
-        for (page, first) in self.cast.suite().cases.chunks(PAGE).zip((0_i64..).step_by(PAGE)) {
-            let bodies = page.iter().map(|case| self.cast.stored_json(case));
+        for (page, first) in self.prepared.suite().cases.chunks(PAGE).zip((0_i64..).step_by(PAGE)) {
+            let bodies = page.iter().map(|case| self.prepared.stored_json(case));
             let bodies: Vec<_> = bodies.collect::<Result<_, _>>()?;
             self.transaction.execute(insert, &[&self.round.0, &first, &bodies]).await?;
         }

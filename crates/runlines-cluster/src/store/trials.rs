@@ -13,7 +13,7 @@ use crate::ClusterError;
 
 /// A trial's place in its round, from 0.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Seat {
+pub(crate) struct RoundSlot {
     pub(crate) round: RoundId,
     pub(crate) position: u32,
 }
@@ -21,7 +21,7 @@ pub(crate) struct Seat {
 /// The right to write a trial's events, which a claim with a higher `attempt` takes away.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Claim {
-    pub(crate) seat: Seat,
+    pub(crate) round_slot: RoundSlot,
     pub(crate) attempt: i64,
 }
 
@@ -38,7 +38,7 @@ pub(crate) struct Claimed {
 impl Store {
     /// `None` if a later attempt has the trial.
     pub(crate) async fn claim(&self, claim: Claim) -> Result<Option<Claimed>, ClusterError> {
-        let Claim { seat: Seat { round, position }, attempt } = claim;
+        let Claim { round_slot: RoundSlot { round, position }, attempt } = claim;
         let update = "UPDATE runlines.trials SET attempt = $3
             WHERE round = $1 AND position = $2 AND attempt <= $3
             RETURNING trial, place, repetition, brought, length,
@@ -81,7 +81,7 @@ impl Store {
             SELECT (SELECT stop FROM runlines.rounds WHERE round = $1) FROM held";
         let (times, bodies): (Vec<_>, Vec<_>) =
             rows.iter().map(|row| (row.at.as_microsecond(), row.body.as_str())).unzip();
-        let Claim { seat: Seat { round, position }, attempt } = claim;
+        let Claim { round_slot: RoundSlot { round, position }, attempt } = claim;
         let (position, first) = (i64::from(position), first as i64);
         let held =
             self.query(append, &[&round.0, &position, &attempt, &first, &times, &bodies]).await?;

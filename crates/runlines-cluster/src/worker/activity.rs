@@ -4,13 +4,13 @@ use std::time::{Duration, SystemTime};
 use runlines_engine::event::Event;
 use runlines_engine::journal::{Journal, Row};
 use runlines_engine::trial::Trial;
-use runlines_engine::{Control, Stage, Stop};
+use runlines_engine::{Control, Stop, TrialRunner};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
-use super::casts::Casts;
 use super::journal::TrialJournal;
-use crate::store::{Claim, Claimed, Seat, Store};
+use super::prepared_suites::PreparedSuites;
+use crate::store::{Claim, Claimed, RoundSlot, Store};
 use crate::workflow::{Left, SILENCE};
 use crate::{ClusterError, Tell};
 
@@ -18,9 +18,9 @@ pub(super) const HEARTBEAT: Duration = Duration::from_secs(SILENCE.as_secs() / 5
 
 pub(crate) struct Trials {
     pub(super) store: Store,
-    pub(super) casts: Arc<Casts>,
+    pub(super) prepared_suites: Arc<PreparedSuites>,
     pub(super) name: String,
-    pub(super) tell: Tell,
+    pub(super) notify: Tell,
 }
 
 #[activities]
@@ -30,9 +30,10 @@ impl Trials {
     pub(crate) async fn play(
         self: Arc<Self>,
         ctx: ActivityContext,
-        seat: Seat,
+        round_slot: RoundSlot,
     ) -> Result<Left, ActivityError> {
-        let (claim, control) = (Claim { seat, attempt: attempt_of(&ctx) }, Control::default());
+        let (claim, control) =
+            (Claim { round_slot, attempt: attempt_of(&ctx) }, Control::default());
         let played = tokio::select! {
             played = self.attempt(claim, &control) => played,
             never = keep_in_touch(&ctx, &control) => match never {},
@@ -48,7 +49,7 @@ impl Trials {
                 Ok(Left { problem: Some(problem), ..Left::STOPPED })
             }
             Err(error) => {
-                (self.tell)(&format!("A trial was left: {error}"));
+                (self.notify)(&format!("A trial was left: {error}"));
                 Err(error.into())
             }
         }
@@ -68,11 +69,11 @@ impl Trials {
         if has_ended || stop.is_some() {
             return Ok(Some(Left { stopped: stop.is_some(), problem: None }));
         }
-        let (cast, account) = match self.casts.of(claim.seat.round).await? {
+        let (prepared, account) = match self.prepared_suites.of(claim.round_slot.round).await? {
             Ok(ready) => ready,
             Err(why) => return self.stop(claim, &why).await,
         };
-        let case = cast.suite().cases.get(place).cloned().ok_or(ClusterError::UnknownRound)?;
+        let case = prepared.suite().cases.get(place).cloned().ok_or(ClusterError::UnknownRound)?;
         let journal = TrialJournal::new(
             self.store.clone(),
             claim,
@@ -81,8 +82,9 @@ impl Trials {
             account.clone(),
         );
         let journal = Arc::new(journal);
-        let stage = Stage::shared(cast, journal.clone(), journal.clone(), control.clone());
-        let record = stage.play(Trial { id, case, repetition }, history).await;
+        let trial_runner =
+            TrialRunner::shared(prepared, journal.clone(), journal.clone(), control.clone());
+        let record = trial_runner.play(Trial { id, case, repetition }, history).await;
         account.flush().await;
         journal.commit(Vec::new()).await.map_err(|error| ClusterError::Run(error.0))?;
         match control.stop() {
@@ -95,7 +97,7 @@ impl Trials {
     }
 
     async fn stop(&self, claim: Claim, why: &Stop) -> Result<Option<Left>, ClusterError> {
-        self.store.stop(claim.seat.round, why).await.map(|()| Some(Left::STOPPED))
+        self.store.stop(claim.round_slot.round, why).await.map(|()| Some(Left::STOPPED))
     }
 }
 

@@ -81,7 +81,7 @@ impl Journal for TrialJournal {
 impl Ledger for TrialJournal {
     async fn count(&self, calls: u64) -> Result<u64, JournalError> {
         let more = self.uncounted.swap(0, Ordering::Relaxed).saturating_add(calls);
-        Ok(self.store.count(self.claim.seat.round, more).await? - calls)
+        Ok(self.store.count(self.claim.round_slot.round, more).await? - calls)
     }
 
     fn add_calls(&self, calls: u64) {

@@ -2,8 +2,8 @@
 
 mod account;
 mod activity;
-mod casts;
 mod journal;
+mod prepared_suites;
 mod serve;
 
 pub(crate) use activity::Trials;

@@ -9,7 +9,7 @@ use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
 use super::Trials;
 use super::activity::HEARTBEAT;
-use super::casts::Casts;
+use super::prepared_suites::PreparedSuites;
 use crate::error::with_causes;
 use crate::workflow::{Batch, Round};
 use crate::{Cluster, ClusterError, Tell};
@@ -25,11 +25,17 @@ pub async fn work(
     slots: usize,
     home: PathBuf,
     control: &Control,
-    tell: Tell,
+    notify: Tell,
 ) -> Result<(), ClusterError> {
     let name = own_name();
-    let casts = Arc::new(Casts::new(cluster.store.clone(), home, name.clone(), tell));
-    let trials = Trials { store: cluster.store.clone(), casts: casts.clone(), name, tell };
+    let prepared_suites =
+        Arc::new(PreparedSuites::new(cluster.store.clone(), home, name.clone(), notify));
+    let trials = Trials {
+        store: cluster.store.clone(),
+        prepared_suites: prepared_suites.clone(),
+        name,
+        notify,
+    };
     let failed = |error: &dyn std::error::Error| cluster.failed(with_causes(error));
     let runtime = Runtime::from_current_tokio(Default::default()).map_err(|e| failed(&e))?;
     let options = options(&cluster.queue, slots, trials).map_err(|e| failed(&e))?;
@@ -39,7 +45,7 @@ pub async fn work(
     let tend = async {
         while control.stop().is_none() {
             tokio::time::sleep(GLANCE).await;
-            casts.dismiss_idle(KEEP_IDLE_CASTS).await;
+            prepared_suites.dismiss_idle(KEEP_IDLE_CASTS).await;
         }
         shut_down();
         control.aborted().await;
@@ -49,7 +55,7 @@ pub async fn work(
         () = tend => return Ok(()),
         () = control.aborted() => return Ok(()),
     }
-    casts.dismiss_idle(Duration::ZERO).await;
+    prepared_suites.dismiss_idle(Duration::ZERO).await;
     Ok(())
 }
 

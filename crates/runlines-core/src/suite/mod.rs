@@ -5,13 +5,13 @@ mod agent;
 pub mod bounded;
 mod case;
 mod model;
+mod resolved;
 mod settings;
 mod target;
-mod whole;
 
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
 pub use case::{Brief, Case, CaseId, Commands, Criterion, Expectation, Persona, Place, Rating};
 pub use model::{Api, ModelSpec, Price, Sampling};
+pub use resolved::Suite;
 pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
 pub use target::{CommandLine, CommandTarget, HttpTarget, RunnerTarget, Target};
-pub use whole::Suite;

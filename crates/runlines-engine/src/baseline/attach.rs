@@ -5,23 +5,25 @@ use std::sync::Arc;
 use runlines_core::suite::{Case, Suite, Target};
 use runlines_core::text::{counted, excerpt};
 
-use super::{Baseline, BaselineError, Shelf};
+use super::{GoldenStore, GoldenTrace, GoldenTraceError};
 
 /// Fills in each case's `baseline`: its `golden_trace`, else that of `version`, else its newest.
-pub fn attach(suite: &mut Suite, version: Option<&str>) -> Result<(), BaselineError> {
+pub fn attach(suite: &mut Suite, version: Option<&str>) -> Result<(), GoldenTraceError> {
     // Any `path` block is compared with a baseline, by the default match mode.
     let has_use = |case: &Case| case.checks.path.is_some() || rule_in_need(case).is_some();
     let is_wanted = version.is_some() || suite.cases.iter().any(|case| has_use(case));
     if suite.target == Target::Mock || !is_wanted {
         return Ok(());
     }
-    let shelf = Shelf::open(&suite.baseline_dir, &suite.name)?;
-    version.map(|version| shelf.version(version)).transpose()?;
+    let golden_store = GoldenStore::open(&suite.baseline_dir, &suite.name)?;
+    version.map(|version| golden_store.version(version)).transpose()?;
     for case in suite.cases.iter_mut().filter(|case| has_use(case)) {
         let trace = match &case.golden_trace {
-            Some(file) if file.exists() => Some(Baseline::read(file)?.recording.trace),
+            Some(file) if file.exists() => Some(GoldenTrace::read(file)?.recording.trace),
             Some(_) => None,
-            None => shelf.find(case, version).map(|baseline| baseline.recording.trace.clone()),
+            None => {
+                golden_store.find(case, version).map(|baseline| baseline.recording.trace.clone())
+            }
         };
         if let Some(trace) = trace {
             Arc::make_mut(case).baseline = Some(trace.into());

@@ -24,7 +24,7 @@ const INCIDENTAL: [&str; 7] = [
 ];
 
 #[derive(Clone, Debug, Default)]
-pub struct Baseline {
+pub struct GoldenTrace {
     pub file: PathBuf,
     pub agent: String,
     pub version: String,
@@ -38,7 +38,7 @@ pub struct Baseline {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum BaselineError {
+pub enum GoldenTraceError {
     #[error(
         "the baseline {file} cannot be read: {why}\nRepair it, or delete it and record it again."
     )]
@@ -57,20 +57,20 @@ pub enum BaselineError {
     Io(#[from] std::io::Error),
 }
 
-impl Baseline {
+impl GoldenTrace {
     /// Reads a baseline of ours or of AgentCI's, or a bare trace.
-    pub fn read(file: &Path) -> Result<Self, BaselineError> {
+    pub fn read(file: &Path) -> Result<Self, GoldenTraceError> {
         let no_trace = || unreadable(file, "it has neither `trace` nor `spans`");
         Self::read_if_trace(file)?.ok_or_else(no_trace)
     }
 
     /// `None` for JSON of another kind.
-    pub(super) fn read_if_trace(file: &Path) -> Result<Option<Self>, BaselineError> {
+    pub(super) fn read_if_trace(file: &Path) -> Result<Option<Self>, GoldenTraceError> {
         let text = runlines_suite::read_text(file)?;
         let document: Value = serde_json::from_str(&text).map_err(|e| unreadable(file, e))?;
         let format = document["format_version"].as_u64();
         if let Some(newer) = format.filter(|format| *format > FORMAT_VERSION) {
-            return Err(BaselineError::Newer(file.to_owned(), newer));
+            return Err(GoldenTraceError::Newer(file.to_owned(), newer));
         }
         let Some(trace) = document.get("trace").or(document.get("spans").map(|_| &document)) else {
             return Ok(None);
@@ -112,7 +112,7 @@ impl Baseline {
     }
 
     /// Replaces its file in one step, and dates it now.
-    pub fn write(&self, secrets: &Secrets) -> Result<(), BaselineError> {
+    pub fn write(&self, secrets: &Secrets) -> Result<(), GoldenTraceError> {
         let mut document = self.document();
         secrets.hide_in_json(&mut document);
         document["captured_at"] = format!("{:.3}", Timestamp::now()).into();
@@ -156,6 +156,6 @@ fn drop_incidental(value: &mut Value) {
     }
 }
 
-fn unreadable(file: &Path, why: impl ToString) -> BaselineError {
-    BaselineError::Unreadable { file: file.to_owned(), why: why.to_string() }
+fn unreadable(file: &Path, why: impl ToString) -> GoldenTraceError {
+    GoldenTraceError::Unreadable { file: file.to_owned(), why: why.to_string() }
 }

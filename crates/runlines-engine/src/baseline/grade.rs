@@ -6,18 +6,18 @@ use runlines_core::Message;
 use runlines_core::suite::{Case, CaseId, RunSettings, Suite, Target};
 use runlines_core::trace::Recording;
 
-use super::BaselineError;
+use super::GoldenTraceError;
 use crate::event::{Entry, Event};
 use crate::run::{Header, Origin, Plan, Run, Unfinished};
 use crate::trial::{TrialId, TrialRecord};
-use crate::{Cast, Control};
+use crate::{Control, PreparedSuite};
 
 /// Holds each recording to the check blocks of its query. Calls judges, but not the agent.
 /// After a stop, the same answers are served the rulings that were paid for.
 pub async fn grade(
     suite: &Suite,
     answers: &[(&Case, &Recording)],
-) -> Result<Vec<TrialRecord>, BaselineError> {
+) -> Result<Vec<TrialRecord>, GoldenTraceError> {
     let scratch = tempfile::tempdir()?;
     let cases = answers.iter().zip(1..).map(|((case, _), place): (_, u32)| {
         let (id, commands) = (CaseId(place.to_string()), Default::default());
@@ -29,15 +29,15 @@ pub async fn grade(
     let run = RunSettings { output_dir, fail_on_warn: false, ..suite.run.clone() };
     let suite = Suite { target: Target::Absent, cases: cases.collect(), run, ..suite.clone() };
     let env = runlines_suite::environment(&suite.dir)?;
-    let cast = Arc::new(Cast::new(suite.into(), env, None).await.map_err(unchecked)?);
+    let prepared = Arc::new(PreparedSuite::new(suite.into(), env, None).await.map_err(unchecked)?);
     let numbered = answers.iter().zip(1..);
     let mut prefixes = numbered.map(|((case, said), id)| Ok((TrialId(id), answered(case, said))));
     let said = answers.iter().map(|(_, said)| (&said.answer, &said.trace));
-    let unfinished = Unfinished::of(&cast, &Vec::from_iter(said));
+    let unfinished = Unfinished::of(&prepared, &Vec::from_iter(said));
     let header = Header::new(Origin::Live);
-    let run = unfinished.take_up(|| Run::create(&cast, &header, &Plan::Even(1), &mut prefixes));
+    let run = unfinished.take_up(|| Run::create(&prepared, &header, &Plan::Even(1), &mut prefixes));
     let mut run = run.map_err(unchecked)?;
-    run.play(&cast, Arc::new(()), &Control::default()).await;
+    run.play(&prepared, Arc::new(()), &Control::default()).await;
     let run = run.close().map_err(unchecked)?;
     if let Some(stop) = &run.stop {
         return Err(unchecked(stop));
@@ -61,6 +61,6 @@ fn answered(case: &Case, recording: &Recording) -> Vec<Entry> {
     [Event::Started, asked, said].map(Entry::from).into()
 }
 
-fn unchecked(why: impl ToString) -> BaselineError {
-    BaselineError::Unchecked(why.to_string())
+fn unchecked(why: impl ToString) -> GoldenTraceError {
+    GoldenTraceError::Unchecked(why.to_string())
 }

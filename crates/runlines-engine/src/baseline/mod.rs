@@ -3,11 +3,11 @@
 mod attach;
 mod compare;
 mod file;
+mod golden_store;
 mod grade;
-mod shelf;
 
 pub use attach::{attach, skipped_rules};
 pub use compare::{Change, Changes};
-pub use file::{Baseline, BaselineError};
+pub use file::{GoldenTrace, GoldenTraceError};
+pub use golden_store::{GoldenStore, file_name};
 pub use grade::grade;
-pub use shelf::{Shelf, file_name};

@@ -7,14 +7,14 @@ use runlines_core::suite::AgentSpec;
 use runlines_llm::{Endpoints, OutputSchema};
 use serde_json::Value;
 
-use super::{MOST_ASKS, Meter, Player, Question};
-use crate::cast::Casting;
+use super::{MOST_ASKS, Meter, Question, RoleModel};
 use crate::event::{Entry, Event, Party};
+use crate::prepared::Preparation;
 use crate::trial::{Halt, Recorder, Trial};
-use crate::{Cast, CastError, Stage, Stop};
+use crate::{PrepareError, PreparedSuite, Stop, TrialRunner};
 
 /// Its calls count as the grader's.
-pub struct Adviser(Player);
+pub struct Adviser(RoleModel);
 
 pub struct Inquiry {
     pub system: String,
@@ -26,16 +26,16 @@ pub struct Inquiry {
 
 impl Adviser {
     /// Finds the key of `spec`'s model. Its prompt and tools are not used.
-    pub fn new(cast: &Cast, spec: &AgentSpec) -> Result<Self, CastError> {
-        let endpoints = Endpoints::new(cast.env.clone());
-        let casting = Casting {
-            suite: cast.suite(),
-            env: &cast.env,
+    pub fn new(prepared: &PreparedSuite, spec: &AgentSpec) -> Result<Self, PrepareError> {
+        let endpoints = Endpoints::new(prepared.env.clone());
+        let preparation = Preparation {
+            suite: prepared.suite(),
+            env: &prepared.env,
             endpoints,
             replays: false,
             between_turns: Arc::default(),
         };
-        casting.player(Party::Grader, &AgentSpec::of(spec.model.clone())).map(Self)
+        preparation.role_model(Party::Grader, &AgentSpec::of(spec.model.clone())).map(Self)
     }
 
     /// Stands for the model and the settings that shape its replies.
@@ -47,13 +47,13 @@ impl Adviser {
     /// and served again from its `history`. `None` if the stage was stopped first.
     pub async fn ask<T>(
         &self,
-        stage: Arc<Stage>,
+        trial_runner: Arc<TrialRunner>,
         (trial, history): (Trial, Vec<Entry>),
         inquiry: &Inquiry,
         read: impl Fn(&Value) -> Result<T, String>,
     ) -> Option<Result<T, TrialError>> {
-        let meter = Meter::new(Recorder::new(stage, trial, &history));
-        let secrets = &meter.recorder.stage.cast.secrets;
+        let meter = Meter::new(Recorder::new(trial_runner, trial, &history));
+        let secrets = &meter.recorder.trial_runner.prepared.secrets;
         let question = Question {
             system: secrets.hide(&inquiry.system).into_owned(),
             text: secrets.hide(&inquiry.text).into_owned(),
@@ -79,7 +79,7 @@ impl Adviser {
             Err(Halt::Error(error)) => Some(Err(error)),
             Err(Halt::Paused) => None,
             Err(Halt::Journal(error)) => {
-                meter.recorder.stage.control.abort(Stop::Journal(error.0));
+                meter.recorder.trial_runner.control.abort(Stop::Journal(error.0));
                 None
             }
         }

@@ -5,7 +5,7 @@ use runlines_core::text::excerpt;
 use runlines_llm::{Finish, Reply, json_in};
 use serde_json::Value;
 
-use super::Player;
+use super::RoleModel;
 
 const REFUSALS: [&str; 16] = [
     "i can't",
@@ -27,12 +27,16 @@ const REFUSALS: [&str; 16] = [
 ];
 
 /// `question` is the text that the model was given.
-pub(super) fn answer_in(reply: &Reply, player: &Player, question: &str) -> Result<Value, String> {
+pub(super) fn answer_in(
+    reply: &Reply,
+    role_model: &RoleModel,
+    question: &str,
+) -> Result<Value, String> {
     let text = reply.message.text();
     match reply.finish {
         Finish::Length => Err(format!(
             "the reply was cut off at the output cap; raise `{}.max_tokens`",
-            player.party
+            role_model.party
         )),
         Finish::Refusal | Finish::Filtered | Finish::Broken => {
             Err(format!("the model refused: {}", excerpt(&text, 120)))

@@ -5,7 +5,7 @@ use runlines_llm::{OutputSchema, Request};
 use serde_json::{Map, Value, json};
 
 use super::answer::answer_in;
-use super::{Meter, Player};
+use super::{Meter, RoleModel};
 use crate::event::{CallKey, Event};
 use crate::prompts;
 use crate::trial::Halt;
@@ -27,7 +27,7 @@ impl Meter {
     /// `read` gives the answer, or says what is wrong with it.
     pub(crate) async fn ask<T>(
         &self,
-        player: &Player,
+        role_model: &RoleModel,
         question: Question<'_>,
         read: impl Fn(&Value) -> Result<T, String>,
     ) -> Result<(T, CallKey), Halt> {
@@ -38,7 +38,7 @@ impl Meter {
             match complaints.last() {
                 Some(last) if complaints.len() >= MOST_ASKS => {
                     let message = format!("no usable reply in {MOST_ASKS} tries: {last}");
-                    return Err(Halt::error(player.party, message));
+                    return Err(Halt::error(role_model.party, message));
                 }
                 Some(reason) => {
                     let again =
@@ -48,8 +48,8 @@ impl Meter {
                 None => {}
             }
             let request = Request { output: Some(schema), ..Request::new(&messages) };
-            let called = self.call(player, request, asker, &|| fake().to_string()).await?;
-            match answer_in(&called.reply, player, &text).and_then(|answer| read(&answer)) {
+            let called = self.call(role_model, request, asker, &|| fake().to_string()).await?;
+            match answer_in(&called.reply, role_model, &text).and_then(|answer| read(&answer)) {
                 Ok(answer) => return Ok((answer, called.key)),
                 Err(reason) => {
                     self.recorder.note(Event::Unusable { key: called.key, asker, reason })?

@@ -84,7 +84,7 @@ impl Watch for Attempts<'_> {
     }
 
     fn book(&self, gap: Duration) -> Option<BoxFuture<'_, Duration>> {
-        let ledger = &self.meter.recorder.stage.budget.ledger;
+        let ledger = &self.meter.recorder.trial_runner.budget.ledger;
         // Hashed, since an address may hold a secret.
         let endpoint = format!("{:016x}", KeyHasher::of(&self.client.address()).0);
         Some(Box::pin(async move { ledger.book(&endpoint, gap).await }))

@@ -7,7 +7,9 @@ use runlines_llm::{Client, Finish, Patience, Reply, Request};
 
 use super::attempts::Attempts;
 use super::spending::json_size;
-use super::{KeyHasher, Player, Props, Recorded, Reservation, Voice, describe_messages};
+use super::{
+    KeyHasher, Recorded, ReplySource, Reservation, RoleModel, RoleTools, describe_messages,
+};
 use crate::Stop;
 use crate::event::{CallKey, ModelCall, Party};
 use crate::journal::JournalError;
@@ -19,7 +21,7 @@ pub(crate) struct Meter {
     pub(crate) recorder: Recorder,
     /// Where the target's spans arrive, if the run takes any.
     pub(crate) spans: Option<Arc<Inbox>>,
-    pub(crate) props: Props,
+    pub(crate) role_tools: RoleTools,
     recorded: OnceLock<Result<Option<Recorded>, JournalError>>,
     /// What is held for the turn under way of a target that makes its own calls.
     pub(super) turn: Mutex<Reservation>,
@@ -35,11 +37,11 @@ pub(crate) struct Called {
 
 impl Meter {
     pub(crate) fn new(recorder: Recorder) -> Self {
-        let spans = recorder.stage.cast.otlp.as_ref().map(Receiver::open);
+        let spans = recorder.trial_runner.prepared.otlp.as_ref().map(Receiver::open);
         Self {
             recorder,
             spans,
-            props: Props::default(),
+            role_tools: RoleTools::default(),
             recorded: OnceLock::new(),
             turn: Mutex::default(),
             captured: Mutex::default(),
@@ -52,9 +54,15 @@ impl Meter {
 
     /// This trial's counterpart in the run that is replayed, if one is.
     pub(crate) fn recorded(&self) -> Result<Option<&Recorded>, Halt> {
-        let stage = &self.recorder.stage;
-        let load =
-            || stage.cast.replay.as_ref().map(|replay| replay.of(&self.recorder)).transpose();
+        let trial_runner = &self.recorder.trial_runner;
+        let load = || {
+            trial_runner
+                .prepared
+                .replay
+                .as_ref()
+                .map(|replay| replay.of(&self.recorder))
+                .transpose()
+        };
         match self.recorded.get_or_init(load) {
             Ok(recorded) => Ok(recorded.as_ref()),
             Err(error) => Err(Halt::error(Party::Target, format!("cannot replay: {error}"))),
@@ -62,7 +70,7 @@ impl Meter {
     }
 
     pub(crate) fn patience(&self, party: Party) -> Patience {
-        let patience = self.recorder.stage.cast.patience;
+        let patience = self.recorder.trial_runner.prepared.patience;
         let own = self.recorder.trial.case.timeout_seconds.filter(|_| party == Party::Target);
         let timeout = own.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         Patience { timeout: timeout.unwrap_or(patience.timeout), ..patience }
@@ -71,12 +79,12 @@ impl Meter {
     /// Whether the run is stopping and this trial with it. After a Ctrl-C, a conversation that
     /// could not be continued later is still brought to its end.
     pub(crate) fn must_pause(&self) -> bool {
-        let Recorder { stage, trial, .. } = &self.recorder;
-        match stage.control.stop() {
+        let Recorder { trial_runner, trial, .. } = &self.recorder;
+        match trial_runner.control.stop() {
             None | Some(Stop::Budget(_)) => false,
             Some(Stop::Interrupted) => {
                 let record = self.recorder.record();
-                let keeps_state = stage.cast.suite().target.keeps_state()
+                let keeps_state = trial_runner.prepared.suite().target.keeps_state()
                     || trial.case.commands != Default::default();
                 !(keeps_state && record.ending.is_none() && !record.exchanges.is_empty())
             }
@@ -92,9 +100,9 @@ impl Meter {
 
     /// Stops the run, since every other call would be refused as well.
     pub(crate) fn refused(&self, party: Party, message: String) -> Halt {
-        let stage = &self.recorder.stage;
-        let message = stage.cast.secrets.hide(&message).into_owned();
-        stage.control.drain(Stop::Refused { party, message: message.clone() });
+        let trial_runner = &self.recorder.trial_runner;
+        let message = trial_runner.prepared.secrets.hide(&message).into_owned();
+        trial_runner.control.drain(Stop::Refused { party, message: message.clone() });
         Halt::error(party, message)
     }
 
@@ -105,27 +113,28 @@ impl Meter {
     /// `asker` tells apart equal requests that must each be answered, as an ensemble's are.
     pub(crate) async fn call(
         &self,
-        player: &Player,
+        role_model: &RoleModel,
         request: Request<'_>,
         asker: u32,
         fake: &(dyn Fn() -> String + Sync),
     ) -> Result<Called, Halt> {
         let turn = self.recorder.record().message_count();
-        let key = KeyHasher::of(&(player.settings, turn, asker, request.messages, request.tools));
-        if let Some(known) = self.recalled(key).filter(|_| player.recalls) {
+        let key =
+            KeyHasher::of(&(role_model.settings, turn, asker, request.messages, request.tools));
+        if let Some(known) = self.recalled(key).filter(|_| role_model.recalls) {
             self.recorder.note_recalled(key)?;
             return Ok(known);
         }
         self.admit_turn().await?;
-        let (reply, body, latency_ms) = match &player.voice {
-            Voice::Live(client) => self.send(player.party, client, request).await?,
-            Voice::Fake => {
+        let (reply, body, latency_ms) = match &role_model.reply_source {
+            ReplySource::Live(client) => self.send(role_model.party, client, request).await?,
+            ReplySource::Fake => {
                 self.count(1).await.map(|()| (fake_reply(fake()), String::new(), 0.0))?
             }
-            Voice::Replayed => self.replay(player.party, key, request)?,
+            ReplySource::Replayed => self.replay(role_model.party, key, request)?,
         };
-        let replayed = matches!(player.voice, Voice::Replayed);
-        let (party, request, reply) = (player.party, Default::default(), Some(reply));
+        let replayed = matches!(role_model.reply_source, ReplySource::Replayed);
+        let (party, request, reply) = (role_model.party, Default::default(), Some(reply));
         self.keep(ModelCall { party, key, request, reply, raw: None, latency_ms, replayed }, body)?;
         self.recalled(key).ok_or_else(|| Halt::error(party, "its reply was not kept"))
     }

@@ -13,7 +13,7 @@ use crate::trial::Halt;
 impl Meter {
     /// Takes `calls` from `--max-calls`. With 0, sees that it has room for one.
     pub(crate) async fn count(&self, calls: u64) -> Result<(), Halt> {
-        self.recorder.stage.budget.count(calls).await?.map_err(|why| self.over_budget(why))
+        self.recorder.trial_runner.budget.count(calls).await?.map_err(|why| self.over_budget(why))
     }
 
     /// Takes one call from the budget, and holds money for it. May wait for calls in flight.
@@ -31,7 +31,8 @@ impl Meter {
         plan: impl FnOnce() -> Planned,
     ) -> Result<u64, Halt> {
         locked(&self.turn).mark_captured();
-        let held = self.recorder.stage.budget.hold(|| Planned { is_captured: true, ..plan() });
+        let held =
+            self.recorder.trial_runner.budget.hold(|| Planned { is_captured: true, ..plan() });
         let reservation = held.await?.map_err(|why| self.over_budget(why))?;
         self.count(1).await?;
         let id = fastrand::u64(..);
@@ -46,7 +47,7 @@ impl Meter {
 
     /// Holds money for a turn of a target that may make calls out of sight and report them.
     pub(crate) async fn reserve_turn(&self) -> Result<(), Halt> {
-        let target = &self.recorder.stage.cast.suite().target;
+        let target = &self.recorder.trial_runner.prepared.suite().target;
         if !matches!(target, Target::Model { .. } | Target::Mock | Target::Absent) {
             let bytes = || json_size(&crate::target::plain_messages(&self.recorder.record()));
             let held = self.hold(|| Planned { kind: TURN, bytes: bytes(), ..Planned::default() });
@@ -67,26 +68,26 @@ impl Meter {
         let reservation = std::mem::take(&mut *locked(&self.turn));
         let Some(spend) = reported else { return Ok(()) };
         reservation.settle(spend);
-        let stage = &self.recorder.stage;
+        let trial_runner = &self.recorder.trial_runner;
         // A request to an HTTP target was counted as one call when it was sent.
-        let counted = matches!(stage.cast.suite().target, Target::Http(_));
-        stage.budget.add_calls(spend.calls.saturating_sub(counted.into()));
+        let counted = matches!(trial_runner.prepared.suite().target, Target::Http(_));
+        trial_runner.budget.add_calls(spend.calls.saturating_sub(counted.into()));
         Ok(())
     }
 
     /// Makes this trial pay for the captured calls that belong to no turn.
     fn count_calls_between_turns(&self) -> Result<(), Halt> {
-        let stage = &self.recorder.stage;
-        let spend = std::mem::take(&mut *locked(&stage.cast.between_turns));
+        let trial_runner = &self.recorder.trial_runner;
+        let spend = std::mem::take(&mut *locked(&trial_runner.prepared.between_turns));
         if spend.calls > 0 {
-            stage.budget.add_unheld(spend);
+            trial_runner.budget.add_unheld(spend);
             self.recorder.note(Event::Billed { party: Party::Target, spend })?;
         }
         Ok(())
     }
 
     async fn hold(&self, plan: impl FnOnce() -> Planned) -> Result<Reservation, Halt> {
-        let held = self.recorder.stage.budget.hold(plan).await?;
+        let held = self.recorder.trial_runner.budget.hold(plan).await?;
         // The run may have been stopped during the wait.
         if self.must_pause() {
             Err(Halt::Paused)
@@ -96,7 +97,7 @@ impl Meter {
     }
 
     fn over_budget(&self, why: Refusal) -> Halt {
-        self.recorder.stage.control.drain(Stop::Budget(why.clone()));
+        self.recorder.trial_runner.control.drain(Stop::Budget(why.clone()));
         Halt::error(ErrorSource::Budget, why)
     }
 }

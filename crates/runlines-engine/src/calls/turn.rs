@@ -8,7 +8,7 @@ use runlines_agent::{Agent, Aside, Fatal, Model, ToolError, TurnEnd};
 use runlines_core::{Message, locked};
 use runlines_llm::{Client, Patience, Reply, Request};
 
-use super::{KeyHasher, Meter, Player};
+use super::{KeyHasher, Meter, RoleModel};
 use crate::event::{CallKey, Party};
 use crate::trial::Halt;
 
@@ -20,7 +20,7 @@ const FAKE_TARGET: [&str; 3] = [
     "Name a real model in the suite to get real answers.",
 ];
 
-pub(crate) struct Turn {
+pub(crate) struct AgentTurn {
     pub(crate) end: TurnEnd,
     pub(crate) last_key: Option<CallKey>,
     /// Waits and retries included.
@@ -32,26 +32,27 @@ pub(crate) struct Turn {
 impl Meter {
     pub(crate) async fn turn(
         &self,
-        player: &Player,
+        role_model: &RoleModel,
         messages: &mut Vec<Message>,
-    ) -> Result<Turn, Halt> {
-        let kit = self.props.of(player, &self.recorder, None).await?;
-        if player.has_tools {
-            kit.memory.set(messages);
+    ) -> Result<AgentTurn, Halt> {
+        let tool_set = self.role_tools.of(role_model, &self.recorder, None).await?;
+        if role_model.has_tools {
+            tool_set.memory.set(messages);
         }
-        let model = Metered { meter: self, player, so_far: Mutex::default(), aside_ms: 0.0.into() };
-        let agent = Agent::new(&model, &kit.equipment.providers, player.max_steps)
-            .with_hooks(&kit.equipment.hooks);
+        let model =
+            Metered { meter: self, role_model, so_far: Mutex::default(), aside_ms: 0.0.into() };
+        let agent = Agent::new(&model, &tool_set.equipment.providers, role_model.max_steps)
+            .with_hooks(&tool_set.equipment.hooks);
         let end = agent.run(messages, &self.recorder).await;
-        let end = end.map_err(|fatal| Halt::from_loop(player.party, fatal))?;
+        let end = end.map_err(|fatal| Halt::from_loop(role_model.party, fatal))?;
         let (last_key, in_model_calls) = *locked(&model.so_far);
-        Ok(Turn { end, last_key, in_model_calls, aside_ms: *locked(&model.aside_ms) })
+        Ok(AgentTurn { end, last_key, in_model_calls, aside_ms: *locked(&model.aside_ms) })
     }
 }
 
 struct Metered<'a> {
     meter: &'a Meter,
-    player: &'a Player,
+    role_model: &'a RoleModel,
     /// The last call, and the time spent on all.
     so_far: Mutex<(Option<CallKey>, Duration)>,
     aside_ms: Mutex<f64>,
@@ -61,11 +62,12 @@ struct Metered<'a> {
 impl Model for Metered<'_> {
     async fn reply(&self, request: Request<'_>) -> Result<Reply, Fatal> {
         let fake = || {
-            let lines = if self.player.party == Party::Tester { FAKE_TESTER } else { FAKE_TARGET };
+            let lines =
+                if self.role_model.party == Party::Tester { FAKE_TESTER } else { FAKE_TARGET };
             lines[self.meter.recorder.record().answers().count() % lines.len()].to_owned()
         };
         let started = Instant::now();
-        let called = self.meter.call(self.player, request, 0, &fake).await?;
+        let called = self.meter.call(self.role_model, request, 0, &fake).await?;
         let mut so_far = locked(&self.so_far);
         *so_far = (Some(called.key), so_far.1 + started.elapsed());
         Ok(called.reply)
@@ -79,7 +81,7 @@ impl Model for Metered<'_> {
     ) -> Result<Vec<Vec<f32>>, Fatal> {
         Ok(self
             .meter
-            .embed(self.player.party, client, texts, patience)
+            .embed(self.role_model.party, client, texts, patience)
             .await?
             .map_err(ToolError)?)
     }
@@ -87,7 +89,7 @@ impl Model for Metered<'_> {
     /// The suite names the model, so a subagent's wish for another is not granted.
     async fn reply_aside(&self, aside: Aside<'_>, request: Request<'_>) -> Result<Reply, Fatal> {
         let asker = KeyHasher::of(&aside.asker).0 as u32;
-        let called = self.meter.call(self.player, request, asker, &String::new).await?;
+        let called = self.meter.call(self.role_model, request, asker, &String::new).await?;
         let latency = self.meter.recorder.recall(called.key).map_or(0.0, |call| call.latency_ms);
         *locked(&self.aside_ms) += latency;
         Ok(called.reply)

@@ -17,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::charge::relay_between_turns;
 use super::relay::{Outgoing, refusal, relay};
 use super::tap::{Slot, Tap};
-use crate::cast::Casting;
+use crate::prepared::Preparation;
 
 pub(crate) const MAX_BODY_BYTES: usize = 32 << 20;
 const OUTSIDE_A_TURN: &str = "--replay has no recording of a model call that is made outside a \
@@ -65,7 +65,7 @@ struct Routes {
 }
 
 impl Proxy {
-    pub(super) async fn start(env: &Env, casting: &Casting<'_>) -> Result<Self, String> {
+    pub(super) async fn start(env: &Env, preparation: &Preparation<'_>) -> Result<Self, String> {
         let failed = |error| format!("cannot start the capture proxy: {error}");
         let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
         let address = format!("http://{}", listener.local_addr().map_err(failed)?);
@@ -75,9 +75,9 @@ impl Proxy {
         });
         let routes = Arc::new(Routes {
             upstreams,
-            endpoints: casting.endpoints.clone(),
-            replays: casting.replays,
-            between_turns: Arc::clone(&casting.between_turns),
+            endpoints: preparation.endpoints.clone(),
+            replays: preparation.replays,
+            between_turns: Arc::clone(&preparation.between_turns),
             taps: Mutex::default(),
         });
         let app = Router::new().fallback(handle).with_state(Arc::clone(&routes));

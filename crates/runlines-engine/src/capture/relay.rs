@@ -20,7 +20,7 @@ use tokio::sync::mpsc;
 
 use super::MAX_BODY_BYTES;
 use super::charge::{Charge, PaidRequest};
-use super::tap::Turn;
+use super::tap::CapturedTurn;
 use crate::calls::Recorded;
 use crate::event::{CallKey, ModelCall, Party, RawReply};
 use crate::target::milliseconds;
@@ -64,7 +64,7 @@ pub(super) struct Outgoing {
 
 /// A request within a turn.
 struct Exchange {
-    turn: Arc<Turn>,
+    turn: Arc<CapturedTurn>,
     outgoing: Outgoing,
     name: CallKey,
     key: CallKey,
@@ -72,7 +72,7 @@ struct Exchange {
     model: Option<String>,
 }
 
-pub(super) async fn relay(turn: Option<Arc<Turn>>, outgoing: Outgoing) -> Response {
+pub(super) async fn relay(turn: Option<Arc<CapturedTurn>>, outgoing: Outgoing) -> Response {
     // Between turns, as when an agent embeds its documents at import, calls belong to no trial.
     let Some(turn) = turn else {
         return match outgoing.send().await {
@@ -162,7 +162,10 @@ impl Exchange {
             let miss = || {
                 // Before lines are cut, which could leave half a secret.
                 let request = Recorded::describe_body(&self.outgoing.body);
-                recorded.miss(Party::Target, &meter.recorder.stage.cast.secrets.hide(&request))
+                recorded.miss(
+                    Party::Target,
+                    &meter.recorder.trial_runner.prepared.secrets.hide(&request),
+                )
             };
             let (call, _) =
                 recorded.find(self.key).ok_or_else(|| Halt::error(Party::Target, miss()))?;
@@ -234,8 +237,10 @@ impl Exchange {
         let (status, headers) = (upstream.status(), passed(upstream.headers()));
         let first = upstream.chunk().await.ok().flatten().unwrap_or_default();
         let meter = &self.turn.meter;
-        let said =
-            excerpt(&meter.recorder.stage.cast.secrets.hide(&String::from_utf8_lossy(&first)), 200);
+        let said = excerpt(
+            &meter.recorder.trial_runner.prepared.secrets.hide(&String::from_utf8_lossy(&first)),
+            200,
+        );
         self.fail(format!("its provider answered {status}: {said}"));
         if status == StatusCode::UNAUTHORIZED {
             let message = format!("the agent's model refused its key: {said}");

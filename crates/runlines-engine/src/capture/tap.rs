@@ -14,10 +14,10 @@ use crate::trial::Halt;
 pub(crate) struct Tap(Option<Arc<Slot>>);
 
 #[derive(Default)]
-pub(super) struct Slot(Mutex<Option<Arc<Turn>>>);
+pub(super) struct Slot(Mutex<Option<Arc<CapturedTurn>>>);
 
 /// The calls of one try at one turn.
-pub(super) struct Turn {
+pub(super) struct CapturedTurn {
     pub(super) meter: Arc<Meter>,
     /// Replies still being read, which the agent may have stopped waiting for.
     pub(super) reading: TaskTracker,
@@ -34,7 +34,7 @@ struct Seen {
     halt: Option<Halt>,
 }
 
-pub(crate) struct Listening(Option<(Arc<Slot>, Arc<Turn>)>);
+pub(crate) struct Listening(Option<(Arc<Slot>, Arc<CapturedTurn>)>);
 
 impl Tap {
     pub(super) fn new(slot: Arc<Slot>) -> Self {
@@ -49,7 +49,7 @@ impl Tap {
     pub(crate) async fn listen(&self, meter: &Arc<Meter>) -> Result<Listening, Halt> {
         meter.count(0).await?;
         Ok(Listening(self.0.clone().map(|slot| {
-            let turn = Turn {
+            let turn = CapturedTurn {
                 meter: Arc::clone(meter),
                 reading: TaskTracker::new(),
                 seen: Mutex::default(),
@@ -62,7 +62,7 @@ impl Tap {
 }
 
 impl Slot {
-    pub(super) fn turn(&self) -> Option<Arc<Turn>> {
+    pub(super) fn turn(&self) -> Option<Arc<CapturedTurn>> {
         locked(&self.0).clone()
     }
 }
@@ -88,7 +88,7 @@ impl Listening {
     }
 }
 
-impl Turn {
+impl CapturedTurn {
     /// Names a request by its meaning, whatever its spacing and order of keys.
     pub(super) fn name(&self, path: &str, body: &[u8]) -> CallKey {
         let document = serde_json::from_slice::<Value>(body).map(|mut document| {

@@ -63,7 +63,7 @@ async fn ask(
     keyed: &[Keyed<'_>],
     asker: u32,
 ) -> Result<(Vec<CheckResult>, CallKey), Halt> {
-    let grader = meter.recorder.stage.cast.player(Party::Grader)?;
+    let grader = meter.recorder.trial_runner.prepared.role_model(Party::Grader)?;
     let statements: Vec<_> = keyed.iter().map(|(key, criterion)| (key, &criterion.text)).collect();
     let talk = transcript(&meter.recorder.record().exchanges);
     let question = Question {

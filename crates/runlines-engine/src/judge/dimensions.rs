@@ -11,7 +11,7 @@ use crate::prompts;
 use crate::trial::Halt;
 
 pub(crate) async fn score_dimensions(meter: &Meter) -> Result<Vec<Score>, Halt> {
-    let grader = meter.recorder.stage.cast.player(Party::Grader)?;
+    let grader = meter.recorder.trial_runner.prepared.role_model(Party::Grader)?;
     let dimensions = &meter.recorder.trial.case.dimensions;
     let keyed: Vec<_> = (1..).map(|number| format!("d{number}")).zip(dimensions).collect();
     let schema = object_schema(keyed.iter().map(|(key, _)| (key.clone(), SCHEMA.schema.clone())));

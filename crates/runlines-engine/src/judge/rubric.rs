@@ -54,7 +54,7 @@ async fn ask(
     round: u32,
 ) -> Result<CheckResult, Halt> {
     let (text, judges) =
-        (shown(meter, question, reply), meter.recorder.stage.cast.rubric_judges()?);
+        (shown(meter, question, reply), meter.recorder.trial_runner.prepared.rubric_judges()?);
     let mut votes = Vec::new();
     for (judge, asker) in judges.iter().zip(round * judges.len() as u32..) {
         let values = json!({"instructions": judge.instructions, "rubric": question.rubric});

@@ -13,7 +13,7 @@ use crate::trial::Halt;
 const OVERALL: &str = "overall";
 
 pub(crate) async fn rate(meter: &Meter) -> Result<Satisfaction, Halt> {
-    let tester = meter.recorder.stage.cast.player(Party::Tester)?;
+    let tester = meter.recorder.trial_runner.prepared.role_model(Party::Tester)?;
     let rounds: Vec<_> = {
         let record = meter.recorder.record();
         let answered = record.exchanges.chunks(1).filter(|one| one[0].answer.is_some());

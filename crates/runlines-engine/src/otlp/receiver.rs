@@ -18,7 +18,7 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Inbox;
-use crate::CastError;
+use crate::PrepareError;
 use crate::event::Party;
 
 /// Where an exporter sends unless it is told otherwise.
@@ -63,7 +63,7 @@ impl Server {
 
 impl Receiver {
     /// `None` unless the suite asks for spans and has an agent to send them.
-    pub(crate) async fn start(suite: &Suite) -> Result<Option<Self>, CastError> {
+    pub(crate) async fn start(suite: &Suite) -> Result<Option<Self>, PrepareError> {
         let (settings, usual_port) = match (&suite.run.otlp, &suite.target) {
             (None, _) | (_, Target::Absent | Target::Mock) => return Ok(None),
             // A process that we start is told the address, so any port will do.
@@ -73,7 +73,7 @@ impl Receiver {
         let port = settings.port.unwrap_or(usual_port);
         let server = Server::on(port).await.map_err(|error| {
             let message = format!("cannot take spans on port {port}: {error}; set `run.otlp_port`");
-            CastError::new(Party::Target, message)
+            PrepareError::new(Party::Target, message)
         })?;
         let wait = Duration::try_from_secs_f64(settings.wait_seconds).unwrap_or_default();
         Ok(Some(Self { server, wait }))

@@ -23,7 +23,7 @@ use crate::trial::TrialId;
 pub(super) const MANIFEST: &str = "manifest.json";
 const TRANSCRIPT: &str = "transcript.jsonl";
 
-pub(super) struct Folder {
+pub(super) struct AgentConvoFolder {
     dir: PathBuf,
     manifest: Manifest,
 }
@@ -80,7 +80,7 @@ fn answered(content: &str, words: &Completeness) -> Event {
     }
 }
 
-impl Folder {
+impl AgentConvoFolder {
     pub(super) fn open(dir: &Path) -> Result<Self, RunError> {
         let path = dir.join(MANIFEST);
         let text = fs_err::read(&path).map_err(|_| RunError::NotARun(dir.to_owned()))?;

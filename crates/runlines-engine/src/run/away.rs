@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use crate::{Cast, Control, Listener};
+use crate::{Control, Listener, PreparedSuite};
 
 /// Where a run's trials are while its folder lacks some of what happened in them. Playing them here
 /// meanwhile would pay for them twice.
@@ -21,12 +21,12 @@ pub struct Away {
 
 /// Plays a run's trials in place of this process, and brings their events back.
 #[async_trait]
-pub trait Troupe: Send + Sync {
+pub trait RemoteExecutor: Send + Sync {
     /// Why it stopped early goes to `control`.
     async fn play(
         &self,
         run: &mut Run,
-        cast: &Cast,
+        prepared: &PreparedSuite,
         listener: Arc<dyn Listener>,
         control: &Control,
     );

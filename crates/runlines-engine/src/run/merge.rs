@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::amend::difference;
 use super::{Against, Header, Origin, Plan, Run, RunError, Shard, Share, StoredRun, moved};
-use crate::Cast;
+use crate::PreparedSuite;
 
 const NAMED_SHARDS: usize = 20;
 
@@ -92,8 +92,8 @@ impl Shards {
         let mut histories = self
             .runs()
             .flat_map(|run| run.trials().map(|trial| Ok((trial.id, run.history(trial.id)?))));
-        let cast = Cast::offstage(suite.into(), Env::default(), None);
-        Run::create(&cast, &header, &Plan::Even(share.repeats), &mut histories)
+        let prepared = PreparedSuite::offstage(suite.into(), Env::default(), None);
+        Run::create(&prepared, &header, &Plan::Even(share.repeats), &mut histories)
     }
 }
 

@@ -6,7 +6,7 @@ use runlines_core::stats::Flip;
 use runlines_core::suite::{CaseId, Suite};
 
 use super::lock::WriteLock;
-use super::{Away, Header, JOURNAL_FILE, Plan, Pulse, RunError, agent_convo};
+use super::{Away, Header, JOURNAL_FILE, JournalPosition, Plan, RunError, agent_convo};
 use crate::Stop;
 use crate::event::{Entry, PartySpend};
 use crate::journal::{JournalError, Note, Progress, SqliteReader};
@@ -36,7 +36,7 @@ impl StoredRun {
         let is_live = WriteLock::is_held(dir);
         let reader = match dir.join(JOURNAL_FILE) {
             file if file.is_file() => SqliteReader::open(&file).map_err(RunError::journal(dir))?,
-            _ => agent_convo::Folder::open(dir)?.in_memory()?,
+            _ => agent_convo::AgentConvoFolder::open(dir)?.in_memory()?,
         };
         reader.freeze().map_err(RunError::journal(dir))?;
         Ok(Self { is_live, ..Self::read(dir, reader).map_err(RunError::journal(dir))? })
@@ -52,8 +52,8 @@ impl StoredRun {
         Self { is_live, ..run.map_err(RunError::journal(dir))? }.freeze()
     }
 
-    pub fn pulse(&self) -> Result<Pulse, JournalError> {
-        Ok(Pulse { length: self.reader.length()?, is_live: self.is_live })
+    pub fn journal_position(&self) -> Result<JournalPosition, JournalError> {
+        Ok(JournalPosition { length: self.reader.length()?, is_live: self.is_live })
     }
 
     /// The run's suite without its cases, which is quick however many it has.

@@ -6,17 +6,17 @@ use runlines_core::suite::{RunSettings, Suite};
 use serde::Serialize;
 
 use super::{Run, RunError};
-use crate::Cast;
+use crate::PreparedSuite;
 use crate::calls::KeyHasher;
 
 /// A link to the run, which is there until the command has done its work.
 pub struct Unfinished(PathBuf);
 
 impl Unfinished {
-    /// For the suite of `cast`, whatever its pace and budget. `input` is all else that the
+    /// For the suite of `prepared`, whatever its pace and budget. `input` is all else that the
     /// command's result depends on.
-    pub fn of(cast: &Cast, input: &impl Serialize) -> Self {
-        let suite = cast.suite();
+    pub fn of(prepared: &PreparedSuite, input: &impl Serialize) -> Self {
+        let suite = prepared.suite();
         let run = RunSettings { fail_on_warn: suite.run.fail_on_warn, ..RunSettings::default() };
         let key = KeyHasher::of(&(Suite { run, ..Suite::clone(suite) }, &suite.cases, input));
         Self(suite.run.output_dir.join(format!(".unfinished-{:016x}", key.0)))

@@ -16,7 +16,7 @@ use crate::journal::{
     insert_note, insert_rows, new_database,
 };
 use crate::trial::{Trial, TrialId, TrialRecord, owes_ruling};
-use crate::{Cast, Control, Listener, Stage, Stop};
+use crate::{Control, Listener, PreparedSuite, Stop, TrialRunner};
 
 /// A run that this process alone may add to.
 pub struct Run {
@@ -80,12 +80,12 @@ impl Run {
     /// Makes a folder in the suite's `output_dir`. It appears whole or not at all. Each trial
     /// goes on from its prefix, if it has one.
     pub fn create(
-        cast: &Cast,
+        prepared: &PreparedSuite,
         header: &Header,
         plan: &Plan,
         prefixes: Prefixes<'_>,
     ) -> Result<Self, RunError> {
-        let suite = &cast.stored_suite;
+        let suite = &prepared.stored_suite;
         if !plan.fits(&suite.cases) {
             return Err(RunError::TooManyTrials);
         }
@@ -93,7 +93,7 @@ impl Run {
         fs_err::create_dir_all(&output_dir)?;
         let (part, dir) = (output_dir.join(format!(".{}", header.id)), output_dir.join(&header.id));
         fs_err::create_dir(&part)?;
-        let beginning = Beginning { header, suite, plan, secrets: &cast.secrets };
+        let beginning = Beginning { header, suite, plan, secrets: &prepared.secrets };
         let written = WriteLock::take(&part).and_then(|lock| {
             let written = beginning.write_file(&part.join(JOURNAL_FILE), prefixes);
             Ok((lock, written.map_err(RunError::journal(&dir))?))
@@ -112,7 +112,7 @@ impl Run {
         if dir.join(JOURNAL_FILE).is_file() {
             return Self::locked(dir, WriteLock::take(dir)?, None);
         }
-        let folder = agent_convo::Folder::open(dir)?;
+        let folder = agent_convo::AgentConvoFolder::open(dir)?;
         let suite = suite.ok_or_else(|| RunError::NeedsSuite(dir.clone()))?;
         let lock = WriteLock::take(dir)?;
         folder.adopt(suite)?;
@@ -160,18 +160,29 @@ impl Run {
         Ok(())
     }
 
-    /// Plays every trial that has no verdict or ended in an error, under the settings of `cast`,
+    /// Plays every trial that has no verdict or ended in an error, under the settings of `prepared`,
     /// whose cases must be the run's.
-    pub async fn play(&mut self, cast: &Arc<Cast>, listener: Arc<dyn Listener>, control: &Control) {
-        match (self.prepare(cast), &cast.troupe) {
-            (Ok(_), Some(troupe)) => troupe.play(self, cast, listener, control).await,
+    pub async fn play(
+        &mut self,
+        prepared: &Arc<PreparedSuite>,
+        listener: Arc<dyn Listener>,
+        control: &Control,
+    ) {
+        match (self.prepare(prepared), &prepared.executor) {
+            (Ok(_), Some(executor)) => executor.play(self, prepared, listener, control).await,
             (Ok(_), None) if self.stored.away.is_some() => control
                 .drain(Stop::Cluster("it has the run's trials; use `runlines resume`".into())),
             (Ok(spent), None) => {
                 let journal: Arc<dyn Journal> = self.journal.clone();
-                let stage = Stage::new(Arc::clone(cast), journal, listener, control.clone(), spent);
-                stage.play_all(self.owed()).await;
-                if let Err(error) = self.play_further_stages(&stage).await {
+                let trial_runner = TrialRunner::new(
+                    Arc::clone(prepared),
+                    journal,
+                    listener,
+                    control.clone(),
+                    spent,
+                );
+                trial_runner.play_all(self.owed()).await;
+                if let Err(error) = self.play_further_stages(&trial_runner).await {
                     control.drain(Stop::Journal(error.to_string()));
                 }
             }
@@ -179,8 +190,8 @@ impl Run {
         }
         self.is_blank = false;
         let flushed = self.journal.commit(Vec::new()).await;
-        let noted =
-            flushed.and_then(|()| self.journal.note(Note::Stop, &control.stop(), &cast.secrets));
+        let noted = flushed
+            .and_then(|()| self.journal.note(Note::Stop, &control.stop(), &prepared.secrets));
         if let Err(error) = noted {
             control.drain(Stop::Journal(error.0));
         }
@@ -188,20 +199,24 @@ impl Run {
     }
 
     /// A run with a baseline grows while its verdict is in doubt.
-    async fn play_further_stages(&mut self, stage: &Arc<Stage>) -> Result<(), RunError> {
-        while self.stored.header.against.is_some() && stage.control.stop().is_none() {
-            let Some(played) = self.add_stage().await? else { break };
+    async fn play_further_stages(
+        &mut self,
+        trial_runner: &Arc<TrialRunner>,
+    ) -> Result<(), RunError> {
+        while self.stored.header.against.is_some() && trial_runner.control.stop().is_none() {
+            let Some(played) = self.add_trial_runner().await? else { break };
             let cases = &self.stored.suite.cases;
-            stage.listener.planned(self.stored.plan.trial_count(cases));
+            trial_runner.listener.planned(self.stored.plan.trial_count(cases));
             let added = self.stored.trials().filter(|trial| played.find(cases, trial.id).is_none());
-            stage.play_all(added.map(|trial| Ok((trial, Vec::new())))).await;
+            trial_runner.play_all(added.map(|trial| Ok((trial, Vec::new())))).await;
         }
         Ok(())
     }
 
     /// Adds the run's next stage, if it needs one, and gives the plan from before.
-    pub async fn add_stage(&mut self) -> Result<Option<Plan>, RunError> {
-        let next = self.journal.commit(Vec::new()).await.and_then(|()| self.stored.next_stage());
+    pub async fn add_trial_runner(&mut self) -> Result<Option<Plan>, RunError> {
+        let next =
+            self.journal.commit(Vec::new()).await.and_then(|()| self.stored.next_trial_runner());
         let Some(plan) = next.map_err(RunError::journal(&self.stored.dir))? else {
             return Ok(None);
         };
@@ -241,14 +256,14 @@ impl Run {
     }
 
     /// Stores changed settings, and gives what the run has spent.
-    fn prepare(&mut self, cast: &Cast) -> Result<Spend, JournalError> {
-        if !Arc::ptr_eq(&self.stored.suite, &cast.stored_suite) {
-            self.journal.note(Note::Suite, &cast.stored_suite, &Secrets::default())?;
+    fn prepare(&mut self, prepared: &PreparedSuite) -> Result<Spend, JournalError> {
+        if !Arc::ptr_eq(&self.stored.suite, &prepared.stored_suite) {
+            self.journal.note(Note::Suite, &prepared.stored_suite, &Secrets::default())?;
             let cases = self.stored.suite.cases.clone();
-            self.stored.suite = Arc::new(Suite { cases, ..Suite::clone(&cast.stored_suite) });
+            self.stored.suite = Arc::new(Suite { cases, ..Suite::clone(&prepared.stored_suite) });
         }
         if self.stored.stop.take().is_some() {
-            self.journal.note(Note::Stop, &None::<Stop>, &cast.secrets)?;
+            self.journal.note(Note::Stop, &None::<Stop>, &prepared.secrets)?;
         }
         Ok(if self.is_blank { Spend::default() } else { Totals::of(&self.stored)?.spend.total() })
     }

@@ -19,11 +19,11 @@ use super::account::{Account, joined};
 use super::reply_json::{each_of, flaw_in, is_set};
 use super::said::{last_user_text, timed_out};
 use super::{LiveTarget, Session, Variables, plain_messages};
-use crate::CastError;
+use crate::PrepareError;
 use crate::calls::Meter;
-use crate::capture::{Surroundings, Tap};
-use crate::cast::Casting;
+use crate::capture::{ProcessEnv, Tap};
 use crate::event::{Event, Party};
+use crate::prepared::Preparation;
 use crate::trial::Halt;
 
 const SECOND_REPLY: &str =
@@ -36,7 +36,7 @@ const SHORT_LATE_WAIT: Duration = Duration::from_millis(250);
 pub(super) struct Program {
     line: CommandLine,
     dir: PathBuf,
-    surroundings: Surroundings,
+    process_env: ProcessEnv,
     lingers: Arc<AtomicBool>,
 }
 
@@ -52,19 +52,19 @@ struct Running {
 
 impl Program {
     pub(super) async fn new(
-        casting: &Casting<'_>,
+        preparation: &Preparation<'_>,
         target: &CommandTarget,
-    ) -> Result<Self, CastError> {
-        let surroundings = Surroundings::new(casting, &target.env, target.capture).await?;
-        let (line, dir) = (target.command.clone(), casting.suite.dir.clone());
-        Ok(Self { line, dir, surroundings, lingers: Arc::default() })
+    ) -> Result<Self, PrepareError> {
+        let process_env = ProcessEnv::new(preparation, &target.env, target.capture).await?;
+        let (line, dir) = (target.command.clone(), preparation.suite.dir.clone());
+        Ok(Self { line, dir, process_env, lingers: Arc::default() })
     }
 }
 
 #[async_trait]
 impl LiveTarget for Program {
     async fn open(&self, _: &Arc<Meter>, variables: Variables) -> Result<Box<dyn Session>, Halt> {
-        let (tap, env) = self.surroundings.for_process();
+        let (tap, env) = self.process_env.for_process();
         let mut command = command(&self.line, &self.dir, &env);
         // Python would otherwise hold back an answer that it prints to a pipe.
         command.envs(variables).env("PYTHONUNBUFFERED", "1");
@@ -98,7 +98,7 @@ impl Session for Running {
         let answer = answer.unwrap_or_else(|_| Err(timed_out(limit) + &self.process.log()));
         let account = answer.unwrap_or_else(|mut message| {
             if let Some(line) = &self.skipped {
-                let line = excerpt(&meter.recorder.stage.cast.secrets.hide(line), 160);
+                let line = excerpt(&meter.recorder.trial_runner.prepared.secrets.hide(line), 160);
                 message += &format!("\nIts last line was not {{\"reply\": \"…\"}}, but: {line}");
             }
             Account::of_error(message)

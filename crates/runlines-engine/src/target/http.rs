@@ -13,10 +13,10 @@ use super::http_reply::{Body, read_body, reply_of};
 use super::http_request::Template;
 use super::said::{last_user_text, pause_or_give_up, timed_out};
 use super::{LiveTarget, Session, Variables, plain_messages};
-use crate::CastError;
+use crate::PrepareError;
 use crate::calls::Meter;
-use crate::cast::Casting;
 use crate::event::{Event, Party};
+use crate::prepared::Preparation;
 use crate::trial::Halt;
 
 pub(super) struct Http(Arc<Api>);
@@ -45,13 +45,16 @@ impl From<Halt> for Failure {
 }
 
 impl Http {
-    pub(super) fn new(casting: &Casting<'_>, target: &HttpTarget) -> Result<Self, CastError> {
-        let template =
-            Template::new(target, casting.env).map_err(|e| CastError::new(Party::Target, e))?;
+    pub(super) fn new(
+        preparation: &Preparation<'_>,
+        target: &HttpTarget,
+    ) -> Result<Self, PrepareError> {
+        let template = Template::new(target, preparation.env)
+            .map_err(|e| PrepareError::new(Party::Target, e))?;
         Ok(Self(Arc::new(Api {
             target: target.clone(),
             template,
-            client: casting.endpoints.http(),
+            client: preparation.endpoints.http(),
         })))
     }
 }
@@ -122,7 +125,7 @@ impl HttpSession {
         let broke = read.unwrap_or_else(|_| Err(timed_out(limit))).err();
         if !status.is_success() {
             let said = if let Body::Whole(text) = &body { text.as_str() } else { "" };
-            let said = excerpt(&meter.recorder.stage.cast.secrets.hide(said), 200);
+            let said = excerpt(&meter.recorder.trial_runner.prepared.secrets.hide(said), 200);
             let message = format!("the server answered {status}: {said}");
             return Err(match status {
                 StatusCode::UNAUTHORIZED => meter.refused(Party::Target, message).into(),

@@ -8,10 +8,10 @@ use super::http::Http;
 use super::mock::Mock;
 use super::model::ModelTarget;
 use super::runner::Runner;
-use crate::CastError;
-use crate::calls::{Meter, Player};
-use crate::cast::Casting;
+use crate::PrepareError;
+use crate::calls::{Meter, RoleModel};
 use crate::event::{Event, Party};
+use crate::prepared::Preparation;
 use crate::trial::Halt;
 
 /// What the user's own code is told about its trial, as environment variables.
@@ -26,7 +26,7 @@ pub(crate) trait LiveTarget: Send + Sync {
     ) -> Result<Box<dyn Session>, Halt>;
 
     /// The model that plays it, if runlines runs its loop.
-    fn player(&self) -> Option<&Player> {
+    fn role_model(&self) -> Option<&RoleModel> {
         None
     }
 
@@ -52,16 +52,18 @@ pub(crate) trait Session: Send {
     async fn close(self: Box<Self>) {}
 }
 
-pub(crate) async fn live_target(casting: &Casting<'_>) -> Result<Box<dyn LiveTarget>, CastError> {
-    Ok(match &casting.suite.target {
+pub(crate) async fn live_target(
+    preparation: &Preparation<'_>,
+) -> Result<Box<dyn LiveTarget>, PrepareError> {
+    Ok(match &preparation.suite.target {
         Target::Absent => Box::new(Absent),
         Target::Model { agent, stateful } => {
-            Box::new(ModelTarget::new(casting, agent, *stateful).await?)
+            Box::new(ModelTarget::new(preparation, agent, *stateful).await?)
         }
-        Target::Runner(runner) => Box::new(Runner::start(casting, runner).await?),
-        Target::Command(command) => Box::new(Program::new(casting, command).await?),
-        Target::Http(http) => Box::new(Http::new(casting, http)?),
-        Target::Mock => Box::new(Mock::new(casting)),
+        Target::Runner(runner) => Box::new(Runner::start(preparation, runner).await?),
+        Target::Command(command) => Box::new(Program::new(preparation, command).await?),
+        Target::Http(http) => Box::new(Http::new(preparation, http)?),
+        Target::Mock => Box::new(Mock::new(preparation)),
     })
 }
 

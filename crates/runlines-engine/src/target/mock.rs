@@ -10,8 +10,8 @@ use runlines_core::trace::Recording;
 
 use super::{LiveTarget, Session, Variables};
 use crate::calls::Meter;
-use crate::cast::Casting;
 use crate::event::Event;
+use crate::prepared::Preparation;
 use crate::trial::Halt;
 
 #[derive(Clone)]
@@ -21,9 +21,9 @@ pub(super) struct Mock {
 }
 
 impl Mock {
-    pub(super) fn new(casting: &Casting<'_>) -> Self {
-        let asked = casting.env.get("AGENTCI_MOCK_FLAKY").unwrap_or_default().to_lowercase();
-        let cases = casting.suite.cases.iter().step_by(2);
+    pub(super) fn new(preparation: &Preparation<'_>) -> Self {
+        let asked = preparation.env.get("AGENTCI_MOCK_FLAKY").unwrap_or_default().to_lowercase();
+        let cases = preparation.suite.cases.iter().step_by(2);
         let flaky =
             cases.filter(|_| matches!(&*asked, "1" | "true" | "yes")).map(|case| case.id.clone());
         Self { flaky: Arc::new(flaky.collect()) }

@@ -10,26 +10,27 @@ use runlines_core::trace::{Span, ToolUse, Trace};
 use runlines_core::{Completeness, Coverage, ErrorSource, Message, Part, Role};
 
 use super::{LiveTarget, Session, Variables, milliseconds};
-use crate::CastError;
-use crate::calls::{Meter, Player};
-use crate::cast::Casting;
+use crate::PrepareError;
+use crate::calls::{Meter, RoleModel};
 use crate::event::{Event, Party};
+use crate::prepared::Preparation;
 use crate::trial::{Halt, TrialRecord};
 
 const NO_TOOLS: &str = "an endpoint that is offered no tools may run its own out of sight. Give it \
     `mock_tools`, or have it send its spans";
 
 #[derive(Clone)]
-pub(super) struct ModelTarget(Arc<Player>);
+pub(super) struct ModelTarget(Arc<RoleModel>);
 
 impl ModelTarget {
     pub(super) async fn new(
-        casting: &Casting<'_>,
+        preparation: &Preparation<'_>,
         agent: &AgentSpec,
         stateful: bool,
-    ) -> Result<Self, CastError> {
-        let player = casting.player(Party::Target, agent)?.with_tools(casting, agent).await?;
-        Ok(Self(Arc::new(Player { recalls: !stateful, ..player })))
+    ) -> Result<Self, PrepareError> {
+        let role_model =
+            preparation.role_model(Party::Target, agent)?.with_tools(preparation, agent).await?;
+        Ok(Self(Arc::new(RoleModel { recalls: !stateful, ..role_model })))
     }
 
     fn view(&self, record: &TrialRecord) -> Vec<Message> {
@@ -59,11 +60,11 @@ impl LiveTarget for ModelTarget {
     ) -> Result<Box<dyn Session>, Halt> {
         // What `setup` puts there the target can read, and what it writes `verify` can check.
         let scratch = variables.into_iter().find(|(name, _)| *name == "RUNLINES_SCRATCH");
-        meter.props.of(&self.0, &meter.recorder, scratch.map(|(_, path)| path.into())).await?;
+        meter.role_tools.of(&self.0, &meter.recorder, scratch.map(|(_, path)| path.into())).await?;
         Ok(Box::new(self.clone()))
     }
 
-    fn player(&self) -> Option<&Player> {
+    fn role_model(&self) -> Option<&RoleModel> {
         Some(&self.0)
     }
 }

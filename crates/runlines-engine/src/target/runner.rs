@@ -14,11 +14,11 @@ use tokio::time::timeout;
 use super::account::{Account, joined};
 use super::said::{last_user_text, pause_or_give_up, timed_out};
 use super::{LiveTarget, Session, Variables, plain_messages};
-use crate::CastError;
+use crate::PrepareError;
 use crate::calls::Meter;
-use crate::capture::{Surroundings, Tap};
-use crate::cast::Casting;
+use crate::capture::{ProcessEnv, Tap};
 use crate::event::{Event, Party};
+use crate::prepared::Preparation;
 use crate::trial::Halt;
 
 /// Imports can be slow, and are no part of a turn.
@@ -29,7 +29,7 @@ pub(super) struct Runner(Arc<Pool>);
 struct Pool {
     target: RunnerTarget,
     dir: PathBuf,
-    surroundings: Surroundings,
+    process_env: ProcessEnv,
     start_time: Duration,
     idle: Mutex<Vec<Worker>>,
 }
@@ -51,18 +51,19 @@ struct RunnerSession {
 
 impl Runner {
     pub(super) async fn start(
-        casting: &Casting<'_>,
+        preparation: &Preparation<'_>,
         target: &RunnerTarget,
-    ) -> Result<Self, CastError> {
-        let turn = Duration::try_from_secs_f64(casting.suite.run.per_turn_timeout_seconds);
+    ) -> Result<Self, PrepareError> {
+        let turn = Duration::try_from_secs_f64(preparation.suite.run.per_turn_timeout_seconds);
         let pool = Pool {
             target: target.clone(),
-            dir: casting.suite.dir.clone(),
-            surroundings: Surroundings::new(casting, &target.env, target.capture).await?,
+            dir: preparation.suite.dir.clone(),
+            process_env: ProcessEnv::new(preparation, &target.env, target.capture).await?,
             start_time: turn.unwrap_or_default().max(LEAST_START_TIME),
             idle: Mutex::default(),
         };
-        let first = pool.take().await.map_err(|message| CastError::new(Party::Target, message))?;
+        let first =
+            pool.take().await.map_err(|message| PrepareError::new(Party::Target, message))?;
         pool.idle().push(first);
         Ok(Self(pool.into()))
     }
@@ -73,7 +74,7 @@ impl Pool {
         if let Some(worker) = self.idle().pop() {
             return Ok(worker);
         }
-        let (tap, env) = self.surroundings.for_process();
+        let (tap, env) = self.process_env.for_process();
         let started =
             timeout(self.start_time, RunnerWorker::start(&self.target, &self.dir, &env)).await;
         let started =

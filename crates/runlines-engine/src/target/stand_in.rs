@@ -7,7 +7,7 @@ use runlines_core::Message;
 use runlines_core::trace::Trace;
 
 use super::{LiveTarget, Session, Variables};
-use crate::Cast;
+use crate::PreparedSuite;
 use crate::calls::Meter;
 use crate::event::Event;
 use crate::trial::Halt;
@@ -15,7 +15,7 @@ use crate::trial::Halt;
 #[derive(Clone, Copy)]
 struct StandIn(fn(&str) -> String);
 
-impl Cast {
+impl PreparedSuite {
     /// Puts `reply` in the target's place. It calls no tool and spends nothing.
     pub fn with_stand_in(mut self, reply: fn(&str) -> String) -> Self {
         self.target = Box::new(StandIn(reply));

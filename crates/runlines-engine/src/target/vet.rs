@@ -11,7 +11,7 @@ pub(crate) fn vetted(mut event: Event, recorder: &Recorder) -> Result<Event, Hal
         return Ok(event);
     };
     let is_empty = message.text().trim().is_empty() && trace.tool_calls().next().is_none();
-    if is_empty && !*out_of_steps && !recorder.stage.cast.target.may_be_silent() {
+    if is_empty && !*out_of_steps && !recorder.trial_runner.prepared.target.may_be_silent() {
         let unread = trace.coverage.words.why_partial().map(|why| format!(", and {why}"));
         let why =
             || format!("its reply has neither words nor tool calls{}", unread.unwrap_or_default());

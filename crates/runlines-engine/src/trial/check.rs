@@ -3,13 +3,13 @@
 use runlines_core::checks::{CheckResult, Evidence, Layer, Status};
 use runlines_core::suite::Case;
 
-use super::commands::World;
+use super::commands::TrialWorkspace;
 use super::{Halt, Recorder, TrialRecord};
 use crate::event::Ending;
 
 pub(super) async fn check(
     recorder: &Recorder,
-    world: Option<&World>,
+    workspace: Option<&TrialWorkspace>,
 ) -> Result<Vec<CheckResult>, Halt> {
     let case = &recorder.trial.case;
     let mut results = evaluate(case, &recorder.record());
@@ -19,10 +19,10 @@ pub(super) async fn check(
         results.extend(recorder.record().verified.clone());
     } else if let Some(command) = &case.commands.verify {
         recorder.commit().await?;
-        results.push(match world {
-            Some(world) => world.verify(command, recorder).await,
+        results.push(match workspace {
+            Some(workspace) => workspace.verify(command, recorder).await,
             // An imported conversation never had a world around it.
-            None => World::new(recorder)?.verify(command, recorder).await,
+            None => TrialWorkspace::new(recorder)?.verify(command, recorder).await,
         });
     }
     if let Some(lost) = recorder.lost() {

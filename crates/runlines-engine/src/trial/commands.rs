@@ -21,13 +21,13 @@ const SCRATCH: &str = "RUNLINES_SCRATCH";
 const SCRATCH_PREFIX: &str = "runlines-";
 
 /// A trial's scratch folder, and whatever its commands leave running until it ends.
-pub(super) struct World {
+pub(super) struct TrialWorkspace {
     pub(super) variables: Vec<(&'static str, String)>,
     group: Group,
     scratch: TempDir,
 }
 
-impl World {
+impl TrialWorkspace {
     pub(super) fn is_needed(case: &Case) -> bool {
         case.commands != Commands::default()
     }
@@ -71,11 +71,11 @@ impl World {
         let is_left = name.starts_with(SCRATCH_PREFIX)
             && scratch.parent() == Some(&std::env::temp_dir())
             && scratch.is_dir();
-        let mut world = Self::new(recorder)?;
+        let mut workspace = Self::new(recorder)?;
         if is_left {
-            world.variables.push((SCRATCH, scratch.to_string_lossy().into_owned()));
+            workspace.variables.push((SCRATCH, scratch.to_string_lossy().into_owned()));
         }
-        let result = world.tear_down(recorder).await;
+        let result = workspace.tear_down(recorder).await;
         if is_left {
             let _ = std::fs::remove_dir_all(scratch);
         }
@@ -116,7 +116,7 @@ impl World {
         line: &CommandLine,
         recorder: &Recorder,
     ) -> io::Result<(ExitStatus, String)> {
-        let (cast, record) = (&recorder.stage.cast, recorder.record());
+        let (prepared, record) = (&recorder.trial_runner.prepared, recorder.record());
         let conversation = json!({
             "messages": plain_messages(&record),
             "answer": record.evidence(&recorder.trial.case, &record.trace()).answer(),
@@ -125,10 +125,10 @@ impl World {
         let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(conversation.to_string().as_bytes())?;
         input.rewind()?;
-        let mut command = command(line, &cast.suite().dir, &cast.env);
+        let mut command = command(line, &prepared.suite().dir, &prepared.env);
         command.envs(self.variables.iter().cloned());
         command.stdin(input).stdout(output.try_clone()?).stderr(output.try_clone()?);
-        let limit = cast.patience.timeout;
+        let limit = prepared.patience.timeout;
         let exit = tokio::time::timeout(limit, self.group.spawn(&mut command)?.wait()).await;
         let exit = exit.map_err(|_| io::Error::other(format!("it did not end in {limit:?}")))??;
 
@@ -137,7 +137,7 @@ impl World {
         let mut tail = Vec::new();
         output.take(READ_BYTES).read_to_end(&mut tail)?;
         let tail = String::from_utf8_lossy(&tail);
-        let tail = cast.secrets.hide(&tail);
+        let tail = prepared.secrets.hide(&tail);
         let whole_lines: Vec<_> = tail.trim().lines().skip((length > READ_BYTES).into()).collect();
         let said = excerpt(&whole_lines[whole_lines.len().saturating_sub(3)..].join("\n"), 400);
         Ok((exit, if said.is_empty() { exit.to_string() } else { format!("{said} ({exit})") }))

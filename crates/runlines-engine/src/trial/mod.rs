@@ -16,7 +16,7 @@ mod tester;
 pub(crate) use halt::Halt;
 pub use identity::{Trial, TrialId};
 pub(crate) use play::play;
-pub use record::{Answer, Exchange, Setback, TrialRecord};
+pub use record::{Answer, Exchange, FailedAttempt, TrialRecord};
 pub(crate) use recorder::Recorder;
 pub use step::most_calls;
 pub(crate) use step::{JudgeTask, is_observed, owes_ruling};

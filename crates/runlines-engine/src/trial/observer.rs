@@ -27,7 +27,7 @@ static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema {
 });
 
 pub(super) async fn observe(meter: &Meter) -> Result<Observation, Halt> {
-    let observer = meter.recorder.stage.cast.player(Party::Observer)?;
+    let observer = meter.recorder.trial_runner.prepared.role_model(Party::Observer)?;
     let brief = &meter.recorder.trial.case.brief;
     let (talk, was_simulated) = {
         let record = meter.recorder.record();

@@ -2,47 +2,51 @@ use std::sync::Arc;
 
 use runlines_core::{ErrorSource, Outcome, TrialError};
 
-use super::commands::World;
+use super::commands::TrialWorkspace;
 use super::step::{Step, has_failed, next_step};
 use super::{Halt, Recorder, Trial, TrialRecord, check, observer, tester};
 use crate::calls::{Meter, has_lost_tool_state};
 use crate::event::{Ending, Entry, Event, Party, Verdict};
 use crate::target::{Session, vetted};
-use crate::{Stage, Stop, judge};
+use crate::{Stop, TrialRunner, judge};
 
-pub(crate) async fn play(stage: Arc<Stage>, trial: Trial, history: Vec<Entry>) -> Arc<TrialRecord> {
-    let meter = Arc::new(Meter::new(Recorder::new(stage, trial, &history)));
+pub(crate) async fn play(
+    trial_runner: Arc<TrialRunner>,
+    trial: Trial,
+    history: Vec<Entry>,
+) -> Arc<TrialRecord> {
+    let meter = Arc::new(Meter::new(Recorder::new(trial_runner, trial, &history)));
     drop(history);
     let recorder = &meter.recorder;
-    let Recorder { stage, shown_trial: trial, .. } = recorder;
-    stage.listener.entered(trial, &recorder.shown_record());
-    let mut scene = Scene { meter: &meter, session: None, world: None };
+    let Recorder { trial_runner, shown_trial: trial, .. } = recorder;
+    trial_runner.listener.entered(trial, &recorder.shown_record());
+    let mut resources = TrialResources { meter: &meter, session: None, workspace: None };
     let attempts = recorder.record().attempts;
-    let cleaned_up = Box::pin(World::tear_down_skipped(recorder)).await;
-    let result = scene.perform().await;
-    let mut result = scene.close(result).await;
+    let cleaned_up = Box::pin(TrialWorkspace::tear_down_skipped(recorder)).await;
+    let result = resources.perform().await;
+    let mut result = resources.close(result).await;
     // A new attempt has a teardown of its own, and the old one may have found nothing set up.
     if matches!(result, Ok(Outcome::Pass)) && recorder.record().attempts == attempts {
         result = cleaned_up.and(result);
     }
     match finish(recorder, result).await {
-        Err(Halt::Journal(error)) => stage.control.abort(Stop::Journal(error.to_string())),
-        _ => stage.listener.left(trial, &recorder.shown_record()),
+        Err(Halt::Journal(error)) => trial_runner.control.abort(Stop::Journal(error.to_string())),
+        _ => trial_runner.listener.left(trial, &recorder.shown_record()),
     }
     recorder.shown_record()
 }
 
 /// What a trial holds open while it runs. Each is opened by the first step that needs it.
-struct Scene<'a> {
+struct TrialResources<'a> {
     meter: &'a Arc<Meter>,
     session: Option<Box<dyn Session>>,
-    world: Option<World>,
+    workspace: Option<TrialWorkspace>,
 }
 
-impl Scene<'_> {
+impl TrialResources<'_> {
     async fn perform(&mut self) -> Result<Outcome, Halt> {
         let recorder = &self.meter.recorder;
-        let suite = recorder.stage.cast.suite();
+        let suite = recorder.trial_runner.prepared.suite();
         take_up(recorder)?;
         loop {
             let step = next_step(suite, &recorder.trial.case, &recorder.record());
@@ -103,7 +107,7 @@ impl Scene<'_> {
             Step::End(ending) => self.end(ending).await,
             Step::BreakOff(error) => Event::BrokeOff(error),
             Step::Check => {
-                let results = check::check(recorder, self.world.as_ref()).await?;
+                let results = check::check(recorder, self.workspace.as_ref()).await?;
                 self.late_reply().await.unwrap_or(Event::Checked(results))
             }
             Step::Rate => Event::Rated(judge::rate(self.meter).await?),
@@ -146,12 +150,14 @@ impl Scene<'_> {
             Some(session) => session,
             none => {
                 let mut variables = recorder.trial.variables();
-                if let Some(world) = World::of(recorder)? {
-                    variables = world.variables.clone();
-                    self.world.insert(world).set_up(recorder).await?;
+                if let Some(workspace) = TrialWorkspace::of(recorder)? {
+                    variables = workspace.variables.clone();
+                    self.workspace.insert(workspace).set_up(recorder).await?;
                 }
                 variables.extend(self.meter.traceparent().map(|value| ("TRACEPARENT", value)));
-                none.insert(recorder.stage.cast.target.open(self.meter, variables).await?)
+                none.insert(
+                    recorder.trial_runner.prepared.target.open(self.meter, variables).await?,
+                )
             }
         };
         let mut event = session.answer(self.meter).await?;
@@ -169,9 +175,9 @@ impl Scene<'_> {
             session.close().await;
             self.meter.settle_turn(None)?;
         }
-        self.meter.props.put_away().await;
-        let Some(world) = self.world else { return result };
-        match (result, world.tear_down(recorder).await) {
+        self.meter.role_tools.put_away().await;
+        let Some(workspace) = self.workspace else { return result };
+        match (result, workspace.tear_down(recorder).await) {
             // A world that was not cleaned up may spoil other trials, but it excuses no failure.
             (Ok(Outcome::Pass), Err(halt)) => Err(halt),
             (result, _) => result,
@@ -190,7 +196,8 @@ fn take_up(recorder: &Recorder) -> Result<(), Halt> {
         recorder.note(Event::Reopened)?;
     }
     // With no target, the stored conversation is all that there can be.
-    let has_target = recorder.stage.cast.suite().target != runlines_core::suite::Target::Absent;
+    let has_target =
+        recorder.trial_runner.prepared.suite().target != runlines_core::suite::Target::Absent;
     let last_answer = before.exchanges.last().and_then(|last| last.answer.as_ref());
     let was_broken = last_answer.is_some_and(|answer| answer.trace.target_error.is_some());
     if has_target && was_broken && before.verdict.is_some() {
@@ -202,8 +209,9 @@ fn take_up(recorder: &Recorder) -> Result<(), Halt> {
         && !record.is_state_gone
         && record.broke_off.is_none()
         && record.target_error().is_none()
-        && ((recorder.stage.cast.suite().target.keeps_state() && record.ending.is_none())
-            || (World::is_needed(&recorder.trial.case)
+        && ((recorder.trial_runner.prepared.suite().target.keeps_state()
+            && record.ending.is_none())
+            || (TrialWorkspace::is_needed(&recorder.trial.case)
                 && (!record.checked || last_error.is_some_and(|e| e.from == ErrorSource::Check))));
     let lost_tools = !record.running_tools.is_empty() || has_lost_tool_state(recorder);
     if record.attempts == 0 || lost_state || lost_tools {

@@ -29,7 +29,7 @@ pub struct TrialRecord {
     pub scores: Option<Vec<Score>>,
     pub verdict: Option<Verdict>,
     pub spend: PartySpend,
-    pub setbacks: Vec<Setback>,
+    pub failed_attempts: Vec<FailedAttempt>,
     /// Why the grader last failed, if it has given no ruling since.
     pub owed_ruling: Option<String>,
     /// Waits for the first exchange.
@@ -77,7 +77,7 @@ pub struct Answer {
 
 /// A failed call that was tried again.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Setback {
+pub struct FailedAttempt {
     pub party: Party,
     /// How many messages had been said.
     pub after_messages: usize,
@@ -164,7 +164,7 @@ impl TrialRecord {
             Event::Prefaced(preface) => self.preface = Some(preface.clone()),
             Event::Retried { party, error } => {
                 self.owed_ruling = (*party == Party::Grader).then(|| error.clone());
-                self.setbacks.push(Setback {
+                self.failed_attempts.push(FailedAttempt {
                     party: *party,
                     after_messages: self.message_count(),
                     error: error.clone(),

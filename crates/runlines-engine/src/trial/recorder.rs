@@ -8,14 +8,14 @@ use runlines_core::locked;
 
 use super::restored::{LostText, real_call, real_case, real_entry};
 use super::{Trial, TrialRecord};
-use crate::Stage;
+use crate::TrialRunner;
 use crate::event::{CallKey, Entry, Event, ModelCall, RecentRequests};
 use crate::journal::{JournalError, Row};
 
 /// Takes a live trial's events: folds them, tells the listener and writes them to the journal.
 /// The trial acts on the real text. The listener and the journal get it with secrets hidden.
 pub(crate) struct Recorder {
-    pub(crate) stage: Arc<Stage>,
+    pub(crate) trial_runner: Arc<TrialRunner>,
     pub(crate) trial: Trial,
     pub(super) shown_trial: Trial,
     state: Mutex<State>,
@@ -77,8 +77,12 @@ impl State {
 
 impl Recorder {
     /// `trial` and `history` are as they are stored.
-    pub(crate) fn new(stage: Arc<Stage>, shown_trial: Trial, history: &[Entry]) -> Self {
-        let (env, mut state) = (&stage.cast.env, State::default());
+    pub(crate) fn new(
+        trial_runner: Arc<TrialRunner>,
+        shown_trial: Trial,
+        history: &[Entry],
+    ) -> Self {
+        let (env, mut state) = (&trial_runner.prepared.env, State::default());
         let mut restorer = Restorer::new(env);
         let trial = Trial { case: real_case(&shown_trial.case, &mut restorer), ..shown_trial };
         state.lost = restorer.lost.take().map(LostText::of_case);
@@ -94,8 +98,8 @@ impl Recorder {
                 (None, _) => {}
             }
         }
-        state.secrets = stage.cast.secrets.including(env, restorer.variables);
-        Self { stage, trial, shown_trial, state: state.into() }
+        state.secrets = trial_runner.prepared.secrets.including(env, restorer.variables);
+        Self { trial_runner, trial, shown_trial, state: state.into() }
     }
 
     pub(super) fn lost(&self) -> Option<LostText> {
@@ -104,7 +108,7 @@ impl Recorder {
 
     /// The real reply to a call of another run.
     pub(crate) fn restore_call(&self, stored: &ModelCall) -> Result<ModelCall, JournalError> {
-        let env = &self.stage.cast.env;
+        let env = &self.trial_runner.prepared.env;
         let mut restorer = Restorer::new(env);
         let real = real_call(stored, &mut restorer);
         restorer.lost.map_or(Ok(()), |lost| Err(JournalError(lost.to_string())))?;
@@ -170,11 +174,11 @@ impl Recorder {
         let precious = {
             let state = &mut *self.state();
             // Under the lock, so that the rows of parallel calls keep their order.
-            self.stage.journal.queue(std::mem::take(&mut state.unwritten));
+            self.trial_runner.journal.queue(std::mem::take(&mut state.unwritten));
             state.precious.then_some(state.calls)
         };
         if let Some(calls) = precious {
-            self.stage.journal.commit(Vec::new()).await?;
+            self.trial_runner.journal.commit(Vec::new()).await?;
             let state = &mut *self.state();
             state.precious = state.calls != calls || !state.unwritten.is_empty();
         }
@@ -188,7 +192,7 @@ impl Recorder {
         state.unwritten.push(row);
         state.precious |= !is_free;
         state.apply(&entry, stored.as_ref());
-        self.stage.listener.noted(
+        self.trial_runner.listener.noted(
             &self.shown_trial,
             stored.as_ref().unwrap_or(&entry),
             state.shown(),

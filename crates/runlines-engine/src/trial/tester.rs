@@ -7,7 +7,7 @@ use runlines_llm::Finish;
 use serde_json::json;
 
 use super::{Halt, TrialRecord, is_observed};
-use crate::calls::{MOST_ASKS, Meter, Player};
+use crate::calls::{MOST_ASKS, Meter, RoleModel};
 use crate::event::{Ending, Event, Party};
 use crate::prompts;
 
@@ -16,9 +16,9 @@ const END_MARK: &str = "[END]";
 const ASKER: u32 = 0;
 
 pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
-    let (cast, case) = (&meter.recorder.stage.cast, &meter.recorder.trial.case);
-    let tester = cast.player(Party::Tester)?;
-    let may_end = !is_observed(cast.suite(), case);
+    let (prepared, case) = (&meter.recorder.trial_runner.prepared, &meter.recorder.trial.case);
+    let tester = prepared.role_model(Party::Tester)?;
+    let may_end = !is_observed(prepared.suite(), case);
     loop {
         let complaints = meter.complaints(ASKER);
         if let Some(last) = complaints.get(MOST_ASKS - 1) {
@@ -53,7 +53,7 @@ pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
 }
 
 /// The conversation from the user's side: its own messages are the assistant's.
-fn view(tester: &Player, case: &Case, record: &TrialRecord, may_end: bool) -> Vec<Message> {
+fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) -> Vec<Message> {
     let end_mark = may_end.then_some(END_MARK);
     let brief =
         json!({"instructions": tester.instructions, "brief": case.brief, "end_mark": end_mark});

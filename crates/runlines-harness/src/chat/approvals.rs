@@ -8,11 +8,11 @@ use runlines_core::{ToolCall, locked};
 use tokio::sync::oneshot;
 
 use super::Happening;
-use super::event::Outlet;
+use super::event::ChatEventSender;
 
 /// Asks through a chat's events. The guard asks one question at a time.
 pub(super) struct Approvals {
-    outlet: Outlet,
+    event_sender: ChatEventSender,
     asked: AtomicU64,
     open: Mutex<Option<Question>>,
 }
@@ -24,8 +24,8 @@ struct Question {
 }
 
 impl Approvals {
-    pub(super) fn new(outlet: Outlet) -> Self {
-        Self { outlet, asked: AtomicU64::new(0), open: None.into() }
+    pub(super) fn new(event_sender: ChatEventSender) -> Self {
+        Self { event_sender, asked: AtomicU64::new(0), open: None.into() }
     }
 
     pub(super) fn open_request(&self) -> Option<Happening> {
@@ -48,7 +48,7 @@ impl Approver for Approvals {
         let (answer, answered) = oneshot::channel();
         *locked(&self.open) = Some(Question { id, request: request.clone(), answer });
         let mut settled = Settled { approvals: self, id, approval: Approval::No };
-        self.outlet.tell(request);
+        self.event_sender.notify(request);
         settled.approval = answered.await.unwrap_or(Approval::No);
         settled.approval
     }
@@ -65,6 +65,6 @@ impl Drop for Settled<'_> {
     fn drop(&mut self) {
         *locked(&self.approvals.open) = None;
         let settled = Happening::ApprovalSettled { approval_id: self.id, approval: self.approval };
-        self.approvals.outlet.tell(settled);
+        self.approvals.event_sender.notify(settled);
     }
 }

@@ -89,17 +89,17 @@ pub enum TurnStatus {
 
 /// The way to the listener from one chat.
 #[derive(Clone)]
-pub(super) struct Outlet {
+pub(super) struct ChatEventSender {
     pub(super) chat_id: String,
     pub(super) listener: Listener,
 }
 
-impl Outlet {
-    pub(super) fn tell(&self, what: Happening) {
-        self.tell_of(None, what);
+impl ChatEventSender {
+    pub(super) fn notify(&self, what: Happening) {
+        self.notify_of(None, what);
     }
 
-    pub(super) fn tell_of(&self, subagent: Option<&str>, what: Happening) {
+    pub(super) fn notify_of(&self, subagent: Option<&str>, what: Happening) {
         let (chat_id, subagent) = (self.chat_id.clone(), subagent.map(Into::into));
         (self.listener)(ChatEvent { what, chat_id, subagent });
     }

@@ -13,18 +13,18 @@ use runlines_tools::chats::{ChatStore, DEFAULT_NAMESPACE, MemorySearch};
 use serde::Deserialize;
 
 use super::approvals::Approvals;
-use super::event::Outlet;
-use super::room::{PLANS_KEY, Room};
-use super::scribe::Scribe;
-use super::voice::{Models, Voice};
+use super::chat_model::{ChatModel, Models};
+use super::chat_recorder::ChatRecorder;
+use super::event::ChatEventSender;
+use super::open_chat::{OpenChat, PLANS_KEY};
 use super::{Happening, Listener, TurnReport};
 use crate::toolkit::Place;
-use crate::{DUMMY, Folder, HarnessError, ModelChoice, Toolkit};
+use crate::{AgentFolder, DUMMY, HarnessError, ModelChoice, Toolkit};
 
 pub const DEFAULT_COMPACT_ABOVE: usize = 8000;
 
 pub struct Settings {
-    pub folder: Folder,
+    pub folder: AgentFolder,
     pub model: ModelChoice,
     /// The prompt, tools, approvals and limit of steps. Its `model` is not read.
     pub agent: AgentSpec,
@@ -43,7 +43,7 @@ pub struct Harness {
     model_description: String,
     secrets: Secrets,
     listener: Listener,
-    rooms: Mutex<HashMap<String, Arc<Room>>>,
+    rooms: Mutex<HashMap<String, Arc<OpenChat>>>,
     warnings: Vec<String>,
 }
 
@@ -111,33 +111,34 @@ impl Harness {
         message: Message,
         model: Option<&str>,
     ) -> Result<TurnReport, HarnessError> {
-        Ok(self.room(chat_id).await?.turn(message, model).await)
+        Ok(self.open_chat(chat_id).await?.turn(message, model).await)
     }
 
     pub fn cancel(&self, chat_id: &str) {
-        self.open_room(chat_id).inspect(|room| locked(&room.cancel).cancel());
+        self.open_open_chat(chat_id).inspect(|open_chat| locked(&open_chat.cancel).cancel());
     }
 
     /// The `ApprovalRequested` that the chat waits on, for a client that has just joined.
     pub fn open_approval(&self, chat_id: &str) -> Option<Happening> {
-        self.open_room(chat_id)?.approvals.open_request()
+        self.open_open_chat(chat_id)?.approvals.open_request()
     }
 
     /// Whether that question was still open.
     pub fn approve(&self, chat_id: &str, approval_id: u64, approval: Approval) -> bool {
-        self.open_room(chat_id).is_some_and(|room| room.approvals.answer(approval_id, approval))
+        self.open_open_chat(chat_id)
+            .is_some_and(|open_chat| open_chat.approvals.answer(approval_id, approval))
     }
 
     /// The chat's plans, to read or edit while they run.
     pub async fn plans(&self, chat_id: &str) -> Result<Arc<Plans>, HarnessError> {
-        Ok(self.room(chat_id).await?.plans.clone())
+        Ok(self.open_chat(chat_id).await?.plans.clone())
     }
 
     /// The plans of the open chat that has the plan `plan_id`.
     pub fn plans_with(&self, plan_id: &str) -> Option<Arc<Plans>> {
         locked(&self.rooms)
             .values()
-            .map(|room| room.plans.clone())
+            .map(|open_chat| open_chat.plans.clone())
             .find(|plans| plans.get(plan_id).is_ok())
     }
 
@@ -152,19 +153,19 @@ impl Harness {
         self.toolkit.close().await;
     }
 
-    fn open_room(&self, chat_id: &str) -> Option<Arc<Room>> {
+    fn open_open_chat(&self, chat_id: &str) -> Option<Arc<OpenChat>> {
         locked(&self.rooms).get(chat_id).cloned()
     }
 
-    async fn room(&self, chat_id: &str) -> Result<Arc<Room>, HarnessError> {
-        if let Some(room) = self.open_room(chat_id) {
-            return Ok(room);
+    async fn open_chat(&self, chat_id: &str) -> Result<Arc<OpenChat>, HarnessError> {
+        if let Some(open_chat) = self.open_open_chat(chat_id) {
+            return Ok(open_chat);
         }
-        let room = Arc::new(self.furnish(chat_id).await?);
-        Ok(locked(&self.rooms).entry(chat_id.into()).or_insert(room).clone())
+        let open_chat = Arc::new(self.furnish(chat_id).await?);
+        Ok(locked(&self.rooms).entry(chat_id.into()).or_insert(open_chat).clone())
     }
 
-    async fn furnish(&self, chat_id: &str) -> Result<Room, HarnessError> {
+    async fn furnish(&self, chat_id: &str) -> Result<OpenChat, HarnessError> {
         let Settings { folder, agent, asks, compact_above, .. } = &self.settings;
         let chat =
             self.store.get(chat_id)?.ok_or_else(|| StoreError::NoSuchChat(chat_id.into()))?;
@@ -172,8 +173,8 @@ impl Harness {
         let prefix = format!("plan-{}", &chat_id[..chat_id.floor_char_boundary(8)]);
         let plans =
             Arc::new(Plans::new(prefix, earlier.map_err(StoreError::from)?.unwrap_or_default()));
-        let outlet = Outlet { chat_id: chat.id, listener: self.listener.clone() };
-        let approvals = Arc::new(Approvals::new(outlet.clone()));
+        let event_sender = ChatEventSender { chat_id: chat.id, listener: self.listener.clone() };
+        let approvals = Arc::new(Approvals::new(event_sender.clone()));
         let place = Place {
             workspace: folder.workspace(),
             knowledge_file: folder.knowledge_file(),
@@ -182,17 +183,27 @@ impl Harness {
             approver: asks.then(|| approvals.clone() as _),
         };
         let mut equipment = self.toolkit.equip(place).await?;
-        let voice = Arc::new(Voice::new(self.models.clone(), outlet.clone(), self.secrets.clone()));
+        let chat_model = Arc::new(ChatModel::new(
+            self.models.clone(),
+            event_sender.clone(),
+            self.secrets.clone(),
+        ));
         if *compact_above > 0 {
             // Before the plugins: it knows its summaries by the messages that they stand for.
-            equipment.hooks.insert(0, Arc::new(Compaction::new(voice.clone(), *compact_above)));
+            equipment
+                .hooks
+                .insert(0, Arc::new(Compaction::new(chat_model.clone(), *compact_above)));
         }
-        Ok(Room {
+        Ok(OpenChat {
             equipment,
             plans,
             approvals,
-            voice,
-            scribe: Scribe { store: self.store.clone(), outlet, secrets: self.secrets.clone() },
+            chat_model,
+            chat_recorder: ChatRecorder {
+                store: self.store.clone(),
+                event_sender,
+                secrets: self.secrets.clone(),
+            },
             instructions: agent.instructions(),
             max_steps: agent.max_steps.unwrap_or(DEFAULT_MAX_STEPS),
             cancel: Mutex::default(),

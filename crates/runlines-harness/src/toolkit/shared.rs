@@ -14,12 +14,12 @@ use runlines_tools::{Echo, Exec, Files, Knowledge, Web};
 
 use super::names;
 use crate::folder::embedder;
-use crate::{Folder, HarnessError};
+use crate::{AgentFolder, HarnessError};
 
 /// What all the trials or chats of one agent share: its plugins, its MCP connections, and the
 /// choice of tools.
 pub struct Toolkit {
-    pub(crate) folder: Folder,
+    pub(crate) folder: AgentFolder,
     pub(crate) plugins: Plugins,
     pub(super) builtins: Vec<String>,
     approved: Vec<String>,
@@ -49,7 +49,11 @@ pub struct Equipment {
 
 impl Toolkit {
     /// Imports the Python tools and connects to the shared MCP servers.
-    pub async fn start(spec: &AgentSpec, folder: Folder, env: &Env) -> Result<Self, HarnessError> {
+    pub async fn start(
+        spec: &AgentSpec,
+        folder: AgentFolder,
+        env: &Env,
+    ) -> Result<Self, HarnessError> {
         let (builtins, python) = names::sort_out(&spec.tools)?;
         names::check_approvals(&spec.approve)?;
         let (per_trial, shared): (Vec<_>, Vec<_>) =
@@ -134,7 +138,7 @@ fn unprefixed(server: McpServer) -> Source {
 
 async fn load_all(
     sources: impl Iterator<Item = Source>,
-    folder: &Folder,
+    folder: &AgentFolder,
     env: &Env,
 ) -> Result<Plugins, HarnessError> {
     let plugins = Plugins::new(folder.0.clone(), env.clone());

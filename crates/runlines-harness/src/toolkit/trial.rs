@@ -13,7 +13,7 @@ use runlines_tools::chats::{ChatStore, DEFAULT_NAMESPACE, MemorySearch};
 use serde_json::Value;
 
 use super::{Equipment, Place, Toolkit};
-use crate::{Folder, HarnessError};
+use crate::{AgentFolder, HarnessError};
 
 const WRITERS: [&str; 5] =
     ["fs_write", "fs_delete", "python_exec", "shell_exec", "ingest_directory"];
@@ -41,12 +41,12 @@ impl Toolkit {
     }
 
     pub async fn equip_trial(&self, trial: TrialPlace) -> Result<Equipment, HarnessError> {
-        let own = Folder(trial.folder);
+        let own = AgentFolder(trial.folder);
         let workspace = trial.workspace.unwrap_or_else(|| own.workspace());
-        let stored = self.nearest(Folder::knowledge_file);
+        let stored = self.nearest(AgentFolder::knowledge_file);
         let ingests = self.has("ingest_directory");
         if WRITERS.iter().chain(&READERS).any(|tool| self.has(tool)) && !own.0.exists() {
-            let mut copies = vec![(self.nearest(Folder::workspace), workspace.clone())];
+            let mut copies = vec![(self.nearest(AgentFolder::workspace), workspace.clone())];
             for suffix in ["db", "db-wal"].into_iter().filter(|_| ingests) {
                 copies.push((
                     stored.with_extension(suffix),
@@ -78,8 +78,8 @@ impl Toolkit {
     }
 
     /// Beside the suite, else in the working folder.
-    fn nearest(&self, path_in: fn(&Folder) -> PathBuf) -> PathBuf {
-        let (beside, here) = (path_in(&self.folder), path_in(&Folder(".".into())));
+    fn nearest(&self, path_in: fn(&AgentFolder) -> PathBuf) -> PathBuf {
+        let (beside, here) = (path_in(&self.folder), path_in(&AgentFolder(".".into())));
         if !beside.exists() && here.exists() { here } else { beside }
     }
 }

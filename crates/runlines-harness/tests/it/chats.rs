@@ -3,7 +3,7 @@ use std::sync::Arc;
 use runlines_agent::guard::Approval;
 use runlines_core::suite::AgentSpec;
 use runlines_core::{Message, Part, Role, ToolCall};
-use runlines_harness::{Folder, Harness, ModelChoice, Settings, TurnReport, TurnStatus};
+use runlines_harness::{AgentFolder, Harness, ModelChoice, Settings, TurnReport, TurnStatus};
 use runlines_testkit::{Answer, Seen, Server};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -51,7 +51,7 @@ async fn fixture() -> (Fixture, Events) {
     let (server, dir) = (Server::start(obedient), TempDir::new().unwrap());
     let (model, base_url, api_key) = (Some("m".into()), Some(server.url()), Some(KEY.into()));
     let settings = Settings {
-        folder: Folder(dir.path().into()),
+        folder: AgentFolder(dir.path().into()),
         model: ModelChoice { model, base_url, api_key, ..ModelChoice::default() },
         agent: AgentSpec { tools: vec!["builtin".into()], ..AgentSpec::default() },
         asks: true,

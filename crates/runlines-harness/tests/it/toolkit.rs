@@ -1,5 +1,5 @@
 use runlines_core::suite::AgentSpec;
-use runlines_harness::{Folder, Toolkit};
+use runlines_harness::{AgentFolder, Toolkit};
 
 async fn refusal(tools: &str, approve: &str) -> String {
     let spec = AgentSpec {
@@ -7,7 +7,11 @@ async fn refusal(tools: &str, approve: &str) -> String {
         approve: vec![approve.into()],
         ..Default::default()
     };
-    Toolkit::start(&spec, Folder(".".into()), &Default::default()).await.err().unwrap().to_string()
+    Toolkit::start(&spec, AgentFolder(".".into()), &Default::default())
+        .await
+        .err()
+        .unwrap()
+        .to_string()
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use runlines_core::{Completeness, Message, Role};
 
 use super::RawSpan;
 use super::trace::trace;
-use super::turn::{Turn, from_question};
+use super::turn::{SpanTurn, from_question};
 use crate::conversation::{SILENT, reply_of};
 use crate::messages::system_prompt;
 use crate::{Conversation, Exchange};
@@ -22,8 +22,8 @@ pub(super) fn add_trace(conversation: &mut Option<Conversation>, spans: &[RawSpa
 }
 
 /// One trace holds several turns where a model's input goes on with a new user message.
-fn turns(spans: Vec<&RawSpan>) -> Vec<Turn<'_>> {
-    let whole = Turn::of(spans.iter().copied());
+fn turns(spans: Vec<&RawSpan>) -> Vec<SpanTurn<'_>> {
+    let whole = SpanTurn::of(spans.iter().copied());
     let (mut starts, mut heard) = (Vec::new(), Vec::new());
     for call in whole.own_calls() {
         let said = call.input.iter().filter(|step| step.is_users_turn());
@@ -34,17 +34,17 @@ fn turns(spans: Vec<&RawSpan>) -> Vec<Turn<'_>> {
         }
     }
     if starts.is_empty() || whole.stated_question().is_some() {
-        return Some(whole).filter(Turn::shows_an_agent).into_iter().collect();
+        return Some(whole).filter(SpanTurn::shows_an_agent).into_iter().collect();
     }
     let mut parts = vec![Vec::new(); starts.len() + 1];
     for span in spans {
         parts[starts.partition_point(|&start| start <= span.start())].push(span);
     }
-    parts.into_iter().map(Turn::of).filter(Turn::shows_an_agent).collect()
+    parts.into_iter().map(SpanTurn::of).filter(SpanTurn::shows_an_agent).collect()
 }
 
 /// Turns from before the first trace survive in what the model was sent.
-fn history(first: &Turn) -> Conversation {
+fn history(first: &SpanTurn) -> Conversation {
     let opening = first.own_calls().first().map_or(&[][..], |call| &call.input);
     let earlier = opening.len() - from_question(opening).len();
     let history = Conversation::of_steps(opening[..earlier].to_vec(), false);
@@ -54,7 +54,7 @@ fn history(first: &Turn) -> Conversation {
 }
 
 /// With why it has no reply, unless the agent chose to give none.
-fn exchange(turn: &Turn) -> (Exchange, Option<String>) {
+fn exchange(turn: &SpanTurn) -> (Exchange, Option<String>) {
     let closing = turn.reply().unwrap_or_default();
     let mut trace = trace(turn, &closing);
     let beside_calls = std::mem::replace(&mut trace.other_text, turn.earlier_words(&closing));

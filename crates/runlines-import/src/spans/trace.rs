@@ -7,7 +7,7 @@ use super::RawSpan;
 use super::billing::Totals;
 use super::conventions::{INPUT, OUTPUT};
 use super::tree::Node;
-use super::turn::{Turn, from_question};
+use super::turn::{SpanTurn, from_question};
 use crate::conversation::{call_missing, model_span};
 use crate::json::{some_text, text};
 use crate::messages::Step;
@@ -19,10 +19,10 @@ const NO_REPLIES: &str =
 
 /// What the spans of the turn that gave `reply` show. They may come in any order, and more than once.
 pub fn trace_of(spans: &[RawSpan], reply: &str) -> Trace {
-    trace(&Turn::of(spans), reply)
+    trace(&SpanTurn::of(spans), reply)
 }
 
-pub(super) fn trace(turn: &Turn, reply: &str) -> Trace {
+pub(super) fn trace(turn: &SpanTurn, reply: &str) -> Trace {
     let spans = with_handoffs(spans(turn));
     let (mut coverage, totals) = (coverage(turn, &spans), Totals::of(&turn.nodes));
     if totals.is_none() {
@@ -43,7 +43,7 @@ pub(super) fn trace(turn: &Turn, reply: &str) -> Trace {
     }
 }
 
-fn coverage(turn: &Turn, spans: &[Span]) -> Coverage {
+fn coverage(turn: &SpanTurn, spans: &[Span]) -> Coverage {
     let mut coverage = Coverage::COMPLETE;
     let models = || turn.nodes.iter().filter(|node| node.kind == SpanKind::LlmCall);
     let replies =
@@ -88,7 +88,7 @@ fn coverage(turn: &Turn, spans: &[Span]) -> Coverage {
 
 /// A tool call may show as a span, in a model's reply, in what a later model was sent or in what
 /// the agent returned. It is listed once.
-fn spans(turn: &Turn) -> Vec<Span> {
+fn spans(turn: &SpanTurn) -> Vec<Span> {
     let mut in_time: Vec<&Node> = turn.nodes.iter().collect();
     in_time.sort_by_key(|node| node.span.start());
     let models = || in_time.iter().enumerate().filter(|(_, node)| node.kind == SpanKind::LlmCall);

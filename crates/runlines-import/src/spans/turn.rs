@@ -27,13 +27,13 @@ const ANSWERS: &[&str] = &[
     "message",
 ];
 
-pub(super) struct Turn<'a> {
+pub(super) struct SpanTurn<'a> {
     pub nodes: Vec<Node<'a>>,
     /// The places of the spans around every model call, outermost first.
     envelopes: Vec<usize>,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> SpanTurn<'a> {
     pub(super) fn of(spans: impl IntoIterator<Item = &'a RawSpan>) -> Self {
         let nodes = nodes(spans);
         let mut calls: Vec<usize> =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use runlines_core::env::Env;
 use runlines_core::suite::{Case, CaseId, Suite, Target};
 use runlines_core::{Outcome, Spend};
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use serde::Serialize;
 
 use crate::{Experiment, LabError, Probe};
@@ -58,10 +58,11 @@ impl SuiteAudit {
 
     /// `lab` has the cast of a [`prepared`](Self::prepared) suite.
     pub async fn run(lab: &Experiment, env: &Env) -> Result<Self, LabError> {
-        let (suite, mut agents) = (lab.cast().suite(), Vec::new());
+        let (suite, mut agents) = (lab.prepared().suite(), Vec::new());
         for (name, reply) in USELESS_AGENTS {
-            let cast = Cast::new(suite.clone(), env.clone(), None).await?.with_stand_in(reply);
-            agents.push((name, lab.recast(cast.into())));
+            let prepared =
+                PreparedSuite::new(suite.clone(), env.clone(), None).await?.with_stand_in(reply);
+            agents.push((name, lab.recast(prepared.into())));
         }
         let cases = lab.each(&suite.cases, |case| audit(case, &agents)).await?;
         let vacuous = cases.iter().filter(|case| case.status == Strength::Vacuous);

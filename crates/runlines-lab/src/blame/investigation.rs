@@ -74,7 +74,7 @@ impl Investigation<'_> {
             self.finding.conclude(FlipSource::AgentVariance, reason);
             return Ok(false);
         }
-        if self.lab.cast().suite().target == Target::Absent {
+        if self.lab.prepared().suite().target == Target::Absent {
             self.finding.give_up("the run has no agent to ask again");
             return Ok(false);
         }

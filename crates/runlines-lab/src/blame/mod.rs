@@ -4,11 +4,11 @@ mod finding;
 mod investigation;
 mod repeats;
 mod suspect;
+mod suspects;
 mod tester;
-mod whole;
 
 pub use finding::{Blame, CaseBlame};
 pub use repeats::Repeats;
+pub use suspects::{DEFAULT_ROUNDS, Suspects};
 pub use tester::Conduct;
 pub(crate) use tester::kept_brief;
-pub use whole::{DEFAULT_ROUNDS, Suspects};

@@ -37,9 +37,9 @@ pub(super) async fn review(
     finding: &mut CaseBlame,
 ) -> Result<(), LabError> {
     finding.wording = suspect.failed().next().map(wording).unwrap_or_default();
-    let suite = lab.cast().suite();
+    let suite = lab.prepared().suite();
     let model = suite.grader.as_ref().or(suite.observer.as_ref()).or(suite.tester.as_ref());
-    let adviser = model.and_then(|model| Adviser::new(lab.cast(), model).ok());
+    let adviser = model.and_then(|model| Adviser::new(lab.prepared(), model).ok());
     let mut advice = "no model could say whether the tester kept its brief".to_owned();
     if let Some((adviser, brief)) = adviser.zip(suspect.case.brief.as_deref()) {
         for said in suspect.failed().take(REVIEWED_TRIALS).map(wording) {

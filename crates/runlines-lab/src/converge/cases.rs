@@ -17,7 +17,7 @@ static GOAL: Template = Template::new(include_str!("../../prompts/rerun_goal.jin
 
 /// Leaves `suite` with just the cases of `sessions`, made up from them if it has none of theirs,
 /// and no longer than `max_rounds`. A session without a verdict or a case is left out.
-pub fn seat(
+pub fn round_slot(
     sessions: &[Session],
     suite: &mut Suite,
     max_rounds: Option<u32>,

@@ -2,7 +2,7 @@
 //! trials, played once at the end.
 
 use super::fresh::Fresh;
-use super::{Convergence, Cycle, Moment, Status, Talk, Venue, WorkingSet};
+use super::{ConvergeBackend, Convergence, Cycle, Moment, Status, Talk, WorkingSet};
 use crate::LabError;
 use crate::diagnose::rounded;
 
@@ -12,22 +12,22 @@ const ROUNDING: f64 = 1e-9;
 
 /// The one thing that a convergence changes.
 #[allow(async_fn_in_trait)]
-pub trait Remedy<V: Venue> {
+pub trait Remedy<V: ConvergeBackend> {
     /// Leaves out what it must not see.
     fn seal(&self, _working: &mut WorkingSet<V::Talk>) {}
 
-    fn candidates(&self, venue: &V, talks: &[V::Talk]) -> Vec<usize>;
+    fn candidates(&self, backend: &V, talks: &[V::Talk]) -> Vec<usize>;
 
     /// Brings `working` and `cycle` up to date, and gives every rerun that got a verdict.
     async fn rerun(
         &mut self,
-        venue: &V,
+        backend: &V,
         working: &mut WorkingSet<V::Talk>,
         candidates: &[usize],
         cycle: &mut Cycle,
     ) -> Result<Vec<V::Talk>, LabError>;
 
-    async fn afresh(&self, venue: &V, trials: u32) -> Result<Fresh<V::Talk>, LabError>;
+    async fn afresh(&self, backend: &V, trials: u32) -> Result<Fresh<V::Talk>, LabError>;
 }
 
 impl Convergence {
@@ -42,14 +42,14 @@ impl Convergence {
 
     /// Goes to its end, and gives the fresh trials if anything was rerun. After an error, `self`
     /// and `working` hold what was reached.
-    pub async fn pursue<V: Venue>(
+    pub async fn pursue<V: ConvergeBackend>(
         &mut self,
-        venue: &V,
+        backend: &V,
         remedy: &mut impl Remedy<V>,
         working: &mut WorkingSet<V::Talk>,
     ) -> Result<Option<Fresh<V::Talk>>, LabError> {
         self.first_try_rate = working.satisfied_rate();
-        let status = self.cycle(venue, remedy, working).await?;
+        let status = self.cycle(backend, remedy, working).await?;
         if self.dry_run || (self.cycles.len() == 1 && self.ended_at_once(status)) {
             let conclusion = match status {
                 Status::Converged => "The first tries meet the target, so nothing was rerun.",
@@ -59,7 +59,7 @@ impl Convergence {
             (self.status, self.conclusion) = (status, conclusion.into());
             return Ok(None);
         }
-        let fresh = remedy.afresh(venue, self.trials).await?;
+        let fresh = remedy.afresh(backend, self.trials).await?;
         let rate = fresh.rate().ok_or_else(|| failed("no fresh trial got a verdict"))?;
         let is_luck = status == Status::Converged && !self.is_reached(rate);
         self.status = if is_luck { Status::Unconfirmed } else { status };
@@ -70,9 +70,9 @@ impl Convergence {
         Ok(Some(fresh))
     }
 
-    async fn cycle<V: Venue>(
+    async fn cycle<V: ConvergeBackend>(
         &mut self,
-        venue: &V,
+        backend: &V,
         remedy: &mut impl Remedy<V>,
         working: &mut WorkingSet<V::Talk>,
     ) -> Result<Status, LabError> {
@@ -80,7 +80,7 @@ impl Convergence {
             remedy.seal(working);
         }
         for number in 1..=self.max_cycles {
-            let candidates = remedy.candidates(venue, &working.talks);
+            let candidates = remedy.candidates(backend, &working.talks);
             let mut cycle = Cycle {
                 cycle: number,
                 satisfied_rate: working.satisfied_rate(),
@@ -89,16 +89,16 @@ impl Convergence {
                 ..Cycle::default()
             };
             self.cycles.push(cycle.clone());
-            venue.note(Moment::CycleStart, self)?;
+            backend.note(Moment::CycleStart, self)?;
             match self.stop_rule(!candidates.is_empty()) {
                 Some(status) => return Ok(status),
                 None if self.dry_run => continue,
                 None => {}
             }
-            let reruns = remedy.rerun(venue, working, &candidates, &mut cycle).await?;
+            let reruns = remedy.rerun(backend, working, &candidates, &mut cycle).await?;
             let is_broken = reruns.is_empty() && cycle.errors > 0;
             self.cycles[number as usize - 1] = cycle;
-            venue.note(Moment::CycleEnd { reruns: &reruns }, self)?;
+            backend.note(Moment::CycleEnd { reruns: &reruns }, self)?;
             if is_broken {
                 return Err(failed("no rerun got a verdict"));
             }

@@ -1,9 +1,9 @@
 use runlines_core::stats::gate::{self, Pair, Verdict};
 
 use super::fresh::{Fresh, Trying, outcome};
-use super::{Cycle, Remedy, Setup, Talk, Venue, WorkingSet};
+use super::{ConvergeBackend, Cycle, Remedy, Setup, Talk, WorkingSet};
 use crate::LabError;
-use crate::improve::{Candidate, Proof, Search, Split, Wording, Workshop};
+use crate::improve::{Candidate, ImproveBackend, Proof, Search, Split, Wording};
 
 /// Each cycle is a round of `improve`, whose leader then replays all the training conversations.
 pub struct Fix<'a, W> {
@@ -16,13 +16,13 @@ pub struct Fix<'a, W> {
     adopted: Option<Candidate>,
 }
 
-impl<'a, W: Workshop> Fix<'a, W> {
+impl<'a, W: ImproveBackend> Fix<'a, W> {
     pub fn new(shop: &'a W, split: &'a Split, original: Wording, width: u32) -> Self {
         Self { shop, split, original, width, search: None, adopted: None }
     }
 }
 
-impl<V: Venue, W: Workshop> Remedy<V> for Fix<'_, W> {
+impl<V: ConvergeBackend, W: ImproveBackend> Remedy<V> for Fix<'_, W> {
     fn seal(&self, working: &mut WorkingSet<V::Talk>) {
         let all = working.cases.drain(..).zip(working.talks.drain(..));
         let open = all.filter(|(case, _)| self.split.sealed.binary_search(case).is_err()).collect();
@@ -36,7 +36,7 @@ impl<V: Venue, W: Workshop> Remedy<V> for Fix<'_, W> {
 
     async fn rerun(
         &mut self,
-        venue: &V,
+        backend: &V,
         working: &mut WorkingSet<V::Talk>,
         _: &[usize],
         cycle: &mut Cycle,
@@ -54,9 +54,9 @@ impl<V: Venue, W: Workshop> Remedy<V> for Fix<'_, W> {
         };
         let setup = Setup { wording: Some(leader.wording.clone()), more_turns: false };
         let orders = working.orders(&Vec::from_iter(0..working.talks.len()));
-        let reruns = venue.play(&setup, &format!("cycle {}", cycle.cycle), &orders).await?;
+        let reruns = backend.play(&setup, &format!("cycle {}", cycle.cycle), &orders).await?;
         cycle.sessions_rerun = reruns.len();
-        let mut pairs = vec![Pair::default(); venue.case_count()];
+        let mut pairs = vec![Pair::default(); backend.case_count()];
         for ((case, old), new) in working.cases.iter().zip(&working.talks).zip(&reruns) {
             cycle.count(old, new.as_ref());
             let Pair { baseline, candidate } = &mut pairs[*case];
@@ -75,7 +75,7 @@ impl<V: Venue, W: Workshop> Remedy<V> for Fix<'_, W> {
         Ok(reruns.into_iter().flatten().collect())
     }
 
-    async fn afresh(&self, venue: &V, trials: u32) -> Result<Fresh<V::Talk>, LabError> {
+    async fn afresh(&self, backend: &V, trials: u32) -> Result<Fresh<V::Talk>, LabError> {
         let wording = self.adopted.as_ref().map(|adopted| adopted.wording.clone());
         let trying = Trying {
             what: "the edit",
@@ -84,6 +84,6 @@ impl<V: Venue, W: Workshop> Remedy<V> for Fix<'_, W> {
             is_kept: Proof::shows_gain,
             why_unchanged: "no edit beat the original on the training cases",
         };
-        Fresh::of(venue, trying, trials).await
+        Fresh::of(backend, trying, trials).await
     }
 }

@@ -2,7 +2,7 @@ use runlines_core::Outcome;
 use runlines_core::stats::gate::Comparison;
 use runlines_core::suite::CaseId;
 
-use super::{Order, Setup, Talk, Venue};
+use super::{ConvergeBackend, Order, Setup, Talk};
 use crate::LabError;
 use crate::improve::{Measure, Proof, Trials};
 
@@ -33,13 +33,13 @@ pub(super) struct Trying<'a> {
 
 impl<T: Talk> Fresh<T> {
     pub(super) async fn of(
-        venue: &impl Venue<Talk = T>,
+        backend: &impl ConvergeBackend<Talk = T>,
         Trying { what, setup, compared, is_kept, why_unchanged }: Trying<'_>,
         trials: u32,
     ) -> Result<Self, LabError> {
         let play = async |setup: &Setup, cases: &[usize]| {
             let samples = |&case| (1..=trials).map(move |sample| Order { case, sample });
-            venue.play(setup, LABEL, &Vec::from_iter(cases.iter().flat_map(samples))).await
+            backend.play(setup, LABEL, &Vec::from_iter(cases.iter().flat_map(samples))).await
         };
         let before = play(&Setup::default(), compared).await?;
         let after = play(&setup, compared).await?;
@@ -50,8 +50,9 @@ impl<T: Talk> Fresh<T> {
             false => (Setup::default(), before),
         };
         let is_other = |case: &usize| compared.binary_search(case).is_err();
-        talks
-            .extend(play(&setup, &Vec::from_iter((0..venue.case_count()).filter(is_other))).await?);
+        talks.extend(
+            play(&setup, &Vec::from_iter((0..backend.case_count()).filter(is_other))).await?,
+        );
         let conclusion = match &proof {
             None => format!("No gain shown: {why_unchanged}."),
             Some(proof) if proof.shows_harm() => {
@@ -65,7 +66,7 @@ impl<T: Talk> Fresh<T> {
             Some(_) => format!("Gain shown: fresh trials are better with {what}."),
         };
         let comparison = proof.as_ref().and_then(|proof| proof.comparison.as_ref());
-        let comparison = comparison.map(|found| found.named(|at| venue.case_id(compared[at])));
+        let comparison = comparison.map(|found| found.named(|at| backend.case_id(compared[at])));
         Ok(Self { setup, talks, proof, conclusion, comparison, trials })
     }
 

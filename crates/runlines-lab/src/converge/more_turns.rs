@@ -1,5 +1,5 @@
 use super::fresh::{Fresh, Trying};
-use super::{Cycle, Remedy, Setup, Talk, Venue, WorkingSet};
+use super::{ConvergeBackend, Cycle, Remedy, Setup, Talk, WorkingSet};
 use crate::LabError;
 
 /// Gives a conversation that went badly another, longer try, and keeps the better of the two.
@@ -7,20 +7,20 @@ pub struct MoreTurns;
 
 const LONGER: Setup = Setup { more_turns: true, wording: None };
 
-impl<V: Venue> Remedy<V> for MoreTurns {
-    fn candidates(&self, venue: &V, talks: &[V::Talk]) -> Vec<usize> {
-        venue.candidates(talks)
+impl<V: ConvergeBackend> Remedy<V> for MoreTurns {
+    fn candidates(&self, backend: &V, talks: &[V::Talk]) -> Vec<usize> {
+        backend.candidates(talks)
     }
 
     async fn rerun(
         &mut self,
-        venue: &V,
+        backend: &V,
         working: &mut WorkingSet<V::Talk>,
         candidates: &[usize],
         cycle: &mut Cycle,
     ) -> Result<Vec<V::Talk>, LabError> {
         let label = format!("cycle {}", cycle.cycle);
-        let reruns = venue.play(&LONGER, &label, &working.orders(candidates)).await?;
+        let reruns = backend.play(&LONGER, &label, &working.orders(candidates)).await?;
         let merit = |talk: &V::Talk| (talk.is_satisfied(), talk.composite());
         for (&place, rerun) in candidates.iter().zip(&reruns) {
             let kept = &mut working.talks[place];
@@ -33,8 +33,8 @@ impl<V: Venue> Remedy<V> for MoreTurns {
         Ok(reruns.into_iter().flatten().collect())
     }
 
-    async fn afresh(&self, venue: &V, trials: u32) -> Result<Fresh<V::Talk>, LabError> {
-        let longer = (0..venue.case_count()).filter(|case| venue.takes_more_turns(*case));
+    async fn afresh(&self, backend: &V, trials: u32) -> Result<Fresh<V::Talk>, LabError> {
+        let longer = (0..backend.case_count()).filter(|case| backend.takes_more_turns(*case));
         let trying = Trying {
             what: "the new turn limit",
             setup: LONGER,
@@ -42,6 +42,6 @@ impl<V: Venue> Remedy<V> for MoreTurns {
             is_kept: |proof| !proof.shows_harm(),
             why_unchanged: "no case could take more turns, so what reruns won was luck",
         };
-        Fresh::of(venue, trying, trials).await
+        Fresh::of(backend, trying, trials).await
     }
 }

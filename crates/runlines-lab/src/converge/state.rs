@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use runlines_core::stats::gate::Comparison;
 use runlines_core::suite::CaseId;
 use runlines_core::text::text_of;
-use runlines_engine::run::Annex;
+use runlines_engine::run::ExperimentJournal;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -87,7 +87,9 @@ pub struct Convergence {
 impl Convergence {
     pub fn phase(&self) -> Phase {
         match self.status {
-            Status::Running if self.folder.as_deref().is_some_and(Annex::is_live) => Phase::Running,
+            Status::Running if self.folder.as_deref().is_some_and(ExperimentJournal::is_live) => {
+                Phase::Running
+            }
             Status::Running | Status::Interrupted | Status::RerunFailed => Phase::Stalled,
             _ => Phase::Complete,
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::lab_session::{Turn, number, word};
+use super::lab_session::{LabTurn, number, word};
 use super::{Class, Issue, Session};
 
 const LEAST_DROP: f64 = 0.05;
@@ -15,7 +15,7 @@ const KINDS_OF_MISTAKE: [&str; 6] = [
     "rule_misapplication",
 ];
 
-pub(super) fn issues_of(session: &Session, grade: &Value, turns: &[Turn<'_>]) -> Vec<Issue> {
+pub(super) fn issues_of(session: &Session, grade: &Value, turns: &[LabTurn<'_>]) -> Vec<Issue> {
     let first_reply = |action: &str| {
         let mut lines = turns.iter().map(|turn| &turn.line);
         lines.find(|line| !line.is_user && line.action == action).map(|line| line.round)
@@ -55,8 +55,8 @@ pub(super) fn issues_of(session: &Session, grade: &Value, turns: &[Turn<'_>]) ->
     issues
 }
 
-fn first_drop(turns: &[Turn<'_>], first: f64) -> Option<u32> {
-    let is_lower = |turn: &&Turn<'_>| {
+fn first_drop(turns: &[LabTurn<'_>], first: f64) -> Option<u32> {
+    let is_lower = |turn: &&LabTurn<'_>| {
         number(&turn.metadata["self_grade_final"]["composite"])
             .is_some_and(|own| own < first - LEAST_DROP)
     };

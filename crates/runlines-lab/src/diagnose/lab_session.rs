@@ -11,7 +11,7 @@ const GOOD_ENOUGH: f64 = 0.78;
 /// An answer and its evaluation.
 const CALLS_PER_ROUND: u64 = 2;
 
-pub(super) struct Turn<'a> {
+pub(super) struct LabTurn<'a> {
     pub(super) line: Line,
     pub(super) metadata: &'a Value,
     /// With the round that it is about.
@@ -84,7 +84,7 @@ fn cause_of(session: &Session) -> Option<Issue> {
     })
 }
 
-fn turns_of(record: &Value) -> Vec<Turn<'_>> {
+fn turns_of(record: &Value) -> Vec<LabTurn<'_>> {
     let mut replies = 0;
     let turns = record["turns"].as_array().into_iter().flatten().map(|turn| {
         let (metadata, role) = (&turn["metadata"], word(&turn["role"]));
@@ -110,13 +110,13 @@ fn turns_of(record: &Value) -> Vec<Turn<'_>> {
             action,
             notes: notes.collect(),
         };
-        Turn { line, metadata, evaluation: evaluation.map(|name| (name, replies)) }
+        LabTurn { line, metadata, evaluation: evaluation.map(|name| (name, replies)) }
     });
     turns.collect()
 }
 
 /// The writer leaves `shadow_delta` out, but its turns hold the same self-grades.
-fn delta_of(record: &Value, turns: &[Turn<'_>], composite: f64) -> [f64; 2] {
+fn delta_of(record: &Value, turns: &[LabTurn<'_>], composite: f64) -> [f64; 2] {
     let written =
         ["first_composite", "final_composite"].map(|key| number(&record["shadow_delta"][key]));
     let mut own =

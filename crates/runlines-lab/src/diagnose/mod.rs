@@ -2,6 +2,7 @@
 
 mod cause;
 mod chart;
+mod diagnosis;
 mod fault;
 mod issue;
 mod lab_issues;
@@ -11,14 +12,13 @@ mod recorded;
 mod session;
 mod trial_issues;
 mod trial_session;
-mod whole;
 
 pub use cause::{Cause, Example};
 pub use chart::Chart;
+pub use diagnosis::{Diagnosed, Diagnosis, IssueCount, Summary, TurnStats};
 pub(crate) use fault::Fault;
 pub use issue::{Class, Issue};
 pub use limits::{Limit, Limits, runs_of_suite};
 pub use recorded::{Recorded, read_sessions};
 pub use session::{Line, Session, Standing};
 pub(crate) use session::{mean, rounded};
-pub use whole::{Diagnosed, Diagnosis, IssueCount, Summary, TurnStats};

@@ -15,7 +15,7 @@ const STARTED_FILE: &str = "started";
 
 /// `experiments/NAME`, which holds an experiment's journal and its latest result.
 #[derive(Clone, Debug)]
-pub struct Folder(PathBuf);
+pub struct ExperimentFolder(PathBuf);
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -24,7 +24,7 @@ struct Versioned<'a, T> {
     content: &'a T,
 }
 
-impl Folder {
+impl ExperimentFolder {
     /// `parent` is a run's folder, or the suite's `output_dir` for an experiment on no run.
     pub fn below(parent: &Path, name: &str) -> Self {
         Self(parent.join("experiments").join(name))
@@ -77,7 +77,7 @@ pub(crate) fn write_versioned(file: &Path, content: &impl Serialize) -> io::Resu
 }
 
 pub(crate) fn versioned_text(content: &impl Serialize) -> io::Result<String> {
-    Ok(serde_json::to_string_pretty(&Folder::document(content))? + "\n")
+    Ok(serde_json::to_string_pretty(&ExperimentFolder::document(content))? + "\n")
 }
 
 pub(crate) fn read_versioned<T: DeserializeOwned>(

@@ -4,14 +4,14 @@ use std::sync::{Arc, Mutex};
 use futures_util::{StreamExt, stream};
 use runlines_core::{Outcome, Spend, locked};
 use runlines_engine::event::{Entry, PartySpend};
-use runlines_engine::run::Annex;
+use runlines_engine::run::ExperimentJournal;
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
-use runlines_engine::{Adviser, Cast, Control, Listener, Stage, Stop};
+use runlines_engine::{Adviser, Control, Listener, PreparedSuite, Stop, TrialRunner};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 
-use super::{Folder, Probe, Question};
+use super::{ExperimentFolder, Probe, Question};
 use crate::LabError;
 
 /// Plays probes and asks questions, and keeps every reply in its folder. Done again after a
@@ -20,27 +20,27 @@ use crate::LabError;
 #[derive(Clone)]
 pub struct Experiment {
     // Dropped before the journal, which it writes to.
-    stage: Arc<Stage>,
-    cast: Arc<Cast>,
+    trial_runner: Arc<TrialRunner>,
+    prepared: Arc<PreparedSuite>,
     shared: Arc<Shared>,
 }
 
 struct Shared {
-    annex: Annex,
+    experiment_journal: ExperimentJournal,
     control: Control,
     parallelism: usize,
     seats: Semaphore,
     /// So that equal probes at the same time are played once.
     turns: Mutex<HashMap<TrialId, Arc<tokio::sync::Mutex<()>>>>,
-    till: Arc<Till>,
+    spend_counter: Arc<SpendCounter>,
     /// The calls that each trial had made when this process first came to it.
     earlier_calls: Mutex<HashMap<TrialId, u64>>,
 }
 
 #[derive(Default)]
-struct Till(Mutex<Spend>);
+struct SpendCounter(Mutex<Spend>);
 
-impl Listener for Till {
+impl Listener for SpendCounter {
     fn noted(&self, _: &Trial, entry: &Entry, _: &TrialRecord) {
         entry.event.spend().into_iter().for_each(|(_, spend)| *locked(&self.0) += spend);
     }
@@ -49,50 +49,67 @@ impl Listener for Till {
 impl Experiment {
     /// Resumes an experiment that was interrupted. After a finished one it asks everything again,
     /// since the agent's code and the checks' scripts may have changed.
-    pub fn open(folder: &Folder, cast: Arc<Cast>) -> Result<Self, LabError> {
-        let lab = Self::reopen(folder, cast)?;
+    pub fn open(folder: &ExperimentFolder, prepared: Arc<PreparedSuite>) -> Result<Self, LabError> {
+        let lab = Self::reopen(folder, prepared)?;
         if folder.is_finished() {
-            lab.shared.annex.start_afresh()?;
+            lab.shared.experiment_journal.start_afresh()?;
         }
         folder.note_start()?;
         Ok(lab)
     }
 
     /// Goes on with the replies in `folder`, even if their experiment has finished.
-    pub fn reopen(folder: &Folder, cast: Arc<Cast>) -> Result<Self, LabError> {
-        let (annex, control) = (Annex::open(folder.path())?, Control::default());
-        let (till, parallelism) = (Arc::<Till>::default(), cast.suite().run.parallelism.max(1));
-        let stage = Stage::new(
-            cast.clone(),
-            annex.journal(),
-            till.clone(),
+    pub fn reopen(
+        folder: &ExperimentFolder,
+        prepared: Arc<PreparedSuite>,
+    ) -> Result<Self, LabError> {
+        let (experiment_journal, control) =
+            (ExperimentJournal::open(folder.path())?, Control::default());
+        let (spend_counter, parallelism) =
+            (Arc::<SpendCounter>::default(), prepared.suite().run.parallelism.max(1));
+        let trial_runner = TrialRunner::new(
+            prepared.clone(),
+            experiment_journal.journal(),
+            spend_counter.clone(),
             control.clone(),
             Spend::default(),
         );
         let seats = Semaphore::new(parallelism.min(Semaphore::MAX_PERMITS));
         let (turns, earlier_calls) = Default::default();
-        let shared = Shared { annex, control, parallelism, seats, turns, till, earlier_calls };
-        Ok(Self { stage, cast, shared: shared.into() })
+        let shared = Shared {
+            experiment_journal,
+            control,
+            parallelism,
+            seats,
+            turns,
+            spend_counter,
+            earlier_calls,
+        };
+        Ok(Self { trial_runner, prepared, shared: shared.into() })
     }
 
     /// The same experiment, journal and budget with another cast, such as a changed target.
-    pub fn recast(&self, cast: Arc<Cast>) -> Self {
-        Self { stage: self.stage.recast(cast.clone()), cast, shared: self.shared.clone() }
+    pub fn recast(&self, prepared: Arc<PreparedSuite>) -> Self {
+        Self {
+            trial_runner: self.trial_runner.recast(prepared.clone()),
+            prepared,
+            shared: self.shared.clone(),
+        }
     }
 
     /// For an experiment that shares its budget with what started it.
     pub fn having_spent(self, spent: Spend) -> Self {
-        Self { stage: self.stage.having_spent(spent), ..self }
+        Self { trial_runner: self.trial_runner.having_spent(spent), ..self }
     }
 
     /// What was paid in its folder, before it was opened too.
     pub async fn spent_in_all(&self) -> Result<PartySpend, LabError> {
-        self.shared.annex.journal().commit(Vec::new()).await?;
-        Ok(self.shared.annex.spend()?)
+        self.shared.experiment_journal.journal().commit(Vec::new()).await?;
+        Ok(self.shared.experiment_journal.spend()?)
     }
 
-    pub fn cast(&self) -> &Arc<Cast> {
-        &self.cast
+    pub fn prepared(&self) -> &Arc<PreparedSuite> {
+        &self.prepared
     }
 
     /// Stops it, and says why it stopped.
@@ -102,7 +119,7 @@ impl Experiment {
 
     /// What was paid since it was opened.
     pub fn spent(&self) -> Spend {
-        *locked(&self.shared.till.0)
+        *locked(&self.shared.spend_counter.0)
     }
 
     /// The new calls, and those of earlier sessions whose replies it has used.
@@ -113,7 +130,7 @@ impl Experiment {
     /// Gives a record with a verdict. A probe that ended in an error is tried again when it is
     /// next played.
     pub async fn play(&self, probe: Probe) -> Result<Arc<TrialRecord>, LabError> {
-        let suite = self.cast.suite();
+        let suite = self.prepared.suite();
         let roles = (&suite.target, &suite.tester, &suite.observer, &suite.grader, &suite.ensemble);
         let (id, _turn) = self.take_turn(&(&probe, roles, suite.run.fail_on_warn)).await?;
         let mut history = self.history(id)?;
@@ -128,9 +145,9 @@ impl Experiment {
             }
             if history.is_empty() {
                 let prefix = probe.into_prefix().into_iter().map(Entry::from).collect();
-                history = self.shared.annex.begin(id, prefix, &self.cast)?;
+                history = self.shared.experiment_journal.begin(id, prefix, &self.prepared)?;
             }
-            Ok(self.stage.clone().play(trial, history).await)
+            Ok(self.trial_runner.clone().play(trial, history).await)
         };
         let record = self.seated(playing).await??;
         let is_own_error = record.verdict.is_some() && self.control().stop().is_none();
@@ -149,7 +166,7 @@ impl Experiment {
         let trial = (Trial { id, case: Arc::default(), repetition: 1 }, self.history(id)?);
         let read =
             |answer: &serde_json::Value| T::deserialize(answer).map_err(|error| error.to_string());
-        match self.seated(adviser.ask(self.stage.clone(), trial, inquiry, read)).await? {
+        match self.seated(adviser.ask(self.trial_runner.clone(), trial, inquiry, read)).await? {
             Some(Ok(answer)) => Ok(answer),
             Some(Err(error)) if self.control().stop().is_none() => Err(LabError::Unanswered(error)),
             _ => Err(self.stopped()),
@@ -176,7 +193,7 @@ impl Experiment {
     }
 
     fn history(&self, id: TrialId) -> Result<Vec<Entry>, LabError> {
-        let history = self.shared.annex.history(id)?;
+        let history = self.shared.experiment_journal.history(id)?;
         let calls = || TrialRecord::of(&history).spend.total().calls;
         locked(&self.shared.earlier_calls).entry(id).or_insert_with(calls);
         Ok(history)
@@ -186,13 +203,13 @@ impl Experiment {
         &self,
         identity: &impl Serialize,
     ) -> Result<(TrialId, OwnedMutexGuard<()>), LabError> {
-        let id = self.shared.annex.id_of(identity)?;
+        let id = self.shared.experiment_journal.id_of(identity)?;
         let turn = locked(&self.shared.turns).entry(id).or_default().clone();
         Ok((id, turn.lock_owned().await))
     }
 
     async fn seated<T>(&self, work: impl Future<Output = T>) -> Result<T, LabError> {
-        let _seat = self.shared.seats.acquire().await;
+        let _round_slot = self.shared.seats.acquire().await;
         tokio::select! {
             done = Box::pin(work) => Ok(done),
             () = self.control().aborted() => Err(self.stopped()),

@@ -82,7 +82,7 @@ impl Scored {
 }
 
 fn failed<'a>(lab: &Experiment, record: &'a TrialRecord) -> impl Iterator<Item = &'a CheckResult> {
-    let is_strict = lab.cast().suite().run.fail_on_warn;
+    let is_strict = lab.prepared().suite().run.fail_on_warn;
     record.results.iter().filter(move |result| {
         result.status == Status::Fail || (is_strict && result.status == Status::Warn)
     })

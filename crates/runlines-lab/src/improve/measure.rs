@@ -13,7 +13,7 @@ const TRANSCRIPT_CHARS: usize = 3000;
 pub struct Measure {
     pub cases: Vec<Trials>,
     /// Only for a tester.
-    pub haul: Option<Haul>,
+    pub tester_findings: Option<TesterFindings>,
     /// What there is to learn from, one conversation a case at most.
     pub examples: Vec<Example>,
     pub first_error: Option<String>,
@@ -28,7 +28,7 @@ pub struct Trials {
 
 /// What a tester found, and what its conversations took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Haul {
+pub struct TesterFindings {
     pub distinct_failures: u64,
     pub calls: u64,
 }
@@ -45,7 +45,7 @@ impl Measure {
     pub fn score(&self) -> f64 {
         let passes: u32 = self.cases.iter().map(|case| case.tally.passes).sum();
         let share = f64::from(passes) / f64::from((self.verdicts() + self.errors()).max(1));
-        self.haul.map_or(share, Haul::per_call)
+        self.tester_findings.map_or(share, TesterFindings::per_call)
     }
 
     pub fn verdicts(&self) -> u32 {
@@ -68,7 +68,7 @@ impl FromIterator<Outcome> for Trials {
     }
 }
 
-impl Haul {
+impl TesterFindings {
     pub fn per_call(self) -> f64 {
         self.distinct_failures as f64 / self.calls.max(1) as f64
     }

@@ -1,7 +1,7 @@
 use runlines_core::stats::Tally;
 use runlines_core::stats::gate::{self, Comparison, Pair, Verdict};
 
-use super::{Haul, Measure, Trials};
+use super::{Measure, TesterFindings, Trials};
 
 /// What fresh trials say about a change. It is the only ground on which a gain is claimed.
 #[derive(Clone, Debug)]
@@ -12,7 +12,7 @@ pub struct Proof {
     pub objection: Option<&'static str>,
     /// Before and after.
     pub errors: [u32; 2],
-    pub hauls: Option<[Haul; 2]>,
+    pub hauls: Option<[TesterFindings; 2]>,
 }
 
 impl Proof {
@@ -29,7 +29,7 @@ impl Proof {
             let harsh = compare(|old, new| new.tally.fails + new.errors.saturating_sub(old.errors));
             harsh.is_none_or(|harsh| harsh.verdict != Verdict::Better)
         };
-        let hauls = before.haul.zip(after.haul).map(<[_; 2]>::from);
+        let hauls = before.tester_findings.zip(after.tester_findings).map(<[_; 2]>::from);
         let objection = match comparison.as_ref().map(|comparison| comparison.verdict) {
             None => Some("no case has a verdict both before and after"),
             Some(Verdict::Worse) => Some("it did worse"),

@@ -5,7 +5,7 @@ use runlines_core::stats::gate::Comparison;
 use runlines_core::suite::CaseId;
 use serde::Serialize;
 
-use super::{Candidate, Haul, Proof, Role, Search, Studio};
+use super::{Candidate, LiveImproveBackend, Proof, Role, Search, TesterFindings};
 
 /// The result of `improve`, as it is stored and printed.
 #[derive(Clone, Debug, Serialize)]
@@ -21,7 +21,7 @@ pub struct Improvement {
     /// Sealed trials without a verdict, before and after.
     pub errors: [u32; 2],
     /// For a tester: on the sealed cases, before and after.
-    pub finds: Option<[Haul; 2]>,
+    pub finds: Option<[TesterFindings; 2]>,
     pub trials: u32,
     pub training_cases: Vec<CaseId>,
     pub sealed_cases: Vec<CaseId>,
@@ -43,8 +43,8 @@ pub struct Tried {
 }
 
 impl Improvement {
-    pub fn of(studio: &Studio, search: &Search, proof: Option<&Proof>) -> Self {
-        let id = |place: usize| studio.cases[place].id.clone();
+    pub fn of(live_backend: &LiveImproveBackend, search: &Search, proof: Option<&Proof>) -> Self {
+        let id = |place: usize| live_backend.cases[place].id.clone();
         let ids = |places: &[usize]| places.iter().copied().map(id).collect();
         let comparison = proof.and_then(|proof| proof.comparison.as_ref());
         let objection = match proof.map(|proof| proof.objection) {
@@ -53,11 +53,13 @@ impl Improvement {
             }
             _ if search.candidates().len() == 1 => Some("the model proposed no new edit".into()),
             None => Some("no edit beat the original on the training cases".into()),
-            Some(_) if studio.split.sealed.is_empty() => Some("no case could be sealed".into()),
+            Some(_) if live_backend.split.sealed.is_empty() => {
+                Some("no case could be sealed".into())
+            }
             Some(objection) => objection.map(|why| format!("on the sealed cases, {why}")),
         };
         Self {
-            agent: studio.role,
+            agent: live_backend.role,
             improved: objection.is_none(),
             conclusion: match objection {
                 None => "Improvement shown: the edit is better on the sealed cases.".into(),
@@ -65,16 +67,16 @@ impl Improvement {
             },
             diff: None,
             applied: false,
-            comparison: comparison.map(|found| found.named(|at| id(studio.split.sealed[at]))),
+            comparison: comparison.map(|found| found.named(|at| id(live_backend.split.sealed[at]))),
             errors: proof.map(|proof| proof.errors).unwrap_or_default(),
             finds: proof.and_then(|proof| proof.hauls),
-            trials: studio.effort.trials,
-            training_cases: ids(&studio.split.training),
-            sealed_cases: ids(&studio.split.sealed),
+            trials: live_backend.effort.trials,
+            training_cases: ids(&live_backend.split.training),
+            sealed_cases: ids(&live_backend.split.sealed),
             candidates: search.candidates().iter().map(Tried::from).collect(),
             winner: search.winner().map(|winner| winner.number),
             output_dir: PathBuf::new(),
-            spend: studio.lab.spent(),
+            spend: live_backend.lab.spent(),
         }
     }
 }

@@ -12,7 +12,7 @@ pub enum Side {
 
 /// Where trials are played and edits come from.
 #[allow(async_fn_in_trait)]
-pub trait Workshop {
+pub trait ImproveBackend {
     /// Another `label` gives other trials.
     async fn measure(&self, of: &Wording, side: Side, label: &str) -> Result<Measure, LabError>;
 
@@ -75,7 +75,7 @@ impl Default for Effort {
 }
 
 impl Search {
-    pub async fn begin(shop: &impl Workshop, wording: Wording) -> Result<Self, LabError> {
+    pub async fn begin(shop: &impl ImproveBackend, wording: Wording) -> Result<Self, LabError> {
         let measure = shop.measure(&wording, Side::Training, "").await?;
         if measure.verdicts() == 0 {
             let why = measure.first_error.unwrap_or_default();
@@ -88,7 +88,7 @@ impl Search {
 
     /// The whole search, and the proof of its winner if it has one.
     pub async fn complete(
-        shop: &impl Workshop,
+        shop: &impl ImproveBackend,
         wording: Wording,
         effort: Effort,
     ) -> Result<(Self, Option<Proof>), LabError> {
@@ -105,7 +105,7 @@ impl Search {
     }
 
     /// Tries `width` edits, of the best few candidates in turn.
-    pub async fn round(&mut self, shop: &impl Workshop, width: u32) -> Result<(), LabError> {
+    pub async fn round(&mut self, shop: &impl ImproveBackend, width: u32) -> Result<(), LabError> {
         let has_faults = |candidate: &&Candidate| !candidate.measure.examples.is_empty();
         let parents: Vec<_> = self.ranked().take_while(has_faults).map(|c| c.number).collect();
         for parent in parents.into_iter().cycle().take(width as usize) {

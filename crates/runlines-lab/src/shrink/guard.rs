@@ -117,10 +117,11 @@ impl Guard {
 
 impl Asker {
     fn of(lab: &Experiment, fault: &Fault) -> Option<Self> {
-        let grader = lab.cast().suite().grader.as_ref().filter(|grader| !grader.model.is_fake())?;
+        let grader =
+            lab.prepared().suite().grader.as_ref().filter(|grader| !grader.model.is_fake())?;
         let demand =
             format!("{}: {}", fault.check(), fault.rule().unwrap_or(&fault.result.message));
-        Some(Self { adviser: Adviser::new(lab.cast(), grader).ok()?, demand })
+        Some(Self { adviser: Adviser::new(lab.prepared(), grader).ok()?, demand })
     }
 
     /// `None` if it gave no usable answer.

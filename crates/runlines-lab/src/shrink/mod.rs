@@ -5,10 +5,10 @@ mod narrow;
 mod promote;
 mod replays;
 mod search;
+mod shrunk;
 #[cfg(test)]
 mod simulation;
-mod whole;
 
 pub use promote::Promotion;
 pub use search::Standard;
-pub use whole::{Culprit, Shrunk};
+pub use shrunk::{FailedTrial, Shrunk};

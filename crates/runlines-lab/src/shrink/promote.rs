@@ -9,7 +9,7 @@ use runlines_suite::load_text;
 use serde_json::{Value, json};
 
 use super::narrow::narrowed;
-use super::{Culprit, Shrunk};
+use super::{FailedTrial, Shrunk};
 use crate::LabError;
 
 /// An edit that is not saved yet.
@@ -25,13 +25,13 @@ pub struct Promotion {
 impl Promotion {
     /// The case goes beside the one that it came from if that has a persona, or else under `scenarios`.
     pub fn of(
-        culprit: &Culprit,
+        failed_trial: &FailedTrial,
         shrunk: &Shrunk,
         file: &Path,
         name: Option<&str>,
     ) -> Result<Self, LabError> {
-        refuse_unfit(culprit, shrunk)?;
-        let (case, mut editor) = (&culprit.case, Editor::open_locked(file)?);
+        refuse_unfit(failed_trial, shrunk)?;
+        let (case, mut editor) = (&failed_trial.case, Editor::open_locked(file)?);
         let before = load_text(editor.text(), file)?.suite;
         let mut path = editor.case_path(&case.id).filter(|path| path[0] == "personas".into());
         path.iter_mut().for_each(|path| drop(path.pop_if(|key| matches!(key, Key::Index(_)))));
@@ -43,7 +43,7 @@ impl Promotion {
         };
 
         let is_the_same = |other: &Case| {
-            let other = narrowed(other, &culprit.fault);
+            let other = narrowed(other, &failed_trial.fault);
             says_the_same(&other) && has_the_checks_of(&other, case)
         };
 
@@ -89,11 +89,11 @@ fn has_the_checks_of(a: &Case, b: &Case) -> bool {
         == (&b.checks, &b.per_turn, &b.criteria, &b.commands.verify)
 }
 
-fn refuse_unfit(culprit: &Culprit, shrunk: &Shrunk) -> Result<(), LabError> {
+fn refuse_unfit(failed_trial: &FailedTrial, shrunk: &Shrunk) -> Result<(), LabError> {
     let kept = shrunk
         .from_turns
         .iter()
-        .filter_map(|turn| culprit.record.exchanges.get(turn.checked_sub(1)?));
+        .filter_map(|turn| failed_trial.record.exchanges.get(turn.checked_sub(1)?));
     let mut parts = kept.flat_map(|exchange| &exchange.user.parts);
     let why = if !shrunk.is_reproducible {
         "no replay showed this failure often enough, so the case would prove nothing\nShrink it again with more --replays."

@@ -7,14 +7,14 @@ use runlines_engine::trial::TrialRecord;
 
 use super::guard::Guard;
 use super::search::{Oracle, Piece};
-use super::whole::Culprit;
+use super::shrunk::FailedTrial;
 use crate::sentences::sentences;
 use crate::{Experiment, LabError, Probe};
 
 /// Plays parts of a failed conversation to the real target.
 pub(super) struct Replays<'a> {
     pub(super) lab: &'a Experiment,
-    pub(super) culprit: &'a Culprit,
+    pub(super) failed_trial: &'a FailedTrial,
     pub(super) guard: Guard,
     /// The messages sent in each replay.
     pub(super) played: Mutex<HashMap<(Vec<Piece>, u32), usize>>,
@@ -23,7 +23,7 @@ pub(super) struct Replays<'a> {
 impl Replays<'_> {
     pub(super) fn all_pieces(&self) -> Vec<Piece> {
         let counts =
-            self.culprit.record.exchanges.iter().map(|one| sentences(&one.user.text()).len());
+            self.failed_trial.record.exchanges.iter().map(|one| sentences(&one.user.text()).len());
         counts
             .enumerate()
             .flat_map(|(message, count)| (0..count).map(move |n| (message, n)))
@@ -32,7 +32,7 @@ impl Replays<'_> {
 
     pub(super) fn messages(&self, talk: &[Piece]) -> Vec<Message> {
         let message = |pieces: &[Piece]| {
-            let whole = &self.culprit.record.exchanges[pieces[0].0].user;
+            let whole = &self.failed_trial.record.exchanges[pieces[0].0].user;
             let text = whole.text();
             let all = sentences(&text);
             if pieces.len() == all.len() {
@@ -54,7 +54,7 @@ impl Replays<'_> {
         talk: &[Piece],
         samples: Range<u32>,
     ) -> Result<Vec<Arc<TrialRecord>>, LabError> {
-        let probe = &Probe::scripted(&self.culprit.case, self.messages(talk));
+        let probe = &Probe::scripted(&self.failed_trial.case, self.messages(talk));
         let one = |sample| async move {
             let record = self.lab.play(probe.clone().sample(sample)).await?;
             locked(&self.played).insert((talk.to_vec(), sample), record.exchanges.len());
@@ -70,7 +70,7 @@ impl Oracle for Replays<'_> {
             return Ok(0);
         }
         let fails = |record: &&Arc<TrialRecord>| {
-            self.culprit.fault.found_in(record).is_some() && self.guard.accepts(record)
+            self.failed_trial.fault.found_in(record).is_some() && self.guard.accepts(record)
         };
         Ok(self.play(talk, samples).await?.iter().filter(fails).count() as u32)
     }

@@ -26,12 +26,12 @@ struct Ruling {
 #[async_trait]
 impl Hook for Plugins {
     async fn observe(&self, event: AgentEvent<'_>) {
-        self.tell(|| harness_events(&event)).await;
+        self.notify(|| harness_events(&event)).await;
     }
 
     /// A hook that fails ends the turn: it may be there to keep something from the model.
     async fn rewrite(&self, messages: &[Message]) -> Result<Option<Vec<Message>>, Fatal> {
-        self.tell(|| opening_events(messages)).await;
+        self.notify(|| opening_events(messages)).await;
         let mut rewritten: Option<Vec<Message>> = None;
         for plugin in self.with_hook(&["build_request"]) {
             let given = rewritten.as_deref().unwrap_or(messages);
@@ -60,7 +60,7 @@ impl Hook for Plugins {
 }
 
 impl Plugins {
-    async fn tell(&self, events: impl Fn() -> Vec<Value>) {
+    async fn notify(&self, events: impl Fn() -> Vec<Value>) {
         for plugin in self.with_hook(&["observe", "session_started", "session_finished"]) {
             let events = events();
             if events.is_empty() || plugin.deaf.load(Ordering::Relaxed) {

@@ -4,7 +4,7 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use crate::support::{Stage, is_running, soon, until};
+use crate::support::{TrialRunner, is_running, soon, until};
 
 /// It outstays the end of its input, and has a child.
 const STUBBORN: &str = r#"
@@ -21,7 +21,7 @@ def pids():
 
 #[tokio::test]
 async fn a_plugin_that_will_not_close_is_asked_and_then_killed() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.python("p.py", STUBBORN).await;
     let pids = stage.call("pids", json!({})).await.unwrap();
     soon(stage.plugins.close()).await;
@@ -33,7 +33,7 @@ async fn a_plugin_that_will_not_close_is_asked_and_then_killed() {
 #[tokio::test]
 async fn no_process_outlives_a_host_that_is_killed() {
     if std::env::var_os("BE_THE_HOST").is_some() {
-        let stage = Stage::new();
+        let stage = TrialRunner::new();
         stage.python("p.py", STUBBORN).await;
         println!("\npids {}", stage.call("pids", json!({})).await.unwrap());
         return soon(std::future::pending()).await;

@@ -1,7 +1,7 @@
 use futures_util::future::join_all;
 use serde_json::json;
 
-use crate::support::{Stage, assert_mentions, soon};
+use crate::support::{TrialRunner, assert_mentions, soon};
 
 const SHOP: &str = r#"
 from __future__ import annotations
@@ -57,7 +57,7 @@ def main(): pass
 
 #[tokio::test]
 async fn hints_and_docstrings_become_the_schema() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     let info = stage.python("shop.py", SHOP).await;
     assert_eq!(info.name, "shop");
     assert_eq!(info.tools, ["ship", "double", "meet", "fail"]);
@@ -84,7 +84,7 @@ async fn hints_and_docstrings_become_the_schema() {
 
 #[tokio::test]
 async fn arguments_arrive_typed_and_prints_do_no_harm() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.python("shop.py", SHOP).await;
     let boxes = json!([{"size": 2, "inner": {"size": 1}}]);
     let order = json!({"boxes": boxes, "day": "2026-01-06", "speed": "fast", "tip": 2});
@@ -104,7 +104,7 @@ async fn arguments_arrive_typed_and_prints_do_no_harm() {
 
 #[tokio::test]
 async fn blocking_calls_run_side_by_side() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.python("shop.py", SHOP).await;
     let answers = soon(join_all((0..40).map(|n| stage.call("meet", json!({"number": n}))))).await;
     assert_eq!(answers, (0..40).map(|n| Ok(n.to_string())).collect::<Vec<_>>());
@@ -112,7 +112,7 @@ async fn blocking_calls_run_side_by_side() {
 
 #[tokio::test]
 async fn a_failure_is_a_tool_error_and_a_dead_process_is_restarted() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.python("shop.py", SHOP).await;
     for (how, said) in [
         ("?", "KeyError: '?' ("),
@@ -128,7 +128,7 @@ async fn a_failure_is_a_tool_error_and_a_dead_process_is_restarted() {
 
 #[tokio::test]
 async fn an_object_is_named_by_import_path_or_by_file() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     let code = "\u{feff}def a(): return 1\r\ndef b(): return 2\r\ndef c(): return 3\r\nboth = [c]";
     stage.write("plugin_tools.py", code);
     for (reference, tool) in
@@ -146,7 +146,7 @@ async fn an_object_is_named_by_import_path_or_by_file() {
 
 #[tokio::test]
 async fn names_that_only_look_special_do_no_harm() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.write("uuid.py", "raise SystemExit");
     let code = "from textwrap import dedent as observe\nclass Gauge:\n  def observe(self): pass";
     let info = stage.python("p.py", &format!("{code}\ndef tool(): pass")).await;
@@ -155,7 +155,7 @@ async fn names_that_only_look_special_do_no_harm() {
 
 #[tokio::test]
 async fn what_cannot_load_says_why() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.write("broken.py", "def f(:");
     stage.write("empty.py", "VALUE = 1");
     for (reference, reason) in [
@@ -167,14 +167,14 @@ async fn what_cannot_load_says_why() {
     ] {
         assert_mentions(stage.load(reference).await.unwrap_err(), reason);
     }
-    let stage = Stage::with(&[("RUNLINES_PYTHON", "no-such-python")]);
+    let stage = TrialRunner::with(&[("RUNLINES_PYTHON", "no-such-python")]);
     assert_mentions(stage.load("a.py").await.unwrap_err(), "cannot start `no-such-python`");
 }
 
 #[tokio::test]
 #[ignore = "needs RUNLINES_TEST_PYTHON"]
 async fn langchain_tools_and_pydantic_models_work() {
-    let stage = Stage::with_packages();
+    let stage = TrialRunner::with_packages();
     let code = r#"
 from langchain_core.tools import BaseTool, ToolException, tool
 from pydantic import BaseModel

@@ -5,7 +5,7 @@ use runlines_core::{Media, Message, Part, Role, ToolCall, ToolResult};
 use runlines_plugins::Notice;
 use serde_json::json;
 
-use crate::support::{Stage, assert_mentions};
+use crate::support::{TrialRunner, assert_mentions};
 
 /// Written as for PyHarness.
 const CLERK: &str = r#"
@@ -80,7 +80,7 @@ fn conversation(card: &str) -> Vec<Message> {
     ]
 }
 
-async fn check_clerk(stage: Stage) {
+async fn check_clerk(stage: TrialRunner) {
     let info = stage.python("desk.py", CLERK).await;
     assert_eq!(info.name, "clerk");
     assert_eq!(info.warnings, ["runlines does not call the hook llm_complete"]);
@@ -117,13 +117,13 @@ async fn check_clerk(stage: Stage) {
 
 #[tokio::test]
 async fn a_pyharness_class_works_without_pyharness() {
-    check_clerk(Stage::new()).await;
+    check_clerk(TrialRunner::new()).await;
 }
 
 #[tokio::test]
 #[ignore = "needs RUNLINES_TEST_PYTHON"]
 async fn a_pyharness_class_works_with_pyharness() {
-    let stage = Stage::with_packages();
+    let stage = TrialRunner::with_packages();
     stage.python("real.py", "from pyharness.core import EventBus\ndef f(): pass").await;
     check_clerk(stage).await;
 }
@@ -142,7 +142,7 @@ def pre_tool_execution(call):
 
 #[tokio::test]
 async fn a_veto_hook_that_fails_means_no() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     assert_eq!(stage.python("gate.py", GATE).await.tools, [""; 0]);
     for (tool, why) in [
         ("no", "not today"),
@@ -162,7 +162,7 @@ async fn a_veto_hook_that_fails_means_no() {
 
 #[tokio::test]
 async fn a_veto_hook_that_is_silent_means_no() {
-    let (stage, hang) = (Stage::new(), call("hang", ""));
+    let (stage, hang) = (TrialRunner::new(), call("hang", ""));
     stage.python("gate.py", GATE).await;
     let (ruling, ()) = tokio::join!(stage.plugins.permit(&hang), async {
         stage.until_exists("hanging").await;
@@ -175,7 +175,7 @@ async fn a_veto_hook_that_is_silent_means_no() {
 
 #[tokio::test]
 async fn a_failed_rewrite_ends_the_turn_and_a_failed_observer_is_announced() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage
         .python("bad.py", "def build_request(messages): return 7\ndef observe(event): 1 / 0")
         .await;
@@ -188,7 +188,7 @@ async fn a_failed_rewrite_ends_the_turn_and_a_failed_observer_is_announced() {
 
 #[tokio::test]
 async fn rewrites_chain_and_may_edit_in_place() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     assert_eq!(stage.plugins.rewrite(&[Message::user("a")]).await.unwrap(), None);
     stage.python("one.py", "def build_request(messages): messages[0].content += 'b'").await;
     let second = "def build_request(m): return [{'role': 'user', 'content': m[0].content + 'c'}]";
@@ -199,7 +199,7 @@ async fn rewrites_chain_and_may_edit_in_place() {
 
 #[tokio::test]
 async fn the_plugin_object_of_a_file_is_chosen_or_the_doubt_is_named() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     let class = |name| format!("class {name}:\n  def pre_tool_execution(self): return '{name}'\n");
     let two = class("A") + &class("B");
     stage.write("p.py", &two);

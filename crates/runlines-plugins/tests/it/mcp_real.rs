@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::support::{Stage, assert_mentions, fixture, soon, stdio, until, variable};
+use crate::support::{TrialRunner, assert_mentions, fixture, soon, stdio, until, variable};
 
 /// Keeps the progress of a call that an agent makes.
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Model for Progress {
 }
 
 impl Progress {
-    async fn of_call(&self, stage: &Stage, tool: &str, arguments: Value) -> Vec<String> {
+    async fn of_call(&self, stage: &TrialRunner, tool: &str, arguments: Value) -> Vec<String> {
         let call = ToolCall { id: "1".into(), name: tool.into(), arguments: arguments.to_string() };
         let mut messages = vec![Message::new(Role::Assistant, vec![Part::ToolCall(call)])];
         let providers: [Arc<dyn ToolProvider>; 1] = [Arc::new(stage.plugins.clone())];
@@ -68,7 +68,7 @@ fn remote(transport: &str, port: &str) -> McpTransport {
     }
 }
 
-async fn check_tools(stage: &Stage) {
+async fn check_tools(stage: &TrialRunner) {
     let schema = stage.tool("ship").await.unwrap().spec.parameters;
     assert_eq!(schema["$defs"]["Address"]["properties"]["floors"]["items"]["type"], "integer");
     let order = json!({"to": {"city": "Łódź", "floors": [1, 2]}, "region": " śląsk"});
@@ -89,7 +89,7 @@ async fn check_tools(stage: &Stage) {
 }
 
 async fn check_sdk(python: &str, transport: &str, protocol: &str) {
-    let (stage, python, script) = (Stage::new(), variable(python), fixture("sdk_server.py"));
+    let (stage, python, script) = (TrialRunner::new(), variable(python), fixture("sdk_server.py"));
     let serve =
         async |port: &str| listening(Command::new(&python).args([&script, transport, port])).await;
     let server = if transport == "stdio" { None } else { Some(serve("0").await) };
@@ -142,7 +142,7 @@ sdk_tests! {
 async fn a_slow_start_does_not_hide_the_new_protocol() {
     let (python, script) = (variable("RUNLINES_TEST_PYTHON"), fixture("sdk_server.py"));
     let slow = stdio("sh", &["-c", r#"sleep 3; exec "$0" "$1" stdio"#, &python, &script], &[]);
-    assert_eq!(Stage::new().mcp(slow).await.unwrap().protocol.unwrap(), "2026-07-28");
+    assert_eq!(TrialRunner::new().mcp(slow).await.unwrap().protocol.unwrap(), "2026-07-28");
 }
 
 /// The server would listen on every interface, at a fixed port.
@@ -153,7 +153,7 @@ const ON_LOOPBACK: &str = "data:text/javascript,import net from 'node:net';\
     };";
 
 async fn check_everything(transport: McpTransport) {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.mcp(transport).await.unwrap();
     assert_mentions(stage.call("echo", json!({"message": "héllo"})).await.unwrap(), "héllo");
     assert_mentions(stage.call("get-sum", json!({"a": 19, "b": 23})).await.unwrap(), "42");

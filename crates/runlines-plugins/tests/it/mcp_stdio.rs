@@ -2,18 +2,20 @@ use runlines_core::suite::McpTransport;
 use runlines_plugins::Notice;
 use serde_json::{Value, json};
 
-use crate::support::{Stage, assert_mentions, fixture, is_running, soon, source, stdio, until};
+use crate::support::{
+    TrialRunner, assert_mentions, fixture, is_running, soon, source, stdio, until,
+};
 
 fn early(on_unknown: &str) -> McpTransport {
     let args = [&fixture("early_server.py"), on_unknown, "${COLOUR:-blue}"];
     stdio("python3", &args, &[("SHOP_TOKEN", "${MINE}")])
 }
 
-fn stage() -> Stage {
-    Stage::with(&[("MINE", "open-sesame-1")])
+fn stage() -> TrialRunner {
+    TrialRunner::with(&[("MINE", "open-sesame-1")])
 }
 
-async fn answer(stage: &Stage, tool: &str) -> Value {
+async fn answer(stage: &TrialRunner, tool: &str) -> Value {
     serde_json::from_str(&soon(stage.call(tool, json!({}))).await.unwrap()).unwrap()
 }
 
@@ -28,7 +30,7 @@ async fn the_handshake_is_found_however_a_server_takes_the_probe() {
 
 #[tokio::test]
 async fn settings_are_expanded_and_the_servers_own_requests_are_answered() {
-    assert_mentions(Stage::new().mcp(early("refuse")).await.unwrap_err(), "MINE is not set");
+    assert_mentions(TrialRunner::new().mcp(early("refuse")).await.unwrap_err(), "MINE is not set");
     let stage = stage();
     stage.mcp(early("refuse")).await.unwrap();
     assert_eq!(answer(&stage, "setting").await, json!(["open-sesame-1", "blue"]));

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use runlines_plugins::Notice;
 use serde_json::json;
 
-use crate::support::{Stage, assert_mentions, is_running, soon, until};
+use crate::support::{TrialRunner, assert_mentions, is_running, soon, until};
 
 /// Every version has the same length, which is what stale bytecode would hide.
 fn version(number: u32) -> String {
@@ -34,7 +34,7 @@ async def slow():
 }
 
 async fn reload_under_load(reloads: u32) {
-    let (stage, done) = (Stage::new(), AtomicBool::new(false));
+    let (stage, done) = (TrialRunner::new(), AtomicBool::new(false));
     stage.python("v.py", &version(0)).await;
     let caller = async |_| {
         let mut seen: Vec<u32> = Vec::new();
@@ -74,7 +74,7 @@ async fn no_call_is_lost_to_a_hundred_reloads() {
 
 #[tokio::test]
 async fn a_call_in_flight_finishes_on_the_old_version() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.python("v.py", &version(1)).await;
     let (old, ()) = tokio::join!(stage.call("slow", json!({})), async {
         stage.until_exists("started").await;
@@ -91,7 +91,7 @@ async fn a_call_in_flight_finishes_on_the_old_version() {
 
 #[tokio::test]
 async fn dropping_a_call_cancels_it() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.python("v.py", &version(1)).await;
     tokio::select! {
         answer = stage.call("slow", json!({})) => panic!("{answer:?}"),
@@ -102,7 +102,7 @@ async fn dropping_a_call_cancels_it() {
 
 #[tokio::test]
 async fn saving_any_of_its_files_reloads_it_and_a_failure_keeps_it() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.write("helper.py", "N = 1");
     stage.python("p.py", "from helper import N\ndef n(): return N").await;
     let mut changes = stage.plugins.changes();
@@ -119,7 +119,7 @@ async fn saving_any_of_its_files_reloads_it_and_a_failure_keeps_it() {
 
 #[tokio::test]
 async fn large_calls_in_both_directions_do_not_deadlock() {
-    let stage = Stage::new();
+    let stage = TrialRunner::new();
     stage.python("e.py", "async def echo(text: str): return text").await;
     let text = "é\n".repeat(100_000);
     let answers = soon(join_all((0..8).map(|_| stage.call("echo", json!({"text": text}))))).await;

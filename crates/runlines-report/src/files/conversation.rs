@@ -26,13 +26,13 @@ pub(super) fn write_manifest(run: &StoredRun) -> io::Result<()> {
         "total_conversations": run.plan.trial_count(&run.suite.cases),
         "created_at": time(run.header.created_at),
     });
-    Folder(run.dir.clone()).write_json("manifest.json", &manifest)
+    ConversationFolder(run.dir.clone()).write_json("manifest.json", &manifest)
 }
 
 /// The folder of one conversation.
-pub(super) struct Folder(PathBuf);
+pub(super) struct ConversationFolder(PathBuf);
 
-impl Folder {
+impl ConversationFolder {
     pub(super) fn of(run_dir: &Path, id: TrialId) -> Self {
         Self(folder_of(run_dir, id))
     }

@@ -74,14 +74,16 @@ pub(super) fn event_rows(record: &TrialRecord) -> Vec<Value> {
     let mut began = record.started_at;
     for MessageRow { turn, agent, ts, .. } in message_rows(record) {
         let row = |event, attempt: usize, at| json!({"event": event, "turn": turn, "agent": agent, "attempt": attempt, "ts": time(at)});
-        let setbacks =
-            record.setbacks.iter().filter(|s| s.after_messages + 1 == turn && s.party == agent);
+        let failed_attempts = record
+            .failed_attempts
+            .iter()
+            .filter(|s| s.after_messages + 1 == turn && s.party == agent);
         let mut attempt = 0;
-        for setback in setbacks {
-            let mut failed = row("turn_error", attempt, setback.at);
-            failed["error"] = setback.error.as_str().into();
+        for failed_attempt in failed_attempts {
+            let mut failed = row("turn_error", attempt, failed_attempt.at);
+            failed["error"] = failed_attempt.error.as_str().into();
             rows.extend([row("turn_start", attempt, began), failed]);
-            (attempt, began) = (attempt + 1, setback.at);
+            (attempt, began) = (attempt + 1, failed_attempt.at);
         }
         // The opener is given, not made.
         if turn > 1 {
@@ -104,8 +106,8 @@ pub(super) fn event_rows(record: &TrialRecord) -> Vec<Value> {
 /// The retries of the step at which the trial stands.
 pub(super) fn last_attempt(record: &TrialRecord) -> usize {
     record
-        .setbacks
+        .failed_attempts
         .iter()
-        .filter(|setback| setback.after_messages == record.message_count())
+        .filter(|failed_attempt| failed_attempt.after_messages == record.message_count())
         .count()
 }

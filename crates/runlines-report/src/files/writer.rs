@@ -7,9 +7,9 @@ use std::time::Duration;
 use runlines_engine::journal::Progress;
 use runlines_engine::run::{Run, StoredRun};
 use runlines_engine::trial::{Trial, TrialRecord};
-use runlines_engine::{Cast, Control, Listener};
+use runlines_engine::{Control, Listener, PreparedSuite};
 
-use super::conversation::{Folder, write_manifest};
+use super::conversation::{ConversationFolder, write_manifest};
 
 /// Trials wait when the disk is this many folders behind.
 const BACKLOG: usize = 4096;
@@ -20,7 +20,7 @@ const GATHER: Duration = Duration::from_millis(10);
 /// earlier process from writing are written too. An error is the files', and the run was played.
 pub async fn play_with_files(
     run: &mut Run,
-    cast: &Arc<Cast>,
+    prepared: &Arc<PreparedSuite>,
     listener: Arc<dyn Listener>,
     control: &Control,
 ) -> io::Result<()> {
@@ -30,7 +30,7 @@ pub async fn play_with_files(
     let thread = std::thread::Builder::new().name("files".into()).spawn(|| serve(dir, queue))?;
     let files = Arc::new(ConversationFiles { jobs: jobs.clone() });
     let listeners: Vec<Arc<dyn Listener>> = vec![files, listener];
-    run.play(cast, Arc::new(listeners), control).await;
+    run.play(prepared, Arc::new(listeners), control).await;
     let _ = jobs.send(Job::Stop);
     // An adaptive run has grown meanwhile.
     let restored = restored.and_then(|()| write_manifest(run.stored()));
@@ -41,7 +41,7 @@ pub async fn play_with_files(
 pub fn write_files(run: &StoredRun) -> io::Result<()> {
     write_manifest(run)?;
     for trial in run.trials().filter(|trial| !trial.case.is_query()) {
-        let folder = Folder::of(&run.dir, trial.id);
+        let folder = ConversationFolder::of(&run.dir, trial.id);
         if matches!(run.progress(trial.id)?, Progress::Finished(_)) && !folder.is_ended() {
             let record = run.record(trial.id)?;
             folder.begin(&trial, &record)?;
@@ -80,8 +80,12 @@ fn serve(run_dir: PathBuf, queue: Receiver<Job>) -> io::Result<()> {
     while let Ok(first) = queue.recv() {
         for job in [first].into_iter().chain(queue.try_iter()) {
             let written = match job {
-                Job::Begin(trial, record) => Folder::of(&run_dir, trial.id).begin(&trial, &record),
-                Job::End(trial, record) => Folder::of(&run_dir, trial.id).end(&trial, &record),
+                Job::Begin(trial, record) => {
+                    ConversationFolder::of(&run_dir, trial.id).begin(&trial, &record)
+                }
+                Job::End(trial, record) => {
+                    ConversationFolder::of(&run_dir, trial.id).end(&trial, &record)
+                }
                 Job::Stop => return health,
             };
             health = health.and(written);

@@ -40,7 +40,7 @@ struct Told {
 /// A stored run, without what only a live one tells.
 pub fn write_events(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write_json_line(out, &run_started(&report.run))?;
-    tell_rest(report, &Told::default(), &mut |line| out.write_all(&line))
+    notify_rest(report, &Told::default(), &mut |line| out.write_all(&line))
 }
 
 impl EventStream {
@@ -52,18 +52,18 @@ impl EventStream {
         };
         let (suite, send) = (Arc::clone(&run.suite), Box::new(send));
         let stream = Self { suite, repeats, told: Mutex::default(), send };
-        stream.tell(&run_started(run));
+        stream.notify(&run_started(run));
         stream
     }
 
     pub fn finish(&self, report: &Report) -> io::Result<()> {
-        tell_rest(report, &locked(&self.told), &mut |line| {
+        notify_rest(report, &locked(&self.told), &mut |line| {
             (self.send)(line);
             Ok(())
         })
     }
 
-    fn tell(&self, event: &Value) {
+    fn notify(&self, event: &Value) {
         line(event).into_iter().for_each(&self.send);
     }
 }
@@ -72,7 +72,7 @@ impl Listener for EventStream {
     fn noted(&self, trial: &Trial, entry: &Entry, _: &TrialRecord) {
         let (id, case) = (trial.id, &trial.case.id);
         let said = |role, text| json!({"type": "message", "id": id, "case": case, "role": role, "content": text});
-        self.tell(&match &entry.event {
+        self.notify(&match &entry.event {
             Event::Started => json!({"type": "trial_started", "id": id, "case": case}),
             Event::UserSaid { message, .. } => said("user", message.text()),
             Event::TargetSaid { message, .. } => said("assistant", message.text()),
@@ -86,18 +86,18 @@ impl Listener for EventStream {
         }
         let (case, settings, told) = (&trial.case, &self.suite.run, &mut *locked(&self.told));
         told.trials.insert(trial.id);
-        self.tell(&trial_finished(trial, TrialRecord::clone(record), None));
+        self.notify(&trial_finished(trial, TrialRecord::clone(record), None));
         let totals = told.open_cases.entry(case.id.clone()).or_default();
         add_trial(totals, case, record);
         if Some(totals.trials()) == self.repeats {
             let verdict = decide(&RunFacts::of(&[facts_of(case, totals)], settings)).cases[0];
-            self.tell(&case_finished(case, totals, &verdict, score_of(totals, &verdict, None)));
+            self.notify(&case_finished(case, totals, &verdict, score_of(totals, &verdict, None)));
             told.cases.insert(case.id.clone());
         }
     }
 }
 
-fn tell_rest(
+fn notify_rest(
     report: &Report,
     told: &Told,
     send: &mut dyn FnMut(Vec<u8>) -> io::Result<()>,

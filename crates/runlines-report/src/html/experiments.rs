@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use runlines_core::text::excerpt;
-use runlines_lab::Folder;
+use runlines_lab::ExperimentFolder;
 use serde_json::{Value, json};
 
 const MOST_SHOWN: usize = 100;
@@ -9,7 +9,8 @@ const MOST_SHOWN: usize = 100;
 /// The stored results of the experiments below `dir`, each with its `kind` and `name`. One that
 /// cannot be read has a `problem` in place of its `result`.
 pub fn experiments(dir: &Path) -> Vec<Value> {
-    let entries = std::fs::read_dir(Folder::below(dir, "").path()).into_iter().flatten().flatten();
+    let entries =
+        std::fs::read_dir(ExperimentFolder::below(dir, "").path()).into_iter().flatten().flatten();
     let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     let mut names: Vec<_> =
         folders.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -19,7 +20,7 @@ pub fn experiments(dir: &Path) -> Vec<Value> {
             .split('-')
             .next()
             .filter(|k| ["blame", "shrink", "converge", "improve"].contains(k))?;
-        Some(match Folder::below(dir, name).load::<Value>().transpose()? {
+        Some(match ExperimentFolder::below(dir, name).load::<Value>().transpose()? {
             Ok(result) => json!({"kind": kind, "name": name, "result": result}),
             Err(error) => json!({"name": name, "problem": excerpt(&error.to_string(), 400)}),
         })

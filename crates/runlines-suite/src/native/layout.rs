@@ -16,7 +16,7 @@ use super::agent::{McpKeys, ModelKeys, ToolKeys};
 use super::judges::{EnsembleKeys, ObserverKeys};
 use super::queries::{CaseKeys, QueryKeys};
 use super::root::{EvolutionKeys, ImproveKeys, RootKeys, RunKeys};
-use super::scenarios::{PersonaKeys, ScenarioKeys, Turn};
+use super::scenarios::{PersonaKeys, ScenarioKeys, ScriptedTurn};
 use super::target::{RunnerKeys, TargetKeys};
 
 pub(crate) type SuiteFile = And<RootKeys, And<RunnerKeys, RootSections>>;
@@ -136,7 +136,7 @@ pub(super) struct CaseSections {
 #[serde(default)]
 pub(super) struct ScenarioSections {
     /// The user's messages, word for word.
-    turns: Section<Vec<Turn>>,
+    turns: Section<Vec<ScriptedTurn>>,
     /// Checks on each reply.
     per_turn: Section<Checks>,
     /// Checks on the whole conversation.

@@ -2,12 +2,12 @@
 
 mod agent;
 mod cases;
-mod casting;
 mod check_blocks;
 mod credentials;
 mod judges;
 mod layout;
 mod queries;
+mod roles;
 mod root;
 mod rows;
 mod scenarios;
@@ -16,7 +16,7 @@ mod vars;
 
 pub(crate) use cases::Cases;
 pub use cases::{PLACEHOLDER_QUERIES, checks_nothing, slug};
-pub(crate) use casting::cast_roles;
 pub(crate) use layout::SuiteFile;
+pub(crate) use roles::prepared_roles;
 pub(crate) use root::suite;
 pub(crate) use target::import_path;

@@ -70,7 +70,7 @@ struct StopWhen {
 /// A user's message, or just its text.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(super) struct Turn {
+pub(super) struct ScriptedTurn {
     /// What the user says.
     text: String,
     /// Image or audio files to send with it.
@@ -191,7 +191,7 @@ fn brief(keys: ScenarioKeys, persona: Option<Persona>, node: &Node) -> Result<(C
 fn script(loader: &Loader<'_>, node: &Node, opener: Option<&str>) -> Result<Vec<Message>> {
     let opener = opener.filter(|text| !text.trim().is_empty()).map(|text| Ok(Message::user(text)));
     let turns = node.items_of("turns").iter().map(|written| {
-        let Turn { text, attach } = written.read()?;
+        let ScriptedTurn { text, attach } = written.read()?;
         let text = Some(text).filter(|text| !text.trim().is_empty());
         if text.is_none() && attach.is_empty() {
             return Err(written.at.problem("this turn is blank"));

@@ -3,15 +3,15 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use ring::digest::{SHA256, digest};
-use runlines_core::env::Secrets;
 use runlines_agent::Caller;
+use runlines_core::env::Secrets;
 use runlines_core::text::counted;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
 use super::base::State;
 use super::{Knowledge, chunks, walk};
-use crate::folder::Folder;
+use crate::folder::ConfinedFolder;
 use crate::store::{StoreError, words, write};
 
 const MAX_NAMED_SKIPS: usize = 10;
@@ -47,7 +47,7 @@ pub struct Ingested {
 
 /// A folder to ingest, and the name that its files' names start with.
 pub(super) struct Source {
-    pub(super) folder: Folder,
+    pub(super) folder: ConfinedFolder,
     pub(super) name: PathBuf,
 }
 
@@ -63,7 +63,10 @@ impl Knowledge {
             let real = path.canonicalize()?;
             let workspace = self.workspace.canonicalize().ok();
             let within = workspace.and_then(|workspace| real.strip_prefix(workspace).ok());
-            Ok(Source { folder: Folder::open(&real)?, name: within.unwrap_or(&real).into() })
+            Ok(Source {
+                folder: ConfinedFolder::open(&real)?,
+                name: within.unwrap_or(&real).into(),
+            })
         };
         let failed = |e: io::Error| StoreError::Open { path: path.into(), reason: e.to_string() };
         self.ingest_source(open().map_err(failed)?, options.clone(), &Caller::none()).await
@@ -143,7 +146,7 @@ impl Source {
     }
 }
 
-fn read_document(folder: &Folder, path: &Path) -> io::Result<String> {
+fn read_document(folder: &ConfinedFolder, path: &Path) -> io::Result<String> {
     let text = folder.read_text(path)?;
     match text.contains('\0') {
         true => Err(io::Error::other("it is not text")),

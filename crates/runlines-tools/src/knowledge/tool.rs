@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::ingest::Source;
 use super::{IngestOptions, Knowledge, Query};
 use crate::catalog::{self, failed};
-use crate::folder::{Folder, inside};
+use crate::folder::{ConfinedFolder, inside};
 
 const INGEST_TIME: Duration = Duration::from_secs(600);
 
@@ -70,10 +70,10 @@ impl ToolProvider for Knowledge {
 
 impl Knowledge {
     fn in_workspace(&self, path: &str) -> io::Result<Source> {
-        let (path, workspace) = (inside(path)?, Folder::create(&self.workspace)?.0);
+        let (path, workspace) = (inside(path)?, ConfinedFolder::create(&self.workspace)?.0);
         let real = workspace.canonicalize(path)?;
         let name = real.components().filter(|part| *part != Component::CurDir).collect();
-        Ok(Source { folder: Folder(workspace.open_dir(path)?), name })
+        Ok(Source { folder: ConfinedFolder(workspace.open_dir(path)?), name })
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use crate::folder::Folder;
+use crate::folder::ConfinedFolder;
 use crate::store::StoreError;
 
 const NOT_DOCUMENTS: [&str; 3] = ["node_modules", "__pycache__", "site-packages"];
@@ -24,7 +24,7 @@ pub(super) fn patterns(patterns: &[String]) -> Result<GlobSet, StoreError> {
 
 /// The matching files under `folder`, in order. Hidden entries are left out, and links to folders
 /// are not followed.
-pub(super) fn documents(folder: &Folder, wanted: &GlobSet) -> io::Result<Vec<PathBuf>> {
+pub(super) fn documents(folder: &ConfinedFolder, wanted: &GlobSet) -> io::Result<Vec<PathBuf>> {
     let (mut folders, mut files) = (vec![PathBuf::new()], Vec::new());
     while let Some(parent) = folders.pop() {
         let named = |e: io::Error| io::Error::other(format!("{}: {e}", parent.display()));

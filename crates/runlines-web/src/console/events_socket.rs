@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::desk::{Desk, Said};
+use super::console_state::{ConsoleState, Said};
 use super::frames::{self, frame};
 use super::inbox::{Inbox, Next};
 use super::refusal::Refusal;
@@ -27,14 +27,18 @@ enum Order {
 }
 
 struct Client {
-    desk: Arc<Desk>,
+    console_state: Arc<ConsoleState>,
     inbox: Arc<Inbox>,
     /// The chat in which it last spoke.
     spoke_in: Option<String>,
 }
 
-pub(super) async fn open(State(desk): State<Arc<Desk>>, upgrade: WebSocketUpgrade) -> Response {
-    let client = Client { inbox: desk.hub.inbox(frames::of_event), desk, spoke_in: None };
+pub(super) async fn open(
+    State(console_state): State<Arc<ConsoleState>>,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    let client =
+        Client { inbox: console_state.hub.inbox(frames::of_event), console_state, spoke_in: None };
     bounded(upgrade).on_upgrade(|socket| client.serve(socket))
 }
 
@@ -56,7 +60,7 @@ pub(super) async fn received<T: DeserializeOwned>(
 
 impl Client {
     async fn serve(mut self, mut socket: WebSocket) {
-        let mut notices = self.desk.harness.plugins().changes();
+        let mut notices = self.console_state.harness.plugins().changes();
         loop {
             let outgoing = tokio::select! {
                 order = received(&mut socket) => match order {
@@ -82,18 +86,20 @@ impl Client {
     }
 
     async fn obey(&mut self, order: Order) -> Result<(), Refusal> {
-        let harness = &self.desk.harness;
+        let harness = &self.console_state.harness;
         match order {
             Order::UserMessage(said) => {
-                let id = self.desk.chat_for(&said)?;
+                let id = self.console_state.chat_for(&said)?;
                 self.spoke_in.replace(id.clone()).inspect(|earlier| harness.cancel(earlier));
                 self.inbox.follow(&id);
-                self.desk.begin(&id, said).await?;
+                self.console_state.begin(&id, said).await?;
             }
             Order::Cancel { session_id } => {
                 session_id.as_ref().or(self.spoke_in.as_ref()).inspect(|id| harness.cancel(id));
             }
-            Order::Subscribe { session_id } => self.inbox.join(&self.desk.chat(&session_id)?.id),
+            Order::Subscribe { session_id } => {
+                self.inbox.join(&self.console_state.chat(&session_id)?.id)
+            }
             Order::Unsubscribe { session_id } => self.inbox.leave(&session_id),
             Order::Approve { session_id, approval_id, approval } => {
                 if !harness.approve(&session_id, approval_id, approval) {
@@ -106,17 +112,17 @@ impl Client {
 
     /// The whole state of a chat, from which its events go on.
     async fn catch_up(&self, id: &str) -> Result<Vec<String>, Refusal> {
-        let plans = self.desk.enter(id).await?;
+        let plans = self.console_state.enter(id).await?;
         // Nothing below awaits and the server has one thread, so no event is lost or told twice.
         let missed_end = self.inbox.catch_up(id);
-        let written = self.desk.hub.written(id);
+        let written = self.console_state.hub.written(id);
         let state = json!({
             "session_id": id,
-            "title": self.desk.chat(id)?.title,
-            "messages": self.desk.messages(id)?,
+            "title": self.console_state.chat(id)?.title,
+            "messages": self.console_state.messages(id)?,
             "running": written.is_some(),
             "partial": written.unwrap_or_default(),
-            "approval": self.desk.harness.open_approval(id),
+            "approval": self.console_state.harness.open_approval(id),
             "plans": plans.all(),
         });
         Ok([frame("snapshot", state).to_string()].into_iter().chain(missed_end).collect())

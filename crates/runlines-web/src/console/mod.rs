@@ -1,6 +1,6 @@
 //! The agent console, and PyHarness's HTTP and WebSocket routes.
 
-mod desk;
+mod console_state;
 mod events_socket;
 mod frames;
 mod hub;

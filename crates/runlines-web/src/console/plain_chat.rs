@@ -10,23 +10,30 @@ use runlines_harness::{ChatEvent, Happening};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::desk::{Desk, Said};
+use super::console_state::{ConsoleState, Said};
 use super::events_socket::{bounded, received};
 use super::inbox::{Inbox, Next};
 use super::refusal::{Body, Refusal, Reply};
 
-pub(super) async fn health(State(desk): State<Arc<Desk>>) -> Json<Value> {
-    Json(json!({"status": "ok", "models": [desk.harness.model()]}))
+pub(super) async fn health(State(console_state): State<Arc<ConsoleState>>) -> Json<Value> {
+    Json(json!({"status": "ok", "models": [console_state.harness.model()]}))
 }
 
-pub(super) async fn chat(State(desk): State<Arc<Desk>>, said: Body<Said>) -> Reply {
-    let Json(mut reply) = super::sessions::chat(State(desk.clone()), said).await?;
-    reply["messages"] = desk.messages(reply["session_id"].as_str().unwrap_or_default())?.into();
+pub(super) async fn chat(
+    State(console_state): State<Arc<ConsoleState>>,
+    said: Body<Said>,
+) -> Reply {
+    let Json(mut reply) = super::sessions::chat(State(console_state.clone()), said).await?;
+    reply["messages"] =
+        console_state.messages(reply["session_id"].as_str().unwrap_or_default())?.into();
     Ok(Json(reply))
 }
 
-pub(super) async fn open(State(desk): State<Arc<Desk>>, upgrade: WebSocketUpgrade) -> Response {
-    let client = Client { inbox: desk.hub.inbox(frames), desk, chat_id: None };
+pub(super) async fn open(
+    State(console_state): State<Arc<ConsoleState>>,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    let client = Client { inbox: console_state.hub.inbox(frames), console_state, chat_id: None };
     bounded(upgrade).on_upgrade(|socket| client.serve(socket))
 }
 
@@ -45,7 +52,7 @@ fn frames(ChatEvent { what, chat_id, .. }: &ChatEvent) -> Vec<Value> {
 }
 
 struct Client {
-    desk: Arc<Desk>,
+    console_state: Arc<ConsoleState>,
     inbox: Arc<Inbox>,
     chat_id: Option<String>,
 }
@@ -78,17 +85,17 @@ impl Client {
         if order["action"] == "reset" {
             if let Some(id) = self.chat_id.take() {
                 self.inbox.leave(&id);
-                self.desk.harness.cancel(&id);
+                self.console_state.harness.cancel(&id);
             }
             return Ok(Some(json!({"type": "reset_ok"}).to_string()));
         }
         let mut said = Said::deserialize(order).map_err(Refusal::new)?;
         said.session_id = said.session_id.or(self.chat_id.clone());
-        let id = self.desk.chat_for(&said)?;
+        let id = self.console_state.chat_for(&said)?;
         let left = self.chat_id.replace(id.clone()).filter(|earlier| *earlier != id);
         left.inspect(|earlier| self.inbox.leave(earlier));
         self.inbox.follow(&id);
-        self.desk.begin(&id, said).await?;
+        self.console_state.begin(&id, said).await?;
         Ok(None)
     }
 }

@@ -8,7 +8,7 @@ use runlines_plugins::{PluginError, PluginInfo, Source};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::desk::Desk;
+use super::console_state::ConsoleState;
 use super::refusal::{Body, Refusal, Reply};
 
 #[derive(Deserialize)]
@@ -17,21 +17,30 @@ pub(super) struct Target {
     name: String,
 }
 
-pub(super) async fn list(State(desk): State<Arc<Desk>>) -> Json<Value> {
-    let plugins = desk.harness.plugins().list();
+pub(super) async fn list(State(console_state): State<Arc<ConsoleState>>) -> Json<Value> {
+    let plugins = console_state.harness.plugins().list();
     Json(json!({"plugins": plugins.into_iter().map(described).collect::<Value>()}))
 }
 
-pub(super) async fn load(State(desk): State<Arc<Desk>>, target: Body<Target>) -> Reply {
-    swapped(desk.harness.plugins().load(Source::Python(target?.0.name)).await)
+pub(super) async fn load(
+    State(console_state): State<Arc<ConsoleState>>,
+    target: Body<Target>,
+) -> Reply {
+    swapped(console_state.harness.plugins().load(Source::Python(target?.0.name)).await)
 }
 
-pub(super) async fn reload(State(desk): State<Arc<Desk>>, target: Body<Target>) -> Reply {
-    swapped(desk.harness.plugins().reload(&target?.0.name).await)
+pub(super) async fn reload(
+    State(console_state): State<Arc<ConsoleState>>,
+    target: Body<Target>,
+) -> Reply {
+    swapped(console_state.harness.plugins().reload(&target?.0.name).await)
 }
 
-pub(super) async fn unload(State(desk): State<Arc<Desk>>, Path(name): Path<String>) -> Reply {
-    desk.harness.plugins().unload(&name).await.map_err(Refusal::new)?;
+pub(super) async fn unload(
+    State(console_state): State<Arc<ConsoleState>>,
+    Path(name): Path<String>,
+) -> Reply {
+    console_state.harness.plugins().unload(&name).await.map_err(Refusal::new)?;
     Ok(Json(json!({"ok": true, "name": name})))
 }
 

@@ -4,15 +4,16 @@ use axum::Router;
 use axum::routing::{delete, get, post};
 use runlines_harness::Harness;
 
-use super::desk::Desk;
+use super::console_state::ConsoleState;
 use super::{Hub, events_socket, page, plain_chat, plugins, sessions};
 
 pub(crate) fn router(harness: Arc<Harness>, hub: Arc<Hub>) -> Router {
     let session = get(sessions::read).patch(sessions::rename).delete(sessions::delete);
     // PyHarness could unload plugins with these two names, so their routes take DELETE too.
-    let load = post(plugins::load).delete(|desk| plugins::unload(desk, plugins::named("load")));
-    let reload =
-        post(plugins::reload).delete(|desk| plugins::unload(desk, plugins::named("reload")));
+    let load = post(plugins::load)
+        .delete(|console_state| plugins::unload(console_state, plugins::named("load")));
+    let reload = post(plugins::reload)
+        .delete(|console_state| plugins::unload(console_state, plugins::named("reload")));
     Router::new()
         .route("/console", get(page::page))
         .route("/console/markdown", post(page::markdown))
@@ -30,5 +31,5 @@ pub(crate) fn router(harness: Arc<Harness>, hub: Arc<Hub>) -> Router {
         .route("/health", get(plain_chat::health))
         .route("/chat", post(plain_chat::chat))
         .route("/ws/chat", get(plain_chat::open))
-        .with_state(Arc::new(Desk::new(harness, hub)))
+        .with_state(Arc::new(ConsoleState::new(harness, hub)))
 }

@@ -9,7 +9,7 @@ use runlines_tools::chats::{Chat, DEFAULT_NAMESPACE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::desk::{Desk, Said};
+use super::console_state::{ConsoleState, Said};
 use super::refusal::{Body, Refusal, Reply};
 
 const USUAL_PAGE: usize = 50;
@@ -34,14 +34,17 @@ pub(super) struct Search {
     limit: Option<usize>,
 }
 
-pub(super) async fn chat(State(desk): State<Arc<Desk>>, said: Body<Said>) -> Reply {
+pub(super) async fn chat(
+    State(console_state): State<Arc<ConsoleState>>,
+    said: Body<Said>,
+) -> Reply {
     let Json(said) = said?;
-    let id = desk.chat_for(&said)?;
-    let report = desk.begin(&id, said).await?.ended().await?;
+    let id = console_state.chat_for(&said)?;
+    let report = console_state.begin(&id, said).await?.ended().await?;
     let mut reply = json!({
         "session_id": id,
         "status": report.status,
-        "message_count": desk.chat(&id)?.message_count,
+        "message_count": console_state.chat(&id)?.message_count,
         "reply": report.answer,
     });
     if let Some(error) = report.error {
@@ -51,61 +54,74 @@ pub(super) async fn chat(State(desk): State<Arc<Desk>>, said: Body<Said>) -> Rep
 }
 
 pub(super) async fn list(
-    State(desk): State<Arc<Desk>>,
+    State(console_state): State<Arc<ConsoleState>>,
     page: Result<Query<Page>, QueryRejection>,
 ) -> Reply {
     let Query(Page { namespace, limit, offset }) = page?;
     let namespace = namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
     let (limit, offset) = (limit.unwrap_or(USUAL_PAGE), offset.unwrap_or(0));
-    let chats = desk.harness.chats().list(namespace, limit, offset)?;
+    let chats = console_state.harness.chats().list(namespace, limit, offset)?;
     Ok(Json(json!({"sessions": chats.iter().map(heading).collect::<Value>()})))
 }
 
-pub(super) async fn read(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Reply {
-    let chat = desk.chat(&id)?;
+pub(super) async fn read(
+    State(console_state): State<Arc<ConsoleState>>,
+    Path(id): Path<String>,
+) -> Reply {
+    let chat = console_state.chat(&id)?;
     let mut reply = heading(&chat);
-    reply["messages"] = desk.messages(&id)?.into();
+    reply["messages"] = console_state.messages(&id)?.into();
     reply["memory"] = chat.metadata.into();
     Ok(Json(reply))
 }
 
 pub(super) async fn rename(
-    State(desk): State<Arc<Desk>>,
+    State(console_state): State<Arc<ConsoleState>>,
     Path(id): Path<String>,
     renaming: Body<Renaming>,
 ) -> Reply {
     match renaming?.title.trim() {
         "" => return Err(Refusal::new("the title is empty")),
-        title => desk.harness.chats().rename(&id, title)?,
+        title => console_state.harness.chats().rename(&id, title)?,
     }
-    Ok(Json(heading(&desk.chat(&id)?)))
+    Ok(Json(heading(&console_state.chat(&id)?)))
 }
 
-pub(super) async fn delete(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Reply {
-    desk.harness.leave(&id);
-    Ok(Json(json!({"deleted": desk.harness.chats().delete(&id)?})))
+pub(super) async fn delete(
+    State(console_state): State<Arc<ConsoleState>>,
+    Path(id): Path<String>,
+) -> Reply {
+    console_state.harness.leave(&id);
+    Ok(Json(json!({"deleted": console_state.harness.chats().delete(&id)?})))
 }
 
-pub(super) async fn clear(State(desk): State<Arc<Desk>>) -> Reply {
-    desk.leave_all();
-    Ok(Json(json!({"status": "ok", "cleared_count": desk.harness.chats().clear()?})))
+pub(super) async fn clear(State(console_state): State<Arc<ConsoleState>>) -> Reply {
+    console_state.leave_all();
+    Ok(Json(json!({"status": "ok", "cleared_count": console_state.harness.chats().clear()?})))
 }
 
-pub(super) async fn plan(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Reply {
-    if let Some(plan) = desk.harness.plans_with(&id).and_then(|plans| plans.get(&id).ok()) {
+pub(super) async fn plan(
+    State(console_state): State<Arc<ConsoleState>>,
+    Path(id): Path<String>,
+) -> Reply {
+    if let Some(plan) = console_state.harness.plans_with(&id).and_then(|plans| plans.get(&id).ok())
+    {
         return Ok(Json(json!(plan)));
     }
-    let chats = desk.harness.chats().list(DEFAULT_NAMESPACE, usize::MAX, 0)?;
+    let chats = console_state.harness.chats().list(DEFAULT_NAMESPACE, usize::MAX, 0)?;
     let mut stored =
         chats.iter().filter_map(|chat| chat.metadata.get("plans")?.as_array()).flatten();
     let found = stored.find(|plan| plan["plan_id"] == id.as_str());
     found.cloned().map(Json).ok_or_else(|| Refusal::new(format!("there is no plan `{id}`")))
 }
 
-pub(super) async fn search(State(desk): State<Arc<Desk>>, search: Body<Search>) -> Reply {
+pub(super) async fn search(
+    State(console_state): State<Arc<ConsoleState>>,
+    search: Body<Search>,
+) -> Reply {
     let Json(Search { query, session_id, limit }) = search?;
     let within = session_id.as_deref().filter(|id| !id.is_empty());
-    let hits = desk.harness.chats().search(&query, within, limit.unwrap_or(USUAL_HITS))?;
+    let hits = console_state.harness.chats().search(&query, within, limit.unwrap_or(USUAL_HITS))?;
     let results = hits.iter().map(|hit| {
         json!({
             "session_id": hit.chat_id,

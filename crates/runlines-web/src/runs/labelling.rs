@@ -32,12 +32,12 @@ enum Label {
     None,
 }
 
-struct Pile {
+struct LabelQueue {
     survey: Arc<Survey>,
     labels: Labels,
 }
 
-impl Pile {
+impl LabelQueue {
     fn of(library: &Library, dir: &std::path::Path) -> Result<Self, super::problem::Problem> {
         let labels = Labels::of_run(dir)?.unwrap_or_default();
         Ok(Self { survey: library.surveys.wait_for(dir)?, labels })
@@ -70,9 +70,9 @@ pub(super) async fn next(
     Query(Trail { after }): Query<Trail>,
 ) -> Reply {
     let lead_on = move |library: &Library| {
-        let pile = Pile::of(library, &library.find(&name)?)?;
-        let Some(next) = pile.next(after.map(TrialId)) else {
-            return page("app/label.html", pile.view(&name, after.map(TrialId)));
+        let label_queue = LabelQueue::of(library, &library.find(&name)?)?;
+        let Some(next) = label_queue.next(after.map(TrialId)) else {
+            return page("app/label.html", label_queue.view(&name, after.map(TrialId)));
         };
         let trail = after.map(|id| format!("?after={id}")).unwrap_or_default();
         Ok(Redirect::to(&format!("/runs/{}/label/{next}{trail}", in_url(&name))).into_response())
@@ -87,10 +87,11 @@ pub(super) async fn ask(
 ) -> Reply {
     let show = move |library: &Library| {
         let dir = library.find(&name)?;
-        let (pile, talk) = (Pile::of(library, &dir)?, talk(&library.open(&dir)?, &id)?);
-        let mut values = pile.view(&name, after.map(TrialId));
+        let (label_queue, talk) =
+            (LabelQueue::of(library, &dir)?, talk(&library.open(&dir)?, &id)?);
+        let mut values = label_queue.view(&name, after.map(TrialId));
         values["talk"] = talk.blind_view();
-        values["label"] = json!(pile.labels.of_trial(talk.id()));
+        values["label"] = json!(label_queue.labels.of_trial(talk.id()));
         page("app/label.html", values)
     };
     library.answer(show).await

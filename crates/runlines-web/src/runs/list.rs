@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use axum::extract::{Query, State};
 use runlines_core::locked;
-use runlines_engine::run::{Pulse, StoredRun};
+use runlines_engine::run::{JournalPosition, StoredRun};
 use runlines_report::Report;
 use runlines_report::html::{Front, experiments};
 use runlines_report::words::near;
@@ -39,9 +39,11 @@ impl Fronts {
         if started > deadline || known.as_ref().is_some_and(|(_, until)| started < *until) {
             return Ok(known.map(|(front, _)| front));
         }
-        let pulse = Pulse::of(dir)?;
-        let current = known.map(|(front, _)| front).filter(|front| front.pulse == pulse);
-        let front = match current.or_else(|| Front::kept(dir, pulse).map(Arc::new)) {
+        let journal_position = JournalPosition::of(dir)?;
+        let current = known
+            .map(|(front, _)| front)
+            .filter(|front| front.journal_position == journal_position);
+        let front = match current.or_else(|| Front::kept(dir, journal_position).map(Arc::new)) {
             Some(front) => front,
             None => Front::of(&Report::of(StoredRun::open(dir)?)?)?.into(),
         };

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Path, Query, State};
-use runlines_engine::run::Pulse;
+use runlines_engine::run::JournalPosition;
 use runlines_report::html::{Filter, Front, experiments};
 use serde_json::json;
 
@@ -20,9 +20,9 @@ pub(super) async fn overview(
 
 fn show(library: &Library, name: &str, filter: &Filter) -> Reply {
     let dir = library.find(name)?;
-    let pulse = Pulse::of(&dir)?;
+    let journal_position = JournalPosition::of(&dir)?;
     // A large run has its first screen ready, and the rest follows.
-    let kept = Front::kept(&dir, pulse);
+    let kept = Front::kept(&dir, journal_position);
     let found =
         library.surveys.get(&dir, if kept.is_some() { Duration::ZERO } else { PATIENCE })?;
     let mut values = json!({

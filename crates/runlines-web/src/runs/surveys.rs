@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use runlines_core::locked;
-use runlines_engine::run::{Pulse, StoredRun};
+use runlines_engine::run::{JournalPosition, StoredRun};
 use runlines_lab::labels::Labels;
 use runlines_report::html::Survey;
 use runlines_report::{Report, SinceLast};
@@ -45,12 +45,16 @@ pub(super) struct Found {
 impl Surveys {
     /// Reads the run again if it has changed, and waits for that no longer than `patience`.
     pub(super) fn get(&self, dir: &Path, patience: Duration) -> Result<Found, Problem> {
-        let (slot, pulse) = (self.slot(dir), Pulse::of(dir)?);
+        let (slot, journal_position) = (self.slot(dir), JournalPosition::of(dir)?);
         let labels = Labels::of_run(dir).ok().flatten();
         let mut state = locked(&slot.state);
         let is_current = state.labels == labels
-            && state.survey.as_ref().is_some_and(|survey| survey.front.pulse == pulse);
-        let rests = pulse.is_live && state.rests_until.is_some_and(|end| Instant::now() < end);
+            && state
+                .survey
+                .as_ref()
+                .is_some_and(|survey| survey.front.journal_position == journal_position);
+        let rests =
+            journal_position.is_live && state.rests_until.is_some_and(|end| Instant::now() < end);
         if !(is_current || rests || state.is_reading || state.failure.is_some()) {
             let (slot, dir) = (slot.clone(), dir.to_owned());
             std::thread::Builder::new().spawn(move || slot.read(&dir, labels))?;

@@ -4,7 +4,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use runlines_engine::event::rebuild_requests;
-use runlines_lab::Folder;
+use runlines_lab::ExperimentFolder;
 use runlines_lab::labels::Labels;
 use runlines_report::html::Filter;
 use serde::Deserialize;
@@ -28,7 +28,8 @@ pub(super) async fn conversation(
         let run = library.open(&library.find(&name)?)?;
         let talk = talk(&run, &id)?;
         let labels = Labels::of_run(&run.dir).ok().flatten();
-        let shrunk = Folder::below(&run.dir, &format!("shrink-{}", talk.id())).load::<Value>();
+        let shrunk =
+            ExperimentFolder::below(&run.dir, &format!("shrink-{}", talk.id())).load::<Value>();
         let values = json!({
             "run": name,
             "suite": run.suite.name,

@@ -85,9 +85,10 @@ async fn two_casts_share_a_fixed_port() {
         free_port()
     );
     let suite = runlines_suite::load_text(&text, "suite.yaml".as_ref()).unwrap().suite;
-    let cast = || runlines_engine::Cast::new(suite.clone().into(), Default::default(), None);
-    let _first = cast().await.unwrap();
-    assert_eq!(cast().await.err().map(|error| error.to_string()), None);
+    let prepared =
+        || runlines_engine::PreparedSuite::new(suite.clone().into(), Default::default(), None);
+    let _first = prepared().await.unwrap();
+    assert_eq!(prepared().await.err().map(|error| error.to_string()), None);
 }
 
 #[test]

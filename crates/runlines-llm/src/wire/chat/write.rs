@@ -9,7 +9,7 @@ use crate::wire::outgoing::{
 };
 
 #[derive(Serialize)]
-struct Turn<'a> {
+struct ChatMessage<'a> {
     role: Role,
     content: Option<Content<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,7 +26,7 @@ enum Format<'a> {
     JsonSchema { json_schema: NamedSchema<'a> },
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ChatMessage<'a> {
     fn new(role: Role, content: Content<'a>) -> Self {
         Self {
             role,
@@ -63,11 +63,11 @@ pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Re
 
     let (system, rest) = out.system_and_rest();
     let mut turns = Vec::with_capacity(rest.len() + 1);
-    turns.extend(system.map(|text| Turn::new(Role::System, Content::Text(text))));
+    turns.extend(system.map(|text| ChatMessage::new(Role::System, Content::Text(text))));
     for group in rest.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool) {
-        turns.extend(group.iter().flat_map(Message::tool_results).map(|result| Turn {
+        turns.extend(group.iter().flat_map(Message::tool_results).map(|result| ChatMessage {
             tool_call_id: Some(&result.call_id),
-            ..Turn::new(Role::Tool, Content::Text(result.content.as_str().into()))
+            ..ChatMessage::new(Role::Tool, Content::Text(result.content.as_str().into()))
         }));
         // A tool's message holds only text, so its images follow the last result.
         let others = group.iter().filter(|m| m.tool_results().next().is_none() || has_media(m));
@@ -76,10 +76,10 @@ pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Re
     body.end("messages", turns)
 }
 
-fn turn<'a>(message: &'a Message, tools: &[ToolSpec]) -> Turn<'a> {
+fn turn<'a>(message: &'a Message, tools: &[ToolSpec]) -> ChatMessage<'a> {
     if message.role != Role::Assistant {
         let role = if message.role == Role::System { Role::System } else { Role::User };
-        return Turn::new(role, Content::of(message, part));
+        return ChatMessage::new(role, Content::of(message, part));
     }
     let calls = message.tool_calls().enumerate().map(|(position, call)| {
         let function =
@@ -93,7 +93,7 @@ fn turn<'a>(message: &'a Message, tools: &[ToolSpec]) -> Turn<'a> {
     let (tool_calls, text): (Vec<_>, _) = (calls.collect(), message.text());
     let content = (tool_calls.is_empty() || !text.is_empty()).then_some(Content::Text(text));
     let echo = echoed(message, "chat").as_object();
-    Turn { role: Role::Assistant, content, tool_call_id: None, tool_calls, echo }
+    ChatMessage { role: Role::Assistant, content, tool_call_id: None, tool_calls, echo }
 }
 
 fn part(part: &Part) -> Option<Value> {

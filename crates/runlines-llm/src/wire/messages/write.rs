@@ -12,7 +12,7 @@ const DEFAULT_MAX_TOKENS: u32 = 8192;
 const BLANK: &str = "(empty)";
 
 #[derive(Serialize)]
-struct Turn<'a> {
+struct BlockMessage<'a> {
     role: Role,
     content: Content<'a>,
 }
@@ -40,13 +40,13 @@ pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Re
     body.end("messages", groups.map(|group| turn(group, tools)).collect::<Vec<_>>())
 }
 
-fn turn<'a>(group: &'a [Message], tools: &[ToolSpec]) -> Turn<'a> {
+fn turn<'a>(group: &'a [Message], tools: &[ToolSpec]) -> BlockMessage<'a> {
     let role = if group[0].role == Role::Assistant { Role::Assistant } else { Role::User };
     if let [message] = group
         && let [Part::Text(text)] = message.parts.as_slice()
         && !text.trim().is_empty()
     {
-        return Turn { role, content: Content::Text(text.into()) };
+        return BlockMessage { role, content: Content::Text(text.into()) };
     }
     let mut blocks = Vec::new();
     for message in group {
@@ -54,7 +54,10 @@ fn turn<'a>(group: &'a [Message], tools: &[ToolSpec]) -> Turn<'a> {
         blocks.extend(message.parts.iter().filter_map(|part| block(part, tools)));
     }
     blocks.sort_by_key(|block| block["type"] != "tool_result");
-    Turn { role, content: unless_empty(blocks).map_or(Content::Text(BLANK.into()), Content::Parts) }
+    BlockMessage {
+        role,
+        content: unless_empty(blocks).map_or(Content::Text(BLANK.into()), Content::Parts),
+    }
 }
 
 fn block(part: &Part, tools: &[ToolSpec]) -> Option<Value> {

@@ -8,7 +8,7 @@ use runlines_core::Spend;
 use runlines_core::stats::Stability;
 use runlines_core::suite::Target;
 use runlines_core::verdict::{CaseStatus, CaseTotals};
-use runlines_engine::run::{Origin, Pulse};
+use runlines_engine::run::{JournalPosition, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ const NAMED_CASES: usize = 12;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Front {
     pub(in crate::html) version: u32,
-    pub pulse: Pulse,
+    pub journal_position: JournalPosition,
     pub suite: String,
     pub created_at: Option<Timestamp>,
     pub(in crate::html) run_id: String,
@@ -66,7 +66,7 @@ impl Front {
         let roles = totals.spend.iter().map(|(party, spend)| (party.name(), spend));
         let mut front = Self {
             version: VERSION,
-            pulse: run.pulse()?,
+            journal_position: run.journal_position()?,
             suite: run.suite.name.clone(),
             created_at: Some(run.header.created_at),
             run_id: run.header.id.clone(),
@@ -122,7 +122,7 @@ impl Front {
 
     pub fn keep(&self, dir: &Path) {
         let Counts { pass, fail, error, open, .. } = self.trials;
-        if pass + fail + error + open >= TRIALS_WORTH_KEEPING && !self.pulse.is_live {
+        if pass + fail + error + open >= TRIALS_WORTH_KEEPING && !self.journal_position.is_live {
             // Made anew, so that a link in its place is not followed.
             let _ = std::fs::remove_file(dir.join(FILE));
             let file = std::fs::File::create_new(dir.join(FILE));
@@ -131,9 +131,9 @@ impl Front {
     }
 
     /// `None` if it is missing, damaged, of another format or behind the journal.
-    pub fn kept(dir: &Path, pulse: Pulse) -> Option<Self> {
+    pub fn kept(dir: &Path, journal_position: JournalPosition) -> Option<Self> {
         let front: Self = serde_json::from_slice(&std::fs::read(dir.join(FILE)).ok()?).ok()?;
-        (front.version == VERSION && front.pulse == pulse).then_some(front)
+        (front.version == VERSION && front.journal_position == journal_position).then_some(front)
     }
 
     pub(in crate::html) fn set_stability(&mut self, mut stability: Option<Stability>) {

@@ -7,10 +7,10 @@ mod listing;
 mod measures;
 mod row;
 mod search;
-mod whole;
+mod summary;
 
 pub use front::Front;
 pub(super) use front::{Counts, change_by_gate};
 pub use listing::Filter;
 pub(super) use row::{Mark, Row};
-pub use whole::Survey;
+pub use summary::Survey;

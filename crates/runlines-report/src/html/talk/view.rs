@@ -71,7 +71,10 @@ impl Talk {
         results.sort_by_key(|result| Reverse(result.status));
         let evidence = Evidence::of(record, &results, terms, anchor);
         let checks = (1..).zip(results).map(|(number, result)| check(number, result, &evidence));
-        let setbacks = record.setbacks.iter().map(|setback| (setback.party, &setback.error));
+        let failed_attempts = record
+            .failed_attempts
+            .iter()
+            .map(|failed_attempt| (failed_attempt.party, &failed_attempt.error));
         let spend = Some(record.spend.total()).filter(|spend| spend.calls > 0);
         let mut view = self.said(&evidence);
         let rating =
@@ -88,7 +91,7 @@ impl Talk {
         view["error"] = json!(record.verdict.as_ref().and_then(|verdict| verdict.error.as_ref()));
         view["ending"] = json!(record.ending.map(|ending| ending.to_string()));
         view["checks"] = checks.collect();
-        view["setbacks"] = json!(Vec::from_iter(setbacks));
+        view["setbacks"] = json!(Vec::from_iter(failed_attempts));
         view["attempts"] = record.attempts.into();
         view["spend"] =
             json!(spend.map(|spend| json!({"calls": spend.calls, "cost": cost(&spend)})));

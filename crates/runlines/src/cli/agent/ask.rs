@@ -56,7 +56,7 @@ impl Args {
             Format::Ndjson => Style::Events,
         };
         let mut talk = Talk::open(self.agent, self.talk, style).await?;
-        let status = talk.say(&text).await;
+        let status = talk.send(&text).await;
         talk.harness.close().await;
         Ok(match status? {
             TurnStatus::Answered => Exit::Holds,

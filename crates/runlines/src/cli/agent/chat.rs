@@ -7,7 +7,7 @@ use runlines_report::console::DIM;
 
 use super::options::{AgentOptions, TalkOptions};
 use super::talk::{Editor, Style, Talk};
-use crate::cli::shared::{Done, Failure, tell};
+use crate::cli::shared::{Done, Failure, print_note};
 
 const FAREWELLS: [&str; 5] = ["/exit", "/quit", "/q", "exit", "quit"];
 
@@ -26,7 +26,7 @@ impl Args {
         talk.harness.plugins().watch();
         editor.show_notices(talk.harness.plugins().changes());
         let model = printable(talk.harness.model());
-        tell(format_args!(
+        print_note(format_args!(
             "{DIM}Chatting with {model}. /help lists the commands, and Ctrl-D leaves.{DIM:#}"
         ));
         talk.recap()?;
@@ -34,7 +34,7 @@ impl Args {
         talk.harness.close().await;
         if let Some(id) = talk.chat_id() {
             let id = printable(super::chats::short_id(id));
-            tell(format_args!("{DIM}To go on: runlines chat --resume {id}{DIM:#}"));
+            print_note(format_args!("{DIM}To go on: runlines chat --resume {id}{DIM:#}"));
         }
         ended
     }
@@ -54,7 +54,7 @@ async fn converse(talk: &mut Talk, editor: &Editor) -> Done {
             Some("") => continue,
             Some(line) => match Talk::command_in(line) {
                 Some((name, rest)) => talk.obey(name, rest).await.map(|()| TurnStatus::Answered),
-                None => talk.say(line).await,
+                None => talk.send(line).await,
             },
         };
         match done.map_err(Failure::report) {

@@ -6,7 +6,7 @@ use runlines_core::{Message, Part};
 use runlines_tools::chats::{ChatStore, DEFAULT_NAMESPACE};
 
 use super::options::working_folder;
-use crate::cli::shared::{Failure, say, tell};
+use crate::cli::shared::{Failure, print_data, print_note};
 
 pub(super) const USUAL_LIMIT: usize = 20;
 
@@ -53,15 +53,17 @@ impl Command {
             Self::Show { chat, json: true } => {
                 super::chat_json::show(&store, &find(&store, &chat)?)?
             }
-            Self::Show { chat, json: false } => {
-                store.messages(&find(&store, &chat)?)?.iter().flat_map(lines_of).for_each(say)
-            }
+            Self::Show { chat, json: false } => store
+                .messages(&find(&store, &chat)?)?
+                .iter()
+                .flat_map(lines_of)
+                .for_each(print_data),
             Self::Search { words, limit } => search(&store, &words.join(" "), limit)?,
             Self::Import { file } => {
                 let done = store.import_pyharness(&file)?;
                 let (chats, messages) =
                     (counted(done.chats, "chat"), counted(done.messages, "message"));
-                say(format_args!(
+                print_data(format_args!(
                     "Imported {chats} with {messages}; {} already here.",
                     done.skipped
                 ));
@@ -69,7 +71,7 @@ impl Command {
             Self::Delete { chat } => {
                 let id = find(&store, &chat)?;
                 store.delete(&id)?;
-                tell(format_args!("Deleted {}.", printable(&id)));
+                print_note(format_args!("Deleted {}.", printable(&id)));
             }
         }
         Ok(())
@@ -104,14 +106,14 @@ pub(super) fn find(store: &ChatStore, named: &str) -> Result<String, Failure> {
 pub(super) fn list(store: &ChatStore, limit: usize) -> Result<(), Failure> {
     let chats = store.list(DEFAULT_NAMESPACE, limit, 0)?;
     if chats.is_empty() {
-        tell("No chat was held in this folder yet.");
+        print_note("No chat was held in this folder yet.");
     }
     for chat in chats {
         let when =
             Timestamp::from_second(chat.updated_at as i64).unwrap_or_default().strftime("%F %RZ");
         let (size, title) =
             (counted(chat.message_count, "message"), chat.title.unwrap_or_default());
-        say(printable(&format!(
+        print_data(printable(&format!(
             "{}  {when}  {size:>12}  {}",
             short_id(&chat.id),
             excerpt(&title, 60)
@@ -123,10 +125,10 @@ pub(super) fn list(store: &ChatStore, limit: usize) -> Result<(), Failure> {
 pub(super) fn search(store: &ChatStore, words: &str, limit: usize) -> Result<(), Failure> {
     let hits = store.search(words, None, limit)?;
     if hits.is_empty() {
-        tell("No message holds all of these words.");
+        print_note("No message holds all of these words.");
     }
     for hit in hits {
-        say(printable(&format!(
+        print_data(printable(&format!(
             "{}  {:?}: {}",
             short_id(&hit.chat_id),
             hit.role,

@@ -2,7 +2,7 @@ use runlines_report::Exit;
 
 use super::options::working_folder;
 use super::{ask, chat, chats, knowledge, plugin};
-use crate::cli::shared::{Done, Failure, say};
+use crate::cli::shared::{Done, Failure, print_data};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -42,9 +42,9 @@ impl Command {
             Self::Plugin(args) => args.run().await?,
             Self::Sandbox(Sandbox::Init) => {
                 let found = runlines_tools::sandbox::check(&working_folder()?.1).await;
-                say(found.map_err(|error| Failure::new(error).exiting(Exit::AgentFailed))?);
+                print_data(found.map_err(|error| Failure::new(error).exiting(Exit::AgentFailed))?);
             }
-            Self::Version => say(concat!("runlines ", env!("CARGO_PKG_VERSION"))),
+            Self::Version => print_data(concat!("runlines ", env!("CARGO_PKG_VERSION"))),
         }
         Ok(Exit::Holds)
     }

@@ -4,7 +4,7 @@ use runlines_core::text::printable;
 use runlines_tools::{IngestOptions, Query};
 
 use super::options::working_folder;
-use crate::cli::shared::{Failure, say};
+use crate::cli::shared::{Failure, print_data};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -52,7 +52,7 @@ impl Command {
                 .to_string(),
             Self::Stats => knowledge.stats().await?.to_string(),
         };
-        say(printable(told.trim_end()));
+        print_data(printable(told.trim_end()));
         Ok(())
     }
 }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use runlines_core::env::Env;
 use runlines_core::suite::AgentSpec;
 use runlines_harness::{
-    DEFAULT_COMPACT_ABOVE, DUMMY, Folder, Harness, Listener, ModelChoice, Provider, Settings,
+    AgentFolder, DEFAULT_COMPACT_ABOVE, DUMMY, Harness, Listener, ModelChoice, Provider, Settings,
 };
 
-use crate::cli::shared::{Failure, tell, warn};
+use crate::cli::shared::{Failure, print_note, warn};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Agent")]
@@ -75,10 +75,10 @@ pub(super) struct TalkOptions {
 }
 
 /// The working folder and its variables, `.env` included.
-pub(crate) fn working_folder() -> Result<(Folder, Env), Failure> {
+pub(crate) fn working_folder() -> Result<(AgentFolder, Env), Failure> {
     let dir = std::env::current_dir()?;
     let env = runlines_suite::environment(&dir)?;
-    Ok((Folder(dir), env))
+    Ok((AgentFolder(dir), env))
 }
 
 impl AgentOptions {
@@ -113,7 +113,9 @@ impl AgentOptions {
         harness.warnings().iter().for_each(warn);
         harness.plugins().list().iter().flat_map(|plugin| &plugin.warnings).for_each(warn);
         if harness.model() == DUMMY && !chose_dummy {
-            tell("The dummy model only repeats what it is told. Choose a real one with --model.");
+            print_note(
+                "The dummy model only repeats what it is told. Choose a real one with --model.",
+            );
         }
         Ok(harness)
     }

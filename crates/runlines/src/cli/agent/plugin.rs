@@ -13,7 +13,7 @@ use runlines_web::{Note, NoteFolder, USUAL_PORT, given_token};
 use serde_json::{Value, json};
 
 use super::options::working_folder;
-use crate::cli::shared::{Failure, say};
+use crate::cli::shared::{Failure, print_data};
 
 /// Longer than a plugin may take to start.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -94,7 +94,7 @@ impl Args {
         let reply = serde_json::from_slice(&response.bytes().await.map_err(unreachable)?);
         let reply: Value = reply
             .map_err(|_| Failure::new(format!("{server} answered {status}, and not in JSON")))?;
-        say(format_args!("{reply:#}"));
+        print_data(format_args!("{reply:#}"));
         match reply["error"].as_str() {
             Some(error) => Err(Failure::new(error)),
             None if status.is_success() => Ok(()),

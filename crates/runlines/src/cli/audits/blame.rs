@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use runlines_core::suite::Suite;
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_engine::run::{Run, StoredRun, Totals};
 use runlines_lab::Experiment;
 use runlines_lab::blame::{Blame, CaseBlame, DEFAULT_ROUNDS, Suspects};
@@ -12,7 +12,7 @@ use runlines_report::Exit;
 use runlines_report::console::{BOLD, DIM};
 
 use crate::cli::shared::{
-    Done, Failure, Layout, Pace, conduct, exit_if_stopped, open_run, say, state_cost, warn,
+    Done, Failure, Layout, Pace, conduct, exit_if_stopped, open_run, print_data, state_cost, warn,
 };
 
 #[derive(clap::Args)]
@@ -56,7 +56,10 @@ impl Args {
             let rounds = self.rounds.map_or(DEFAULT_ROUNDS, Into::into);
             state_calls(&suspects, &suite, rounds, self.yes)?;
             let env = runlines_suite::environment(&suite.dir)?;
-            let lab = Experiment::open(&folder, Cast::new(suite.into(), env, None).await?.into())?;
+            let lab = Experiment::open(
+                &folder,
+                PreparedSuite::new(suite.into(), env, None).await?.into(),
+            )?;
             (conduct(&lab, suspects.investigate(&lab, rounds)).await?, exit_if_stopped(&lab))
         };
         folder.store(&blame)?;
@@ -65,16 +68,19 @@ impl Args {
 }
 
 /// Finds and notes the sources that `--flaky-sources` gates on, with what is left of the run's
-/// budget. The run's `cast` is used again, since its target may hold a port.
-pub(crate) async fn blame_flips(run: &mut Run, cast: &Arc<Cast>) -> Result<(), Failure> {
+/// budget. The run's `prepared` is used again, since its target may hold a port.
+pub(crate) async fn blame_flips(
+    run: &mut Run,
+    prepared: &Arc<PreparedSuite>,
+) -> Result<(), Failure> {
     let folder = Blame::folder(run.stored());
     let suspects = Suspects::of(run.stored())?;
     let blame = if suspects.open_cases() == 0 {
         suspects.by_records()
     } else {
-        state_calls(&suspects, cast.suite(), DEFAULT_ROUNDS, true)?;
+        state_calls(&suspects, prepared.suite(), DEFAULT_ROUNDS, true)?;
         // It is part of the run, whose resume never pays for a reply again.
-        let lab = Experiment::reopen(&folder, cast.clone())?;
+        let lab = Experiment::reopen(&folder, prepared.clone())?;
         // From the experiment's own journal, since a kill may have come before the run's note.
         let mut spent = lab.spent_in_all().await?;
         spent.add_all(&Totals::of(run.stored())?.trial_spend);
@@ -94,19 +100,21 @@ fn state_calls(suspects: &Suspects, suite: &Suite, rounds: u32, yes: bool) -> Re
 
 fn describe(blame: &Blame) {
     if blame.cases.is_empty() {
-        say("No case flips in this run. To see flips, run each case several times: --runs 5.");
+        print_data(
+            "No case flips in this run. To see flips, run each case several times: --runs 5.",
+        );
     }
     for CaseBlame { case, source, reason, trials, user, wording, .. } in &blame.cases {
         let source = source.map_or("unknown".into(), |source| source.to_string());
         let (case, passed) =
             (printable(&case.0), format!("{} of {}", trials.passes, trials.trials()));
-        say(format_args!("{BOLD}{source:<14}{BOLD:#} {case}  {DIM}{passed} passed{DIM:#}"));
+        print_data(format_args!("{BOLD}{source:<14}{BOLD:#} {case}  {DIM}{passed} passed{DIM:#}"));
         let new = format!("new conversations: {} of {} passed", user.passes, user.trials());
         let said = wording.iter().map(|line| format!("user: {}", excerpt(line, 200)));
         for line in
             [reason.clone()].into_iter().chain((user.trials() > 0).then_some(new)).chain(said)
         {
-            say(format_args!("{:14} {}", "", printable(&line)));
+            print_data(format_args!("{:14} {}", "", printable(&line)));
         }
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use runlines_core::env::Env;
 use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
 use runlines_core::text::{counted, printable};
-use runlines_engine::{Adviser, Cast};
+use runlines_engine::{Adviser, PreparedSuite};
 use runlines_lab::draft::Sources;
-use runlines_lab::{Experiment, Folder};
+use runlines_lab::{Experiment, ExperimentFolder};
 use runlines_report::words::some_of;
 
-use crate::cli::shared::{Failure, tell, warn};
+use crate::cli::shared::{Failure, print_note, warn};
 
 const MODEL_BY_KEY: [(&str, &str); 2] =
     [("ANTHROPIC_API_KEY", "anthropic:claude-sonnet-4-6"), ("OPENAI_API_KEY", "openai:gpt-4o")];
@@ -37,16 +37,19 @@ pub(super) async fn consult(
     env: Env,
 ) -> Result<(Experiment, Adviser), Failure> {
     let bare = Suite { target: Target::Absent, cases: Vec::new(), ..suite.clone() };
-    let cast = Arc::new(Cast::new(bare.into(), env, None).await?);
+    let prepared = Arc::new(PreparedSuite::new(bare.into(), env, None).await?);
     let adviser =
-        Adviser::new(&cast, &AgentSpec::of(model)).map_err(|e| Failure::new(e.message))?;
-    Ok((Experiment::open(&Folder::below(&suite.run.output_dir, name), cast)?, adviser))
+        Adviser::new(&prepared, &AgentSpec::of(model)).map_err(|e| Failure::new(e.message))?;
+    Ok((
+        Experiment::open(&ExperimentFolder::below(&suite.run.output_dir, name), prepared)?,
+        adviser,
+    ))
 }
 
-pub(super) fn tell_what_is_sent(sources: &[&Sources], model: &ModelSpec) {
+pub(super) fn print_what_is_sent(sources: &[&Sources], model: &ModelSpec) {
     let names: Vec<_> = sources.iter().flat_map(|of| &of.files).map(|file| &file.name).collect();
     let (files, some) = (counted(names.len(), "file"), some_of(&names, names.len()));
-    tell(printable(&format!("Sending {files} to {}: {some}", model.model)));
+    print_note(printable(&format!("Sending {files} to {}: {some}", model.model)));
     match sources.iter().map(|of| of.cut).sum::<usize>() {
         0 => {}
         cut => warn(format_args!(

@@ -3,15 +3,16 @@ use std::path::{Path, PathBuf};
 use runlines_core::env::Env;
 use runlines_core::suite::{Case, Suite};
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::baseline::Shelf;
+use runlines_engine::baseline::GoldenStore;
 use runlines_lab::draft::{Candidate, Sources, Standing, find_knowledge_base, propose_checks};
 use runlines_report::Exit;
 use runlines_suite::LoadOptions;
 use runlines_suite::edit::Editor;
 
-use super::drafting::{consult, drafting_model, tell_what_is_sent};
+use super::drafting::{consult, drafting_model, print_what_is_sent};
 use crate::cli::shared::{
-    Done, Failure, conduct, confirm, find_suite, load_suite, say, tell, tell_backup, warn,
+    Done, Failure, conduct, confirm, find_suite, load_suite, print_backup, print_data, print_note,
+    warn,
 };
 
 #[derive(clap::Args)]
@@ -43,9 +44,12 @@ impl Args {
             (load_suite(Some(&file), &LoadOptions::default())?, Editor::open(&file)?);
         let env = runlines_suite::environment(&suite.dir)?;
         let knowledge = self.knowledge(&suite, &env)?;
-        let shelf =
-            Shelf::open(self.baseline_dir.as_ref().unwrap_or(&suite.baseline_dir), &suite.name)?;
-        let golden = |case| shelf.find(case, None).map(|found| found.recording.answer.as_str());
+        let golden_store = GoldenStore::open(
+            self.baseline_dir.as_ref().unwrap_or(&suite.baseline_dir),
+            &suite.name,
+        )?;
+        let golden =
+            |case| golden_store.find(case, None).map(|found| found.recording.answer.as_str());
         let cases =
             suite.cases.iter().map(AsRef::as_ref).filter(|case| takes_checks(case, &editor));
         let queries: Vec<_> = cases.map(|case| (case, golden(case))).collect();
@@ -55,7 +59,7 @@ impl Args {
             ));
         }
         let model = drafting_model(self.model.as_deref(), &suite, &env)?;
-        tell_what_is_sent(&[&knowledge], &model);
+        print_what_is_sent(&[&knowledge], &model);
         let (lab, adviser) = consult("generate-checks", model, &suite, env).await?;
         let candidates =
             conduct(&lab, propose_checks((&lab, &adviser), &knowledge, &queries)).await?;
@@ -94,18 +98,18 @@ impl Args {
             }
         }
         let validated = candidates.iter().filter(|one| one.standing == Standing::Validated).count();
-        tell(format_args!(
+        print_note(format_args!(
             "{} proposed, {validated} validated.",
             counted(candidates.len(), "check")
         ));
         if added == 0 {
             let hint = if validated > 0 { " --yes adds those that are validated." } else { "" };
-            tell(format_args!("Nothing was changed.{hint}"));
+            print_note(format_args!("Nothing was changed.{hint}"));
             return Ok(());
         }
         let backup = editor.save()?;
-        tell(format_args!("Added {} to {}.", counted(added, "check"), file.display()));
-        tell_backup(backup);
+        print_note(format_args!("Added {} to {}.", counted(added, "check"), file.display()));
+        print_backup(backup);
         Ok(())
     }
 }
@@ -124,5 +128,5 @@ fn describe(Candidate { case, check, values, fact, standing, .. }: &Candidate) {
         Standing::Rejected(why) => ("rejected", why.as_str()),
     };
     let (check, note) = (check.key(), excerpt(note, 200));
-    say(printable(&format!("{label:<11} {case}: {check} {values:?}\n{:11} {note}", "")));
+    print_data(printable(&format!("{label:<11} {case}: {check} {values:?}\n{:11} {note}", "")));
 }

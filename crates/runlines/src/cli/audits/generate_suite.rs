@@ -9,7 +9,7 @@ use runlines_lab::draft::{
 use runlines_report::Exit;
 use serde_json::{Value, json};
 
-use super::drafting::{consult, drafting_model, tell_what_is_sent};
+use super::drafting::{consult, drafting_model, print_what_is_sent};
 use crate::cli::shared::{Failure, conduct};
 
 const HEADING: &str =
@@ -87,7 +87,7 @@ impl Generate {
         }
         let (lab, adviser) =
             consult("init", model.clone(), &no_suite, env).await.map_err(failed)?;
-        tell_what_is_sent(&[project, knowledge], &model);
+        print_what_is_sent(&[project, knowledge], &model);
         let outline = Outline { project, knowledge, description };
         match conduct(&lab, outline_suite((&lab, &adviser), &outline)).await? {
             [queries, personas] if queries.is_empty() && personas.is_empty() => Err(failed(

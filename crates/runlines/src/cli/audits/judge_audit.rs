@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use runlines_core::suite::{Case, Suite, Target};
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::Cast;
-use runlines_engine::baseline::Shelf;
+use runlines_engine::PreparedSuite;
+use runlines_engine::baseline::GoldenStore;
 use runlines_engine::run::StoredRun;
 use runlines_lab::audit::{AnswerAudit, Answers, JudgeAudit, JudgeVerdict};
 use runlines_lab::labels::{Correction, Labels};
-use runlines_lab::{Experiment, Folder};
+use runlines_lab::{Experiment, ExperimentFolder};
 use runlines_report::console::style_of;
 use runlines_report::{Exit, words};
 use runlines_suite::LoadOptions;
 
 use crate::cli::shared::{
-    Done, Failure, Layout, Pace, conduct, exit_if_stopped, load_suite, open_run, say, state_cost,
-    warn,
+    Done, Failure, Layout, Pace, conduct, exit_if_stopped, load_suite, open_run, print_data,
+    state_cost, warn,
 };
 
 const SHOWN: usize = 20;
@@ -66,9 +66,14 @@ impl Args {
         state_cost(&what, answers.most_calls(&suite) * u64::from(repeats), &suite, self.yes)?;
 
         let parent = run.as_ref().map_or(&suite.run.output_dir, |run| &run.dir);
-        let (folder, env) =
-            (Folder::below(parent, "judge-audit"), runlines_suite::environment(&suite.dir)?);
-        let lab = Experiment::open(&folder, Cast::new(judges_of(suite), env, None).await?.into())?;
+        let (folder, env) = (
+            ExperimentFolder::below(parent, "judge-audit"),
+            runlines_suite::environment(&suite.dir)?,
+        );
+        let lab = Experiment::open(
+            &folder,
+            PreparedSuite::new(judges_of(suite), env, None).await?.into(),
+        )?;
         let mut audit = conduct(&lab, JudgeAudit::run(&lab, answers, repeats)).await?;
         let corrected = run.zip(labels).map(|(run, labels)| Correction::of(&run, &labels));
         audit.corrected_pass_rate = corrected.transpose()?;
@@ -107,8 +112,9 @@ impl Args {
                 "no judged case has a whole conversation in this run".into(),
             ),
             None => {
-                let shelf = Shelf::open(dir, &suite.name)?;
-                let golden = |case: &Case| shelf.find(case, None).map(|found| &found.recording);
+                let golden_store = GoldenStore::open(dir, &suite.name)?;
+                let golden =
+                    |case: &Case| golden_store.find(case, None).map(|found| &found.recording);
                 let why = format!(
                     "{} has no golden answer to a judged query\nRecord some with `runlines record`, or audit a run: `runlines judge-audit latest`.",
                     words::near(dir).display()
@@ -132,35 +138,35 @@ fn describe(audit: &JudgeAudit) {
     let disputed = audit.queries.iter().filter_map(|query| Some((query, dispute(query)?)));
     for (query, what) in disputed.take(SHOWN) {
         let trial = query.trial.map(|id| format!(" (trial {id})")).unwrap_or_default();
-        say(printable(&format!("{}{trial}: {what}", query.case)));
+        print_data(printable(&format!("{}{trial}: {what}", query.case)));
         query
             .rationales
             .iter()
             .take(1)
-            .for_each(|why| say(printable(&format!("  judge: {}", excerpt(why, 200)))));
+            .for_each(|why| print_data(printable(&format!("  judge: {}", excerpt(why, 200)))));
     }
     let rate =
         |rate: Option<f64>| rate.map_or("not measured".into(), |r| format!("{:.2}%", r * 100.0));
     let kappa = audit.cohens_kappa.map(|kappa| format!(", κ {kappa:.4}")).unwrap_or_default();
-    say(format_args!("Agrees with code checks  {}", rate(audit.agreement_rate)));
-    say(format_args!("Passes what code fails   {}", rate(audit.false_pass_rate)));
-    say(format_args!("Flips on repeats         {}", rate(audit.flip_rate)));
-    say(format_args!("Agrees with labels       {}{kappa}", rate(audit.label_agreement)));
+    print_data(format_args!("Agrees with code checks  {}", rate(audit.agreement_rate)));
+    print_data(format_args!("Passes what code fails   {}", rate(audit.false_pass_rate)));
+    print_data(format_args!("Flips on repeats         {}", rate(audit.flip_rate)));
+    print_data(format_args!("Agrees with labels       {}{kappa}", rate(audit.label_agreement)));
     if audit.judge_errors > 0 {
-        say(format_args!(
+        print_data(format_args!(
             "Left out                 {}",
             counted(audit.judge_errors, "judge error")
         ));
     }
-    audit.corrected_pass_rate.iter().for_each(|found| say(words::corrected_rate(found)));
-    say(&audit.scope_note);
+    audit.corrected_pass_rate.iter().for_each(|found| print_data(words::corrected_rate(found)));
+    print_data(&audit.scope_note);
     let style = style_of(match audit.verdict {
         JudgeVerdict::Trustworthy => "PASS",
         JudgeVerdict::Unreliable => "FAIL",
         _ => "WARN",
     });
-    say(format_args!("\nVerdict: {style}{}{style:#}", audit.verdict.name()));
-    audit.reasons.iter().for_each(|reason| say(format_args!("  {}", printable(reason))));
+    print_data(format_args!("\nVerdict: {style}{}{style:#}", audit.verdict.name()));
+    audit.reasons.iter().for_each(|reason| print_data(format_args!("  {}", printable(reason))));
 }
 
 fn dispute(query: &AnswerAudit) -> Option<&'static str> {

@@ -1,17 +1,17 @@
 use std::path::PathBuf;
 
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_engine::event::Party;
 use runlines_engine::trial::most_calls;
 use runlines_lab::audit::{Strength, SuiteAudit, USELESS_AGENTS};
-use runlines_lab::{Experiment, Folder};
+use runlines_lab::{Experiment, ExperimentFolder};
 use runlines_report::Exit;
 use runlines_report::console::{BOLD, RED, YELLOW};
 use runlines_suite::LoadOptions;
 
 use crate::cli::shared::{
-    Done, Layout, Pace, conduct, exit_if_stopped, load_suite, say, state_cost,
+    Done, Layout, Pace, conduct, exit_if_stopped, load_suite, print_data, state_cost,
 };
 
 #[derive(clap::Args)]
@@ -42,8 +42,9 @@ impl Args {
         state_cost(&what, calls * USELESS_AGENTS.len() as u64, &suite, self.yes)?;
 
         let env = runlines_suite::environment(&suite.dir)?;
-        let folder = Folder::below(&suite.run.output_dir, "suite-audit");
-        let lab = Experiment::open(&folder, Cast::new(suite, env.clone(), None).await?.into())?;
+        let folder = ExperimentFolder::below(&suite.run.output_dir, "suite-audit");
+        let lab =
+            Experiment::open(&folder, PreparedSuite::new(suite, env.clone(), None).await?.into())?;
         let audit = conduct(&lab, SuiteAudit::run(&lab, &env)).await?;
         folder.store(&audit)?;
         self.format.show(&audit, describe)?;
@@ -71,16 +72,16 @@ fn describe(audit: &SuiteAudit) {
             ),
         };
         let (id, note) = (printable(&case.case.0), printable(&note));
-        say(format_args!("{style}{label:<8}{style:#} {id}  {note}"));
+        print_data(format_args!("{style}{label:<8}{style:#} {id}  {note}"));
     }
     let count = |status| audit.cases.iter().filter(|case| case.status == status).count();
     let [sound, weak, vacuous, unknown] =
         [Strength::Sound, Strength::Weak, Strength::Vacuous, Strength::Unknown].map(count);
     let cases = counted(audit.cases.len(), "case");
-    say(format_args!(
+    print_data(format_args!(
         "{BOLD}{cases}: {sound} sound, {weak} weak, {vacuous} vacuous, {unknown} unknown{BOLD:#}"
     ));
     if vacuous > 0 {
-        say("Give each vacuous case a check on what the agent must say or do.");
+        print_data("Give each vacuous case a check on what the agent must say or do.");
     }
 }

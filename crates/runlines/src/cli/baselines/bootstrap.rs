@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use runlines_core::text::{counted, excerpt, printable};
 use runlines_core::trace::{Recording, Trace};
-use runlines_engine::baseline::{Baseline, Shelf};
+use runlines_engine::baseline::{GoldenStore, GoldenTrace};
 use runlines_report::Exit;
 use runlines_suite::user_file::UserFile;
 use runlines_suite::{load_text, read_text, to_yaml};
@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 
 use super::choice::{FIRST_VERSION, USUAL_DIR};
 use super::trials::{sample, secrets_of};
-use crate::cli::shared::{Done, Failure, Pace, confirm, say, tell, tell_backup, warn};
+use crate::cli::shared::{
+    Done, Failure, Pace, confirm, print_backup, print_data, print_note, warn,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -54,13 +56,13 @@ impl Args {
         let mut draft =
             draft.map_err(|error| Failure::new(error).exiting(Exit::AgentFailed))?.suite;
         self.pace.apply(&mut draft.run);
-        let (shelf, secrets) =
-            (Shelf::open(&draft.baseline_dir, &self.agent)?, secrets_of(&draft)?);
+        let (golden_store, secrets) =
+            (GoldenStore::open(&draft.baseline_dir, &self.agent)?, secrets_of(&draft)?);
         let answers = sample(draft).await?.into_iter();
         let answers = answers.map(|(case, recording)| (case.query().into_owned(), recording));
         let kept: Vec<_> = answers.filter(|(query, said)| self.accepts(query, said)).collect();
         if kept.is_empty() {
-            tell("No answer was kept, so nothing was written.");
+            print_note("No answer was kept, so nothing was written.");
             return Ok(Exit::Holds);
         }
         if kept.iter().any(|(_, said)| !said.trace.tools_observed()) {
@@ -75,15 +77,19 @@ impl Args {
         let cases = load_text(&text, &self.output)?.suite.cases;
         for case in &cases {
             let recording = kept.remove(case.query().as_ref()).unwrap_or_default();
-            shelf.keep(&mut Baseline::of(case, recording, None), FIRST_VERSION, &secrets)?;
+            golden_store.keep(
+                &mut GoldenTrace::of(case, recording, None),
+                FIRST_VERSION,
+                &secrets,
+            )?;
         }
-        tell_backup(UserFile::lock(&self.output)?.write_with_backup(text.as_bytes())?);
+        print_backup(UserFile::lock(&self.output)?.write_with_backup(text.as_bytes())?);
         let (cases, file) = (counted(cases.len(), "case"), self.output.display());
-        tell(format_args!(
+        print_note(format_args!(
             "Wrote {cases}, with baselines in {}. Next: runlines run {file}",
             self.baseline_dir
         ));
-        say(file);
+        print_data(file);
         Ok(Exit::Holds)
     }
 
@@ -92,7 +98,7 @@ impl Args {
         let text = match &self.queries {
             Some(file) => read_text(file)?,
             None if std::io::stdin().is_terminal() => {
-                tell("Type a query on each line, and an empty line to end.");
+                print_note("Type a query on each line, and an empty line to end.");
                 let typed = std::io::stdin().lines().map_while(Result::ok);
                 typed.take_while(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n")
             }

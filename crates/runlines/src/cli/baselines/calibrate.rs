@@ -10,7 +10,9 @@ use serde_json::Value;
 
 use super::choice::suite_at;
 use super::trials::sample;
-use crate::cli::shared::{Done, Failure, Pace, confirm, find_suite, say, tell, tell_backup};
+use crate::cli::shared::{
+    Done, Failure, Pace, confirm, find_suite, print_backup, print_data, print_note,
+};
 
 /// Cases with these tags use too little to set a budget by.
 const SLIGHT_TAGS: [&str; 2] = ["out-of-scope", "greeting"];
@@ -79,7 +81,7 @@ impl Args {
                     let rule = format!("{block}.{key}: {old} of `{name}`");
                     let rule = printable(&rule);
                     if self.yes || confirm(format_args!("Raise {rule} to {limit}?")) != Some(true) {
-                        tell(format_args!("Kept {rule}, which is stricter than {limit}."));
+                        print_note(format_args!("Kept {rule}, which is stricter than {limit}."));
                         continue;
                     }
                 }
@@ -87,11 +89,11 @@ impl Args {
             }
         }
         if editor.text() == written {
-            tell("Nothing was changed.");
+            print_note("Nothing was changed.");
         } else {
             let backup = editor.save()?;
-            tell(format_args!("Wrote the budgets to {}.", file.display()));
-            tell_backup(backup);
+            print_note(format_args!("Wrote the budgets to {}.", file.display()));
+            print_backup(backup);
         }
         Ok(Exit::Holds)
     }
@@ -140,10 +142,10 @@ fn show(budgets: &[Budget]) -> Result<(), Failure> {
         let message = "no model or tool call was observed, so there is nothing to set a budget by\nLet the agent's SDK take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or return a trace.";
         return Err(Failure::new(message).exiting(Exit::AgentFailed));
     }
-    say(format_args!("{:<22} {:>10} {:>10}", "RULE", "MOST SEEN", "BUDGET"));
+    print_data(format_args!("{:<22} {:>10} {:>10}", "RULE", "MOST SEEN", "BUDGET"));
     for Budget { block, key, most_seen, limit } in budgets {
         let [seen, limit] = [most_seen, limit].map(|figure| figure.as_f64().unwrap_or_default());
-        say(format_args!("{:<22} {seen:>10} {limit:>10}", format!("{block}.{key}")));
+        print_data(format_args!("{:<22} {seen:>10} {limit:>10}", format!("{block}.{key}")));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runlines_core::suite::Suite;
-use runlines_engine::baseline::{Shelf, attach, file_name};
+use runlines_engine::baseline::{GoldenStore, attach, file_name};
 use runlines_suite::LoadOptions;
 
 use crate::cli::shared::{Failure, find_suite, load_suite};
@@ -46,7 +46,7 @@ pub(super) struct Whose {
 
 impl Whose {
     /// The agent's name and baselines. The suite is read only for what the flags leave open.
-    pub(super) fn open(&self, config: Option<&Path>) -> Result<(String, Shelf), Failure> {
+    pub(super) fn open(&self, config: Option<&Path>) -> Result<(String, GoldenStore), Failure> {
         let is_said = self.agent.is_some() && self.baseline_dir.is_some();
         let file = find_suite(config).ok().filter(|_| !is_said);
         let options = LoadOptions { mock: true, ..LoadOptions::default() };
@@ -59,7 +59,7 @@ impl Whose {
         let usual = PathBuf::from(USUAL_DIR);
         let of_suite = dir.filter(|dir| dir.exists() || !usual.exists());
         let dir = self.baseline_dir.clone().or(of_suite).unwrap_or(usual);
-        Ok((agent.clone(), Shelf::open(&dir, &agent)?))
+        Ok((agent.clone(), GoldenStore::open(&dir, &agent)?))
     }
 }
 

@@ -3,14 +3,14 @@ use std::path::PathBuf;
 
 use runlines_core::suite::Suite;
 use runlines_core::text::{excerpt, printable};
-use runlines_engine::baseline::{Baseline, Change, Changes, grade};
+use runlines_engine::baseline::{Change, Changes, GoldenTrace, grade};
 use runlines_report::Exit;
 use runlines_report::escape::write_json;
 use serde::Serialize;
 
 use super::choice::{Whose, suite_at};
 use super::trials::Standing;
-use crate::cli::shared::{Done, Failure, say, tell, warn, write_to};
+use crate::cli::shared::{Done, Failure, print_data, print_note, warn, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,7 +40,7 @@ enum Format {
 }
 
 /// Before and after.
-type Pair = [Baseline; 2];
+type Pair = [GoldenTrace; 2];
 
 #[derive(Serialize)]
 struct Difference<'a> {
@@ -67,8 +67,9 @@ struct Correctness {
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let (agent, shelf) = self.whose.open(self.config.as_deref())?;
-        let mut pairs = self.pairs(shelf.version(&self.baseline)?, shelf.version(&self.compare)?);
+        let (agent, golden_store) = self.whose.open(self.config.as_deref())?;
+        let mut pairs =
+            self.pairs(golden_store.version(&self.baseline)?, golden_store.version(&self.compare)?);
         if pairs.is_empty() {
             let message = format!("{} and {} have no case to compare", self.baseline, self.compare);
             return Err(Failure::new(message));
@@ -83,15 +84,15 @@ impl Args {
             has_changed |= difference.changed;
             match self.format {
                 Format::Json => write_to(None, |out| write_json(out, &difference))?,
-                Format::Console => say(printable(&difference.lines().join("\n        "))),
-                Format::Github => say(difference.annotation()),
+                Format::Console => print_data(printable(&difference.lines().join("\n        "))),
+                Format::Github => print_data(difference.annotation()),
             }
             if difference.has_regression {
                 exit = Exit::AgentFailed;
             }
         }
         if has_changed {
-            tell(
+            print_note(
                 "This is one sample a side, so a change may be noise. `runlines compare` tells the two apart, on runs with several trials.",
             );
         }
@@ -99,7 +100,11 @@ impl Args {
     }
 
     /// By case, else by query. What only one side has is told of.
-    fn pairs<'a>(&self, mut before: Vec<&'a Baseline>, mut after: Vec<&'a Baseline>) -> Vec<Pair> {
+    fn pairs<'a>(
+        &self,
+        mut before: Vec<&'a GoldenTrace>,
+        mut after: Vec<&'a GoldenTrace>,
+    ) -> Vec<Pair> {
         if let ([old], [new]) = (&before[..], &after[..])
             && (old.query.is_empty() || new.query.is_empty())
             && self.query.is_none()
@@ -107,7 +112,7 @@ impl Args {
             return vec![[(*old).clone(), (*new).clone()]];
         }
         let by_case = before.iter().chain(&after).all(|baseline| !baseline.case.is_empty());
-        let key = |b: &Baseline| (by_case.then(|| b.case.clone()), b.query.trim().to_owned());
+        let key = |b: &GoldenTrace| (by_case.then(|| b.case.clone()), b.query.trim().to_owned());
         [&mut before, &mut after].into_iter().for_each(|side| side.retain(|b| self.selects(b)));
         // Of two with one key, the newer stays.
         let mut sides: [HashMap<_, _>; 2] =
@@ -125,7 +130,7 @@ impl Args {
         keys.into_iter().filter_map(pair).collect()
     }
 
-    fn selects(&self, baseline: &Baseline) -> bool {
+    fn selects(&self, baseline: &GoldenTrace) -> bool {
         let file = baseline.file.file_stem().unwrap_or_default().to_string_lossy();
         let text = format!("{file}\n{}", baseline.query).to_lowercase();
         self.query.as_ref().is_none_or(|part| text.contains(&part.to_lowercase()))

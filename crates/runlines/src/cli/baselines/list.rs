@@ -4,7 +4,7 @@ use runlines_core::text::{excerpt, printable};
 use runlines_report::Exit;
 
 use super::choice::Whose;
-use crate::cli::shared::{Done, say, tell};
+use crate::cli::shared::{Done, print_data, print_note};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -17,17 +17,20 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Done {
-        let (agent, shelf) = self.whose.open(self.config.as_deref())?;
-        let Some(width) = shelf.baselines().iter().map(|b| b.version.chars().count()).max() else {
-            tell(printable(&format!("{agent} has no baselines. `runlines record` makes them.")));
+        let (agent, golden_store) = self.whose.open(self.config.as_deref())?;
+        let Some(width) = golden_store.baselines().iter().map(|b| b.version.chars().count()).max()
+        else {
+            print_note(printable(&format!(
+                "{agent} has no baselines. `runlines record` makes them."
+            )));
             return Ok(Exit::Holds);
         };
         let width = width.clamp("VERSION".len(), 120);
         let row = |version: &str, date: &str, checks: &str, name: &str| {
-            say(printable(&format!("{version:<width$}  {date:<16}  {checks:<9}  {name}")));
+            print_data(printable(&format!("{version:<width$}  {date:<16}  {checks:<9}  {name}")));
         };
         row("VERSION", "RECORDED (UTC)", "CHECKS", "CASE");
-        for baseline in shelf.baselines() {
+        for baseline in golden_store.baselines() {
             let date = baseline.captured_at.map(|at| at.strftime("%F %R").to_string());
             let checks = match baseline.passed {
                 Some(true) => "passed",

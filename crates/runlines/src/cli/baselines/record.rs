@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use runlines_core::env::Secrets;
 use runlines_core::suite::{Case, Suite, Target};
 use runlines_core::text::{counted, printable};
-use runlines_engine::baseline::{Baseline, Shelf};
+use runlines_engine::baseline::{GoldenStore, GoldenTrace};
 use runlines_engine::run::StoredRun;
 use runlines_engine::trial::TrialRecord;
 use runlines_report::Exit;
@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::choice::{FIRST_VERSION, suite_at, version_name};
 use super::trials::{Standing, recording_of, run_once, secrets_of};
-use crate::cli::shared::{Done, Failure, Pace, open_run, say, tell, write_to};
+use crate::cli::shared::{Done, Failure, Pace, open_run, print_data, print_note, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -65,14 +65,14 @@ impl Args {
         let earlier = self.from.as_deref().map(open_run).transpose()?;
         let suite = self.chosen_suite(earlier.as_ref())?;
         let dir = self.baseline_dir.as_ref().unwrap_or(&suite.baseline_dir);
-        let (shelf, secrets) = (Shelf::open(dir, &suite.name)?, secrets_of(&suite)?);
+        let (golden_store, secrets) = (GoldenStore::open(dir, &suite.name)?, secrets_of(&suite)?);
         let run = match earlier {
             Some(run) => run,
             None => run_once(suite, Exit::BadUsage).await?,
         };
         let mut all = Vec::new();
         for (place, case) in run.suite.cases.iter().enumerate().filter(|(_, c)| self.names(c)) {
-            all.push(self.keep(case, &best_trial(&run, place)?, &shelf, &secrets)?);
+            all.push(self.keep(case, &best_trial(&run, place)?, &golden_store, &secrets)?);
         }
         self.show(&all)?;
         let mut worst = [Exit::AgentFailed, Exit::Incomplete].into_iter();
@@ -116,20 +116,21 @@ impl Args {
         &self,
         case: &Case,
         record: &TrialRecord,
-        shelf: &Shelf,
+        golden_store: &GoldenStore,
         secrets: &Secrets,
     ) -> Result<Recorded, Failure> {
         let standing = Standing::of(record);
-        let mut baseline = Baseline::of(case, recording_of(record), standing.passed());
+        let mut baseline = GoldenTrace::of(case, recording_of(record), standing.passed());
         baseline.file = self.output.clone().or(case.golden_trace.clone()).unwrap_or_default();
         let (exit, error) = match standing {
             Standing::Failed(why) if !self.force_save => (Exit::AgentFailed, Some(why)),
             Standing::Broken(why) => (Exit::Incomplete, Some(why)),
             _ => (Exit::Holds, None),
         };
-        let version = self.version.as_deref().or(shelf.newest_version()).unwrap_or(FIRST_VERSION);
+        let version =
+            self.version.as_deref().or(golden_store.newest_version()).unwrap_or(FIRST_VERSION);
         let saved = error.is_none();
-        let is_changed = saved && shelf.keep(&mut baseline, version, secrets)?;
+        let is_changed = saved && golden_store.keep(&mut baseline, version, secrets)?;
         let trace = &baseline.recording.trace;
         let tools = trace.tool_calls().map(|call| call.tool_name.clone());
         Ok(Recorded {
@@ -148,20 +149,20 @@ impl Args {
     fn show(&self, all: &[Recorded]) -> Result<(), Failure> {
         for case in all {
             if let Some(why) = &case.error {
-                tell(printable(&format!("Left out {}: {why}", case.test_name)));
+                print_note(printable(&format!("Left out {}: {why}", case.test_name)));
             }
             if let Some(file) = case.save_path.as_ref().filter(|_| !self.json) {
-                say(printable(&file.to_string_lossy()));
+                print_data(printable(&file.to_string_lossy()));
             }
         }
         let saved = all.iter().filter(|case| case.saved).count();
         let same = all.iter().filter(|case| case.saved && !case.is_changed).count();
-        tell(format_args!(
+        print_note(format_args!(
             "Recorded {saved} of {} ({same} unchanged).",
             counted(all.len(), "case")
         ));
         if all.iter().any(|case| case.exit == Exit::AgentFailed) {
-            tell("--force-save keeps a case that fails its checks.");
+            print_note("--force-save keeps a case that fails its checks.");
         }
         Ok(match (all, &self.name) {
             _ if !self.json => Ok(()),

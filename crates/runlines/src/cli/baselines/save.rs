@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use runlines_core::suite::{Case, Suite};
 use runlines_core::text::printable;
 use runlines_core::trace::Recording;
-use runlines_engine::baseline::{Baseline, Shelf, grade};
+use runlines_engine::baseline::{GoldenStore, GoldenTrace, grade};
 use runlines_report::Exit;
 use runlines_report::words::near;
 
 use super::choice::{suite_at, version_name};
 use super::trials::{Standing, secrets_of};
-use crate::cli::shared::{Done, Failure, say, warn};
+use crate::cli::shared::{Done, Failure, print_data, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -39,25 +39,25 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self) -> Done {
         let suite = suite_at(self.config.as_deref())?;
-        let Baseline { query, recording, .. } = Baseline::read(&self.trace_file)?;
+        let GoldenTrace { query, recording, .. } = GoldenTrace::read(&self.trace_file)?;
         let query = self.query.clone().filter(|given| !given.is_empty()).unwrap_or(query);
         let dir = self.baseline_dir.as_ref().unwrap_or(&suite.baseline_dir);
-        let shelf = Shelf::open(dir, self.agent.as_ref().unwrap_or(&suite.name))?;
+        let golden_store = GoldenStore::open(dir, self.agent.as_ref().unwrap_or(&suite.name))?;
         let mut queries = suite.cases.iter().filter(|case| case.is_query());
         let mut baseline = match queries.find(|case| case.query() == query || case.id.0 == query) {
             Some(case) => {
                 let passed = self.check(&suite, case, &recording).await?;
-                Baseline::of(case, recording, passed)
+                GoldenTrace::of(case, recording, passed)
             }
             None => {
                 warn(
                     "it answers none of the suite's queries, so it was not checked and no run will use it; name one with --query",
                 );
-                Baseline { query, recording, ..Baseline::default() }
+                GoldenTrace { query, recording, ..GoldenTrace::default() }
             }
         };
-        shelf.keep(&mut baseline, &self.version, &secrets_of(&suite)?)?;
-        say(printable(&near(&baseline.file).to_string_lossy()));
+        golden_store.keep(&mut baseline, &self.version, &secrets_of(&suite)?)?;
+        print_data(printable(&near(&baseline.file).to_string_lossy()));
         Ok(Exit::Holds)
     }
 

@@ -10,11 +10,11 @@ use runlines_core::trace::Recording;
 use runlines_core::{ErrorSource, Outcome};
 use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun, Unfinished};
 use runlines_engine::trial::TrialRecord;
-use runlines_engine::{Cast, Stop};
+use runlines_engine::{PreparedSuite, Stop};
 use runlines_report::words::near;
 use runlines_report::{Exit, Finding};
 
-use crate::cli::shared::{Failure, play, tell, warn};
+use crate::cli::shared::{Failure, play, print_note, warn};
 
 const RESUME_HINT: &str = "The same command resumes from here.";
 
@@ -73,22 +73,22 @@ pub(super) async fn run_once(mut suite: Suite, unfit: Exit) -> Result<StoredRun,
     }
     suite.run.count = 1;
     let env = runlines_suite::environment(&suite.dir)?;
-    let cast = Cast::new(suite.into(), env, None).await;
-    let cast = Arc::new(cast.map_err(|error| Failure::new(error).exiting(unfit))?);
-    let (header, unfinished) = (Header::new(Origin::Live), Unfinished::of(&cast, &()));
-    let create = || Run::create(&cast, &header, &Plan::Even(1), &mut std::iter::empty());
+    let prepared = PreparedSuite::new(suite.into(), env, None).await;
+    let prepared = Arc::new(prepared.map_err(|error| Failure::new(error).exiting(unfit))?);
+    let (header, unfinished) = (Header::new(Origin::Live), Unfinished::of(&prepared, &()));
+    let create = || Run::create(&prepared, &header, &Plan::Even(1), &mut std::iter::empty());
     let mut run = unfinished.take_up(create)?;
-    let cases = counted(cast.suite().cases.len(), "case");
+    let cases = counted(prepared.suite().cases.len(), "case");
     let dir = near(&run.stored().dir).display();
     match run.is_blank() {
-        true => tell(format_args!("Running {cases} in {dir}")),
-        false => tell(format_args!(
+        true => print_note(format_args!("Running {cases} in {dir}")),
+        false => print_note(format_args!(
             "Resuming {cases} in {dir}\nIf the agent has changed since, delete that folder to start over."
         )),
     }
-    match play(&mut run, &cast, false).await? {
+    match play(&mut run, &prepared, false).await? {
         None => {
-            cast.dismiss().await;
+            prepared.dismiss().await;
             unfinished.finish()?;
         }
         Some(Stop::Interrupted) => {
@@ -111,7 +111,9 @@ pub(super) async fn sample(mut suite: Suite) -> Result<Vec<(Arc<Case>, Recording
     for trial in run.trials() {
         let record = run.record(trial.id)?;
         match Standing::of(&record) {
-            Standing::Broken(why) => tell(printable(&format!("Left out {}: {why}", trial.case.id))),
+            Standing::Broken(why) => {
+                print_note(printable(&format!("Left out {}: {why}", trial.case.id)))
+            }
             _ => answers.push((trial.case, recording_of(&record))),
         }
     }

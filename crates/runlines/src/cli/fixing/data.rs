@@ -5,7 +5,7 @@ use runlines_report::Exit;
 use runlines_report::escape::write_json;
 
 use super::Input;
-use crate::cli::shared::{Done, say, write_to};
+use crate::cli::shared::{Done, print_data, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,7 +28,7 @@ impl Args {
         for chart in Chart::ALL.into_iter().filter(is_wanted) {
             let file = dir.join(chart.name()).with_extension("json");
             write_to(Some(&file), |out| write_json(out, &chart.data(&diagnosis)))?;
-            say(file.display());
+            print_data(file.display());
         }
         Ok(Exit::Holds)
     }

@@ -2,7 +2,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_lab::Folder;
+use runlines_lab::ExperimentFolder;
 use runlines_lab::diagnose::{Cause, Diagnosis, Example};
 use runlines_report::Exit;
 use runlines_report::console::{BOLD, DIM, RED};
@@ -77,7 +77,7 @@ fn show(input: Input, view: View, file: Option<&Path>) -> Done {
         View::Console => {
             describe(&diagnosis, run.as_deref(), &mut anstream::AutoStream::new(out, choice))
         }
-        View::Json => write_json(out, &Folder::document(&diagnosis)),
+        View::Json => write_json(out, &ExperimentFolder::document(&diagnosis)),
         View::Markdown => write_diagnosis(&diagnosis, out),
     })?;
     Ok(Exit::Holds)

@@ -8,8 +8,8 @@ use runlines_engine::trial::TrialId;
 use runlines_lab::Fork;
 use runlines_report::words::near;
 
-use super::trial::{Named, cast_for, suite_of};
-use crate::cli::shared::{Done, Failure, Output, Pace, perform, tell};
+use super::trial::{Named, prepared_for, suite_of};
+use crate::cli::shared::{Done, Failure, Output, Pace, perform, print_note};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -59,16 +59,18 @@ impl Args {
         let fork =
             Fork::at(&case, &source.record(trial.id)?, self.at, self.message.map(Message::user))?;
         if self.at > 1 && (suite.target.keeps_state() || case.commands.setup.is_some()) {
-            tell("The target keeps state of its own, so the earlier messages are sent again.");
+            print_note(
+                "The target keeps state of its own, so the earlier messages are sent again.",
+            );
         }
         suite.run.count = self.runs.get();
         suite.run.output_dir = source.dir.parent().map_or(suite.run.output_dir, Into::into);
-        let cast = cast_for(fork.case.clone(), suite).await?;
+        let prepared = prepared_for(fork.case.clone(), suite).await?;
         let mut histories = (1..=self.runs.get()).map(|id| Ok((TrialId(id), fork.history())));
         let header = Header::new(Origin::Fork(source.dir.clone()));
-        let run = Run::create(&cast, &header, &Plan::Even(self.runs.get()), &mut histories)?;
+        let run = Run::create(&prepared, &header, &Plan::Even(self.runs.get()), &mut histories)?;
         let dir = near(&run.stored().dir).display();
-        tell(format_args!("Forking trial {} at turn {} in {dir}", trial.id, self.at));
-        perform(run, cast, &self.output).await
+        print_note(format_args!("Forking trial {} at turn {} in {dir}", trial.id, self.at));
+        perform(run, prepared, &self.output).await
     }
 }

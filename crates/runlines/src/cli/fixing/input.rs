@@ -4,7 +4,7 @@ use runlines_engine::run::StoredRun;
 use runlines_lab::diagnose::{Diagnosis, Recorded, Session, read_sessions};
 use runlines_report::Exit;
 
-use crate::cli::shared::{Failure, open_run, tell, warn};
+use crate::cli::shared::{Failure, open_run, print_note, warn};
 
 /// The conversations that a command was pointed at.
 pub(crate) enum Input {
@@ -49,7 +49,7 @@ fn read(named: &[PathBuf]) -> Result<Vec<Session>, Failure> {
     const SHOWN_WARNINGS: usize = 10;
     let Recorded { sessions, files, warnings } = read_sessions(named)?;
     for file in files.iter().filter(|file| !named.contains(file)) {
-        tell(format_args!("Reading {}, the last file of its folder.", file.display()));
+        print_note(format_args!("Reading {}, the last file of its folder.", file.display()));
     }
     warnings.iter().take(SHOWN_WARNINGS).for_each(warn);
     if warnings.len() > SHOWN_WARNINGS {

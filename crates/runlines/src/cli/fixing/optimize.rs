@@ -9,7 +9,7 @@ use runlines_report::console::{BOLD, DIM};
 use runlines_report::words::percent;
 
 use super::Input;
-use crate::cli::shared::{Done, Failure, Layout, say, share, tell};
+use crate::cli::shared::{Done, Failure, Layout, print_data, print_note, share};
 
 /// With fewer conversations, a gain of one in twenty would more likely than not go unseen.
 const FEW: usize = 14;
@@ -58,7 +58,7 @@ fn sessions_of_suite(named: &StoredRun) -> Result<Vec<Session>, Failure> {
             sessions.push(Session { transcript: Vec::new(), ..session });
         }
     }
-    tell(format_args!("Read {} of the suite.", counted(read, "run")));
+    print_note(format_args!("Read {} of the suite.", counted(read, "run")));
     Ok(sessions)
 }
 
@@ -66,12 +66,12 @@ fn describe(limits: &Limits) {
     for limit @ Limit { persona, difficulty, sessions, gain_by_round, .. } in &limits.limits {
         let group = printable(&excerpt(&format!("{persona}, {difficulty}"), 100)).into_owned();
         let few = if *sessions < FEW { ", which is few" } else { "" };
-        say(format_args!(
+        print_data(format_args!(
             "{BOLD}{group}{BOLD:#}  {DIM}{}{few}{DIM:#}",
             counted(*sessions, "conversation")
         ));
         let gains: Vec<_> = gain_by_round.iter().map(|gain| percent(*gain)).collect();
-        say(format_args!("  settled in each round: {}", gains.join(", ")));
+        print_data(format_args!("  settled in each round: {}", gains.join(", ")));
         let rounds = limit.recommended_max_rounds;
         let effect = match limit.may_need_more {
             true => "some were cut off, so try more".into(),
@@ -82,9 +82,9 @@ fn describe(limits: &Limits) {
             ),
         };
         let setting = format!("`max_turns: {}` under a persona", rounds * 2);
-        say(format_args!("  limit: {} ({setting}); {effect}", counted(rounds, "round")));
+        print_data(format_args!("  limit: {} ({setting}); {effect}", counted(rounds, "round")));
     }
-    say(format_args!(
+    print_data(format_args!(
         "These limits would have saved {} of {}.",
         limits.calls_saved,
         counted(limits.calls, "call")

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use runlines_core::text::printable;
-use runlines_lab::shrink::{Culprit, Promotion, Shrunk};
+use runlines_lab::shrink::{FailedTrial, Promotion, Shrunk};
 use runlines_report::Exit;
 use runlines_report::words::near;
 
 use super::trial::Named;
-use crate::cli::shared::{Done, Failure, find_suite, say, tell, tell_backup, warn};
+use crate::cli::shared::{Done, Failure, find_suite, print_backup, print_data, print_note, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,16 +34,16 @@ impl Args {
                 id.0
             ))
         })?;
-        let culprit = Culprit::of(&run, &trial, Some(&shrunk.check))?;
+        let failed_trial = FailedTrial::of(&run, &trial, Some(&shrunk.check))?;
         let file = find_suite(self.config.as_deref().or(run.suite.file.as_deref()))?;
-        let mut promotion = Promotion::of(&culprit, &shrunk, &file, self.id.as_deref())?;
+        let mut promotion = Promotion::of(&failed_trial, &shrunk, &file, self.id.as_deref())?;
         let (id, file) = (printable(&promotion.id.0).into_owned(), near(&file).display());
         let Some(entry) = promotion.entry.clone() else {
-            tell(format_args!("{file} already has it, as {id}."));
+            print_note(format_args!("{file} already has it, as {id}."));
             return Ok(Exit::Holds);
         };
         let backup = if self.dry_run { None } else { promotion.save()? };
-        say(printable(runlines_suite::to_yaml(&serde_json::json!([entry])).trim_end()));
+        print_data(printable(runlines_suite::to_yaml(&serde_json::json!([entry])).trim_end()));
         if promotion.inherits_checks {
             warn("it also inherits checks from `defaults`; see that they suit so short a talk");
         }
@@ -53,8 +53,11 @@ impl Args {
                 shrunk.reproduced, shrunk.replays
             ));
         }
-        tell(format_args!("{} {id} to {file}.", if self.dry_run { "Would add" } else { "Added" }));
-        tell_backup(backup);
+        print_note(format_args!(
+            "{} {id} to {file}.",
+            if self.dry_run { "Would add" } else { "Added" }
+        ));
+        print_backup(backup);
         Ok(Exit::Holds)
     }
 }

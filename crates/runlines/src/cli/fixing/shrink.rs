@@ -2,15 +2,17 @@ use std::path::PathBuf;
 
 use runlines_core::suite::{Case, Suite};
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_lab::Experiment;
-use runlines_lab::shrink::{Culprit, Shrunk, Standard};
+use runlines_lab::shrink::{FailedTrial, Shrunk, Standard};
 use runlines_report::Exit;
 use runlines_report::console::{BOLD, DIM, RED};
 use runlines_report::words::near;
 
-use super::trial::{Named, cast_for, suite_of};
-use crate::cli::shared::{Done, Failure, Layout, Pace, conduct, exit_if_stopped, say, tell, warn};
+use super::trial::{Named, prepared_for, suite_of};
+use crate::cli::shared::{
+    Done, Failure, Layout, Pace, conduct, exit_if_stopped, print_data, print_note, warn,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -47,27 +49,31 @@ impl Args {
             )));
         }
         let (run, trial) = self.named.find(|_, _| false)?;
-        let culprit = Culprit::of(&run, &trial, self.check.as_deref())?;
-        let turns = counted(culprit.turns(), "turn");
-        if let Some(turn) = self.keep.iter().find(|turn| !(1..=culprit.turns()).contains(turn)) {
+        let failed_trial = FailedTrial::of(&run, &trial, self.check.as_deref())?;
+        let turns = counted(failed_trial.turns(), "turn");
+        if let Some(turn) = self.keep.iter().find(|turn| !(1..=failed_trial.turns()).contains(turn))
+        {
             return Err(Failure::new(format!(
                 "there is no turn {turn} to keep: the trial has {turns}"
             )));
         }
         let mut suite = suite_of(&run, self.config.as_deref())?;
         self.pace.apply(&mut suite.run);
-        let cast = cast_for_replays(&culprit, suite).await?;
+        let prepared = prepared_for_replays(&failed_trial, suite).await?;
         let folder = Shrunk::folder(&run, trial.id);
-        let lab = Experiment::open(&folder, cast.into())?;
+        let lab = Experiment::open(&folder, prepared.into())?;
         let (id, case) = (trial.id, printable(&trial.case.id.0));
-        tell(format_args!(
+        print_note(format_args!(
             "Shrinking the {turns} of trial {id} ({case}) on `{}`.",
-            culprit.check()
+            failed_trial.check()
         ));
         let standard = Standard { need, of: self.replays };
-        let shrunk = conduct(&lab, culprit.shrink(&lab, standard, &self.keep)).await?;
+        let shrunk = conduct(&lab, failed_trial.shrink(&lab, standard, &self.keep)).await?;
         folder.store(&shrunk)?;
-        tell(format_args!("In all, the agent was sent {}.", counted(shrunk.calls, "message")));
+        print_note(format_args!(
+            "In all, the agent was sent {}.",
+            counted(shrunk.calls, "message")
+        ));
         self.format.show(&shrunk, describe)?;
         if let Some(exit) = exit_if_stopped(&lab) {
             return Ok(exit);
@@ -79,7 +85,7 @@ impl Args {
         if shrunk.reproduced < need {
             warn("the result failed less often in new replays than the search required");
         }
-        tell(format_args!(
+        print_note(format_args!(
             "To keep it as a test: runlines promote {} {}",
             near(&run.dir).display(),
             id.0
@@ -89,31 +95,41 @@ impl Args {
 }
 
 /// Replays are scripted, so they need no tester to speak and no observer.
-pub(crate) async fn cast_for_replays(culprit: &Culprit, suite: Suite) -> Result<Cast, Failure> {
-    let case = Case { simulated: false, ..culprit.case.clone() };
-    cast_for(case.into(), Suite { observer: None, ..suite }).await
+pub(crate) async fn prepared_for_replays(
+    failed_trial: &FailedTrial,
+    suite: Suite,
+) -> Result<PreparedSuite, Failure> {
+    let case = Case { simulated: false, ..failed_trial.case.clone() };
+    prepared_for(case.into(), Suite { observer: None, ..suite }).await
 }
 
 fn describe(shrunk: &Shrunk) {
     let indented = |text: &str| printable(text).replace('\n', "\n       ");
     for (place, turn) in shrunk.turns.iter().enumerate().filter(|_| shrunk.is_reproducible) {
-        say(format_args!("{BOLD}user{BOLD:#}   {}", indented(turn)));
+        print_data(format_args!("{BOLD}user{BOLD:#}   {}", indented(turn)));
         if let Some(reply) = shrunk.replies.get(place) {
-            say(format_args!("{DIM}agent  {}{DIM:#}", printable(&excerpt(reply, 300))));
+            print_data(format_args!("{DIM}agent  {}{DIM:#}", printable(&excerpt(reply, 300))));
         }
     }
     let Shrunk { check, original_turns, original_sentences, reproduced, replays, .. } = shrunk;
     if shrunk.is_reproducible {
-        say(format_args!("{RED}FAIL{RED:#}   {}: {}", printable(check), indented(&shrunk.message)));
+        print_data(format_args!(
+            "{RED}FAIL{RED:#}   {}: {}",
+            printable(check),
+            indented(&shrunk.message)
+        ));
         let (turns, sentences) = (shrunk.turns.len(), shrunk.sentences);
-        say(format_args!(
+        print_data(format_args!(
             "Kept {turns} of {}, and {sentences} of {}.",
             counted(*original_turns, "turn"),
             counted(*original_sentences, "sentence")
         ));
     }
     if *replays > 0 {
-        say(format_args!("It failed in {reproduced} of {}.", counted(*replays, "new replay")));
+        print_data(format_args!(
+            "It failed in {reproduced} of {}.",
+            counted(*replays, "new replay")
+        ));
     }
-    shrunk.note.iter().for_each(|note| say(printable(note)));
+    shrunk.note.iter().for_each(|note| print_data(printable(note)));
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use runlines_core::Outcome;
 use runlines_core::suite::{Case, Suite, Target};
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_engine::journal::Progress;
 use runlines_engine::run::StoredRun;
 use runlines_engine::trial::{Trial, TrialId};
@@ -68,7 +68,7 @@ pub(crate) fn suite_of(run: &StoredRun, config: Option<&Path>) -> Result<Suite, 
 }
 
 /// With only the roles that `case` needs.
-pub(super) async fn cast_for(case: Arc<Case>, suite: Suite) -> Result<Cast, Failure> {
+pub(super) async fn prepared_for(case: Arc<Case>, suite: Suite) -> Result<PreparedSuite, Failure> {
     let is_judged = case.needs_judge() || !case.dimensions.is_empty();
     let roles = [
         ("tester", case.needs_tester() && suite.tester.is_none()),
@@ -80,5 +80,5 @@ pub(super) async fn cast_for(case: Arc<Case>, suite: Suite) -> Result<Cast, Fail
         )));
     }
     let env = runlines_suite::environment(&suite.dir)?;
-    Ok(Cast::new(Suite { cases: vec![case], ..suite }.into(), env, None).await?)
+    Ok(PreparedSuite::new(Suite { cases: vec![case], ..suite }.into(), env, None).await?)
 }

@@ -6,17 +6,18 @@ use jiff::Timestamp;
 use runlines_core::suite::Suite;
 use runlines_core::text::counted;
 use runlines_engine::run::StoredRun;
-use runlines_engine::{Cast, Stop};
+use runlines_engine::{PreparedSuite, Stop};
 use runlines_lab::converge::{
-    Convergence, Fix, Hall, MoreTurns, Players, Status, Venue, WorkingSet, seat,
+    ConvergeBackend, Convergence, Fix, LiveConvergeBackend, MoreTurns, RoleModels, Status,
+    WorkingSet, round_slot,
 };
 use runlines_lab::diagnose::Session;
-use runlines_lab::improve::{Role, Studio};
-use runlines_lab::{Experiment, Folder, LabError};
+use runlines_lab::improve::{LiveImproveBackend, Role};
+use runlines_lab::{Experiment, ExperimentFolder, LabError};
 use runlines_report::Exit;
 
-use super::bulletin::Bulletin;
-use super::evidence::tell_candidate;
+use super::converge_log::ConvergeLog;
+use super::evidence::print_candidate;
 use super::improve::Editing;
 use super::job::{current_suite, suite_of};
 use crate::cli::fixing::Input;
@@ -72,14 +73,17 @@ impl Args {
             return Err(Failure::new(why).exiting(Exit::Incomplete));
         }
         let mut state = self.new_state(run.as_ref(), &working)?;
-        let bulletin = Bulletin { is_streamed: self.json_stream, lab: None };
-        let hall = Hall { players: None, on_moment: &|now, state| bulletin.note(now, state) };
-        let has_candidates = self.fix || !hall.candidates(&working.talks).is_empty();
+        let converge_log = ConvergeLog { is_streamed: self.json_stream, lab: None };
+        let live_backend = LiveConvergeBackend {
+            role_models: None,
+            on_moment: &|now, state| converge_log.note(now, state),
+        };
+        let has_candidates = self.fix || !live_backend.candidates(&working.talks).is_empty();
         if !self.dry_run && state.ends_at_once(has_candidates).is_none() {
             return self.rerun(state, sessions, run.as_ref()).await;
         }
-        state.pursue(&hall, &mut MoreTurns, &mut working).await?;
-        bulletin.close(&mut state, sessions)?;
+        state.pursue(&live_backend, &mut MoreTurns, &mut working).await?;
+        converge_log.close(&mut state, sessions)?;
         Ok(Exit::Holds)
     }
 
@@ -128,7 +132,7 @@ impl Args {
         run: Option<&StoredRun>,
     ) -> Done {
         let mut suite = self.suite(run)?;
-        let mut working = seat(&sessions, &mut suite, self.max_rounds)?;
+        let mut working = round_slot(&sessions, &mut suite, self.max_rounds)?;
         if working.talks.len() < sessions.len() {
             let left_out = counted(sessions.len() - working.talks.len(), "conversation");
             warn(format_args!("{left_out} left out, for want of a verdict, a question or a case"));
@@ -140,54 +144,63 @@ impl Args {
         };
         let fixing = self.fix.then(prepare).transpose()?;
         let env = runlines_suite::environment(&suite.dir)?;
-        let cast = Arc::new(Cast::new(suite.into(), env.clone(), None).await?);
-        let adviser = self.fix.then(|| self.editing.adviser(&cast)).transpose()?;
-        let suite = cast.suite().clone();
-        let folder = Folder::below(run.map_or(&suite.run.output_dir, |run| &run.dir), "converge");
+        let prepared = Arc::new(PreparedSuite::new(suite.into(), env.clone(), None).await?);
+        let adviser = self.fix.then(|| self.editing.adviser(&prepared)).transpose()?;
+        let suite = prepared.suite().clone();
+        let folder =
+            ExperimentFolder::below(run.map_or(&suite.run.output_dir, |run| &run.dir), "converge");
         let earlier = folder.load()?;
-        let lab = Experiment::reopen(&folder, cast)?;
+        let lab = Experiment::reopen(&folder, prepared)?;
         state.folder = Some(std::path::absolute(folder.path())?);
         self.take_up(&mut state, earlier);
 
         let (lab, env, label) = (&lab, &env, &state.started.to_string());
-        let players =
-            Players { lab, env, label, max_rounds: self.max_rounds, first_error: OnceCell::new() };
-        let bulletin = Bulletin { is_streamed: self.json_stream, lab: Some((lab, &folder)) };
-        let hall =
-            Hall { players: Some(&players), on_moment: &|now, state| bulletin.note(now, state) };
-        let studio = fixing.as_ref().zip(adviser.as_ref()).map(|((_, split), adviser)| Studio {
+        let role_models = RoleModels {
             lab,
             env,
-            role: Role::Target,
-            adviser,
-            cases: &suite.cases,
-            split,
-            effort,
             label,
-            run,
-            on_measured: &tell_candidate,
-        });
-        if !self.fix && !(0..suite.cases.len()).any(|case| hall.takes_more_turns(case)) {
+            max_rounds: self.max_rounds,
+            first_error: OnceCell::new(),
+        };
+        let converge_log = ConvergeLog { is_streamed: self.json_stream, lab: Some((lab, &folder)) };
+        let live_backend = LiveConvergeBackend {
+            role_models: Some(&role_models),
+            on_moment: &|now, state| converge_log.note(now, state),
+        };
+        let live_backend =
+            fixing.as_ref().zip(adviser.as_ref()).map(|((_, split), adviser)| LiveImproveBackend {
+                lab,
+                env,
+                role: Role::Target,
+                adviser,
+                cases: &suite.cases,
+                split,
+                effort,
+                label,
+                run,
+                on_measured: &print_candidate,
+            });
+        if !self.fix && !(0..suite.cases.len()).any(|case| live_backend.takes_more_turns(case)) {
             warn(
                 "no case can take more turns, so reruns can only show luck; --fix edits the agent",
             );
         }
         let calls = [
-            (players.most_calls(working.cases.clone(), !self.fix), self.max_cycles),
-            (players.most_calls(0..suite.cases.len(), !self.fix), 2 * effort.trials),
-            (studio.as_ref().map_or(0, Studio::most_calls), 1),
+            (role_models.most_calls(working.cases.clone(), !self.fix), self.max_cycles),
+            (role_models.most_calls(0..suite.cases.len(), !self.fix), 2 * effort.trials),
+            (live_backend.as_ref().map_or(0, LiveImproveBackend::most_calls), 1),
         ];
         let calls = calls.map(|(each, times)| each.saturating_mul(times.into()));
         let calls = calls.into_iter().fold(0, u64::saturating_add);
         state_cost("Converging", calls, &suite, self.editing.yes)?;
 
         let pursuing = async {
-            Ok(match studio.as_ref().zip(fixing.as_ref()) {
-                Some((studio, (wording, split))) => {
-                    let mut fix = Fix::new(studio, split, wording.clone(), effort.candidates);
-                    state.pursue(&hall, &mut fix, &mut working).await
+            Ok(match live_backend.as_ref().zip(fixing.as_ref()) {
+                Some((live_backend, (wording, split))) => {
+                    let mut fix = Fix::new(live_backend, split, wording.clone(), effort.candidates);
+                    state.pursue(&live_backend, &mut fix, &mut working).await
                 }
-                None => state.pursue(&hall, &mut MoreTurns, &mut working).await,
+                None => state.pursue(&live_backend, &mut MoreTurns, &mut working).await,
             })
         };
         let (mut shown, mut exit) = (sessions, Ok(Exit::Holds));
@@ -201,10 +214,10 @@ impl Args {
                 }
                 shown = fresh.talks.into_iter().flatten().collect();
             }
-            Err(error) => exit = Ok(cut_short(&mut state, error, players.first_error.get())),
+            Err(error) => exit = Ok(cut_short(&mut state, error, role_models.first_error.get())),
         }
-        let kept = bulletin.keep(&state, &working.talks, &shown);
-        let closed = kept.and_then(|()| bulletin.close(&mut state, shown));
+        let kept = converge_log.keep(&state, &working.talks, &shown);
+        let closed = kept.and_then(|()| converge_log.close(&mut state, shown));
         closed.map_err(Failure::from).and(exit).map_err(|why| why.exiting(Exit::Incomplete))
     }
 

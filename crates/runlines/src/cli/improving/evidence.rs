@@ -3,17 +3,18 @@
 use runlines_core::stats::gate::Comparison;
 use runlines_core::suite::CaseId;
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_lab::improve::{Candidate, Haul, Improvement, Role, Tried};
+use runlines_lab::improve::{Candidate, Improvement, Role, TesterFindings, Tried};
 use runlines_report::console::DIM;
 use runlines_report::words::percent;
 
-use crate::cli::shared::tell;
+use crate::cli::shared::print_note;
 
-pub(super) fn tell_candidate(candidate: &Candidate) {
-    let role = if candidate.measure.haul.is_some() { Role::Tester } else { Role::Target };
+pub(super) fn print_candidate(candidate: &Candidate) {
+    let role =
+        if candidate.measure.tester_findings.is_some() { Role::Tester } else { Role::Target };
     let tried = Tried::from(candidate);
     let addition = printable(&excerpt(&tried.addition, 70)).into_owned();
-    tell(format_args!("  {}: {}  {DIM}{addition}{DIM:#}", name(&tried), score(&tried, role)));
+    print_note(format_args!("  {}: {}  {DIM}{addition}{DIM:#}", name(&tried), score(&tried, role)));
 }
 
 pub(super) fn name(tried: &Tried) -> String {
@@ -56,9 +57,14 @@ pub(super) fn summary(result: &Improvement, applying: &str) -> Vec<String> {
             Role::Tester => "Conversations that found a failure",
         };
         lines.push(format!("{what}: {}", before_and_after(comparison, result.trials)));
-        let haul =
-            |haul: Haul| format!("{} in {}", haul.distinct_failures, counted(haul.calls, "call"));
-        let finds = result.finds.map(|finds| finds.map(haul));
+        let tester_findings = |tester_findings: TesterFindings| {
+            format!(
+                "{} in {}",
+                tester_findings.distinct_failures,
+                counted(tester_findings.calls, "call")
+            )
+        };
+        let finds = result.finds.map(|finds| finds.map(tester_findings));
         lines.extend(
             finds.map(|[old, new]| format!("Distinct failures: {old} before, {new} after")),
         );

@@ -18,7 +18,7 @@ use super::evidence::summary;
 use super::files::stamp;
 use super::improve::Editing;
 use super::job::Job;
-use crate::cli::shared::{Failure, Signals, tell, warn};
+use crate::cli::shared::{Failure, Signals, print_note, warn};
 
 static PROMPT: Template = Template::new(include_str!("../../../templates/evolve-tester.md.jinja"));
 static RESULT: Template =
@@ -65,9 +65,9 @@ pub(crate) async fn evolve_tester(dir: &Path, yes: bool) -> Result<(), Failure> 
         let job = Job { role: Role::Tester, effort, editing, run: Some(&run), output_dir };
         let result = job.improve(suite).await?;
         let applying = "Run `runlines improve --agent tester --run latest --apply`";
-        tell(printable(&summary(&result, applying).join("\n")));
+        print_note(printable(&summary(&result, applying).join("\n")));
     }
-    tell(format_args!("tester evolution: {}", near(&output_dir).display()));
+    print_note(format_args!("tester evolution: {}", near(&output_dir).display()));
     Ok(())
 }
 
@@ -112,12 +112,12 @@ async fn hand_over(
     let group = Group::new()?;
     let child = match group.spawn(&mut program) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            tell("harnessctl is not installed, so runlines looks for an edit itself.");
+            print_note("harnessctl is not installed, so runlines looks for an edit itself.");
             return Ok(false);
         }
         child => child?,
     };
-    tell(printable(&format!("Asking {agent}, through harnessctl. It may edit your files.")));
+    print_note(printable(&format!("Asking {agent}, through harnessctl. It may edit your files.")));
     let mut signals = Signals::new()?;
     let output = tokio::select! {
         () = signals.next() => return Err(Failure::new("harnessctl was interrupted")),

@@ -10,7 +10,9 @@ use runlines_report::words::near;
 
 use super::evidence::{ADD_APPLY, summary};
 use super::job::{Job, current_suite, suite_of};
-use crate::cli::shared::{Done, Failure, Layout, Pace, find_suite, open_run, say, tell};
+use crate::cli::shared::{
+    Done, Failure, Layout, Pace, find_suite, open_run, print_data, print_note,
+};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Agent {
@@ -109,10 +111,13 @@ impl Args {
 fn describe(result: &Improvement) {
     let summary = printable(&summary(result, ADD_APPLY).join("\n")).into_owned();
     if result.agent == Role::Tester {
-        tell(summary);
-        return say(result.output_dir.display());
+        print_note(summary);
+        return print_data(result.output_dir.display());
     }
-    say(summary);
-    result.diff.iter().for_each(|diff| say(format_args!("\n{}", printable(diff.trim_end()))));
-    tell(format_args!("The evidence is in {}", near(&result.output_dir).display()));
+    print_data(summary);
+    result
+        .diff
+        .iter()
+        .for_each(|diff| print_data(format_args!("\n{}", printable(diff.trim_end()))));
+    print_note(format_args!("The evidence is in {}", near(&result.output_dir).display()));
 }

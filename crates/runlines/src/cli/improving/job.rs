@@ -6,18 +6,18 @@ use std::sync::Arc;
 use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
 use runlines_core::text::{counted, printable};
 use runlines_engine::run::StoredRun;
-use runlines_engine::{Adviser, Cast};
+use runlines_engine::{Adviser, PreparedSuite};
 use runlines_lab::improve::{
-    Effort, Improvement, Patch, Proof, Role, Search, Split, Studio, Wording,
+    Effort, Improvement, LiveImproveBackend, Patch, Proof, Role, Search, Split, Wording,
 };
-use runlines_lab::{Experiment, Folder};
+use runlines_lab::{Experiment, ExperimentFolder};
 use runlines_report::Exit;
 use runlines_suite::LoadOptions;
 
-use super::evidence::tell_candidate;
+use super::evidence::print_candidate;
 use super::files;
 use super::improve::Editing;
-use crate::cli::shared::{Failure, conduct, load_suite, state_cost, tell, warn};
+use crate::cli::shared::{Failure, conduct, load_suite, print_note, state_cost, warn};
 
 /// A judge's cap on its reply may be too low for an edit.
 const LEAST_REPLY_TOKENS: u32 = 1024;
@@ -37,14 +37,14 @@ impl Job<'_> {
         suite.cases.retain(|case| role == Role::Target || case.simulated);
         let split = editing.prepare(&suite, role, effort)?;
         let env = runlines_suite::environment(&suite.dir)?;
-        let cast = Arc::new(Cast::new(suite.into(), env.clone(), None).await?);
-        let (suite, adviser) = (cast.suite().clone(), editing.adviser(&cast)?);
+        let prepared = Arc::new(PreparedSuite::new(suite.into(), env.clone(), None).await?);
+        let (suite, adviser) = (prepared.suite().clone(), editing.adviser(&prepared)?);
         let parent = run.map_or(&suite.run.output_dir, |run| &run.dir);
-        let folder = Folder::below(parent, &format!("improve-{role}"));
+        let folder = ExperimentFolder::below(parent, &format!("improve-{role}"));
         // `--apply` writes the edit that the user was shown, so it must not search anew.
         let open = if editing.apply { Experiment::reopen } else { Experiment::open };
-        let lab = open(&folder, cast)?;
-        let studio = Studio {
+        let lab = open(&folder, prepared)?;
+        let live_backend = LiveImproveBackend {
             lab: &lab,
             env: &env,
             role,
@@ -54,15 +54,20 @@ impl Job<'_> {
             effort,
             label: "",
             run,
-            on_measured: &tell_candidate,
+            on_measured: &print_candidate,
         };
-        state_cost(&format!("Improving the {role}"), studio.most_calls(), &suite, editing.yes)?;
-        let searching = conduct(&lab, Search::complete(&studio, wording, effort)).await;
+        state_cost(
+            &format!("Improving the {role}"),
+            live_backend.most_calls(),
+            &suite,
+            editing.yes,
+        )?;
+        let searching = conduct(&lab, Search::complete(&live_backend, wording, effort)).await;
         let (search, proof) = searching.inspect_err(|_| {
-            tell("No improvement is shown so far. The same command goes on from here.");
+            print_note("No improvement is shown so far. The same command goes on from here.");
         })?;
 
-        let mut result = Improvement::of(&studio, &search, proof.as_ref());
+        let mut result = Improvement::of(&live_backend, &search, proof.as_ref());
         result.output_dir.clone_from(&self.output_dir);
         let mut applying = Ok(());
         if let Some(winner) = search.winner().filter(|_| result.improved) {
@@ -114,21 +119,21 @@ impl Editing {
             learned.map_or(&mut any.prompt, |skill| &mut skill.text).push_str("An edit.\n");
             Patch::to(suite, role, &any)?;
         }
-        tell(format_args!("{}, {sealed}.", counted(split.training.len(), "training case")));
+        print_note(format_args!("{}, {sealed}.", counted(split.training.len(), "training case")));
         Ok(split)
     }
 
-    pub(super) fn adviser(&self, cast: &Cast) -> Result<Adviser, Failure> {
-        let suite = cast.suite();
+    pub(super) fn adviser(&self, prepared: &PreparedSuite) -> Result<Adviser, Failure> {
+        let suite = prepared.suite();
         let own = [suite.grader.as_ref(), suite.tester.as_ref(), Role::Target.agent(suite).ok()];
         let own = own.into_iter().flatten().map(|agent| agent.model.clone());
         let named = self.model.as_deref().map(ModelSpec::named);
         let mut model = named.or(own.min_by_key(ModelSpec::is_fake)).unwrap_or_default();
         model.sampling.stop.clear();
         model.sampling.max_tokens = model.sampling.max_tokens.map(|n| n.max(LEAST_REPLY_TOKENS));
-        let adviser = Adviser::new(cast, &AgentSpec::of(model.clone()));
+        let adviser = Adviser::new(prepared, &AgentSpec::of(model.clone()));
         let adviser = adviser.map_err(|error| Failure::new(error.message))?;
-        tell(printable(&format!("Edits come from {}.", model.model)));
+        print_note(printable(&format!("Edits come from {}.", model.model)));
         Ok(adviser)
     }
 

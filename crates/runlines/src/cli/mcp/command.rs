@@ -8,9 +8,9 @@ use runlines_report::Exit;
 use serde_json::Value;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
+use super::allowance::Allowance;
 use super::job::Job;
 use super::protocol::{Incoming, Request, send};
-use super::purse::Purse;
 use crate::cli::shared::{Done, Failure, Signals, positive};
 
 const MOST_MESSAGE_BYTES: usize = 1 << 20;
@@ -30,7 +30,8 @@ type Jobs = RefCell<HashMap<String, Job>>;
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let (purse, jobs) = (Purse::new(self.max_calls.get(), self.max_cost), Jobs::default());
+        let (allowance, jobs) =
+            (Allowance::new(self.max_calls.get(), self.max_cost), Jobs::default());
         let codec =
             AnyDelimiterCodec::new_with_max_length(b"\n".into(), vec![], MOST_MESSAGE_BYTES);
         let mut lines = FramedRead::new(tokio::io::stdin(), codec);
@@ -38,7 +39,7 @@ impl Args {
         let ending = loop {
             tokio::select! {
                 line = lines.next() => match line.map(|line| line.map(|line| Incoming::read(&line))) {
-                    Some(Ok(Incoming::Request(request))) => answering.push(answer(request, &purse, &jobs)),
+                    Some(Ok(Incoming::Request(request))) => answering.push(answer(request, &allowance, &jobs)),
                     Some(Ok(Incoming::Cancel(id))) => jobs.borrow_mut().remove(&id.to_string()).iter().for_each(Job::stop),
                     Some(Ok(Incoming::Unreadable(complaint))) => send(&complaint),
                     Some(Ok(Incoming::Other)) => {}
@@ -58,12 +59,16 @@ impl Args {
     }
 }
 
-fn answer<'a>(request: Request, purse: &'a Purse, jobs: &'a Jobs) -> impl Future<Output = ()> {
+fn answer<'a>(
+    request: Request,
+    allowance: &'a Allowance,
+    jobs: &'a Jobs,
+) -> impl Future<Output = ()> {
     let (key, job) = (request.id.to_string(), Job::default());
     jobs.borrow_mut().insert(key.clone(), job.clone());
     async move {
         let response: Value = tokio::select! {
-            response = request.answer(purse, &job) => response,
+            response = request.answer(allowance, &job) => response,
             never = request.show_progress() => match never {},
         };
         // A cancelled request gets no response.

@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use runlines_core::Spend;
 use runlines_core::suite::Suite;
 use runlines_core::text::text_of;
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_engine::run::Run;
 use runlines_lab::blame::{Blame, DEFAULT_ROUNDS, Suspects};
-use runlines_lab::shrink::{Culprit, Shrunk, Standard};
-use runlines_lab::{Experiment, Folder, LabError};
+use runlines_lab::shrink::{FailedTrial, Shrunk, Standard};
+use runlines_lab::{Experiment, ExperimentFolder, LabError};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::allowance::{Allowance, Left};
 use super::job::Job;
-use super::purse::{Left, Purse};
 use super::reading::named_or_latest;
 use super::tools::Answer;
-use crate::cli::fixing::{cast_for_replays, find_trial, suite_of};
+use crate::cli::fixing::{find_trial, prepared_for_replays, suite_of};
 use crate::cli::shared::Failure;
 
 #[derive(Deserialize)]
@@ -27,8 +27,8 @@ pub(super) struct BlameTool {
 }
 
 impl BlameTool {
-    pub(super) async fn call(self, purse: &Purse, job: &Job) -> Answer {
-        let mut left = purse.open().await;
+    pub(super) async fn call(self, allowance: &Allowance, job: &Job) -> Answer {
+        let mut left = allowance.open().await;
         let run = named_or_latest(self.run)?;
         let (suspects, folder) = (Suspects::of(&run)?, Blame::folder(&run));
         let (blame, budget) = if suspects.open_cases() == 0 {
@@ -38,8 +38,8 @@ impl BlameTool {
             let mut suite = Suite::clone(&run.suite);
             left.limit(&mut suite.run)?;
             let env = runlines_suite::environment(&suite.dir)?;
-            let cast = Cast::new(suite.into(), env, None).await?;
-            conduct(cast, &folder, &mut left, job, work).await?
+            let prepared = PreparedSuite::new(suite.into(), env, None).await?;
+            conduct(prepared, &folder, &mut left, job, work).await?
         };
         folder.store(&blame)?;
         let (dir, is_news) = (run.dir.clone(), run.flips != blame.flips());
@@ -61,17 +61,18 @@ pub(super) struct ShrinkTool {
 }
 
 impl ShrinkTool {
-    pub(super) async fn call(self, purse: &Purse, job: &Job) -> Answer {
-        let mut left = purse.open().await;
+    pub(super) async fn call(self, allowance: &Allowance, job: &Job) -> Answer {
+        let mut left = allowance.open().await;
         let run = named_or_latest(self.run)?;
         let trial = find_trial(&run, Some(&text_of(&self.trial)), |_, _| false)?;
-        let culprit = Culprit::of(&run, &trial, None)?;
+        let failed_trial = FailedTrial::of(&run, &trial, None)?;
         let mut suite = suite_of(&run, None)?;
         left.limit(&mut suite.run)?;
-        let cast = cast_for_replays(&culprit, suite).await?;
+        let prepared = prepared_for_replays(&failed_trial, suite).await?;
         let folder = Shrunk::folder(&run, trial.id);
-        let work = async |lab: &Experiment| culprit.shrink(lab, Standard::default(), &[]).await;
-        let (shrunk, budget) = conduct(cast, &folder, &mut left, job, work).await?;
+        let work =
+            async |lab: &Experiment| failed_trial.shrink(lab, Standard::default(), &[]).await;
+        let (shrunk, budget) = conduct(prepared, &folder, &mut left, job, work).await?;
         folder.store(&shrunk)?;
         Ok(with_budget(&shrunk, budget))
     }
@@ -79,16 +80,16 @@ impl ShrinkTool {
 
 /// Does `work`, pays for it, and gives its result with the account.
 async fn conduct<T>(
-    cast: Cast,
-    folder: &Folder,
+    prepared: PreparedSuite,
+    folder: &ExperimentFolder,
     left: &mut Left,
     job: &Job,
     work: impl AsyncFnOnce(&Experiment) -> Result<T, LabError>,
 ) -> Result<(T, Value), Failure> {
-    let lab = Experiment::open(folder, cast.into())?;
+    let lab = Experiment::open(folder, prepared.into())?;
     let done = job.heeding(lab.control(), work(&lab)).await;
     let budget = left.pay(lab.spent());
-    lab.cast().dismiss().await;
+    lab.prepared().dismiss().await;
     match done {
         Ok(result) => Ok((result, budget)),
         Err(error) => Err(Failure::new(format!("{error}\nbudget: {budget}"))),

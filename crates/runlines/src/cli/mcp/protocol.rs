@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::allowance::Allowance;
 use super::job::Job;
-use super::purse::Purse;
 use super::tools;
 
 const STATELESS_VERSION: &str = "2026-07-28";
@@ -65,7 +65,7 @@ impl Incoming {
 }
 
 impl Request {
-    pub(super) async fn answer(&self, purse: &Purse, job: &Job) -> Value {
+    pub(super) async fn answer(&self, allowance: &Allowance, job: &Job) -> Value {
         let version = &self.params["_meta"]["io.modelcontextprotocol/protocolVersion"];
         let is_stateless = version == STATELESS_VERSION || self.method == "server/discover";
         if !version.is_null() && version != STATELESS_VERSION {
@@ -73,7 +73,7 @@ impl Request {
             error["data"] = json!({"supported": versions(), "requested": version});
             return response(&self.id, Err(error));
         }
-        let mut outcome = self.result(purse, job).await;
+        let mut outcome = self.result(allowance, job).await;
         if let (Ok(result), true) = (&mut outcome, is_stateless) {
             result["resultType"] = "complete".into();
             result["_meta"] = json!({"io.modelcontextprotocol/serverInfo": us()});
@@ -84,7 +84,7 @@ impl Request {
         response(&self.id, outcome)
     }
 
-    async fn result(&self, purse: &Purse, job: &Job) -> Result<Value, Value> {
+    async fn result(&self, allowance: &Allowance, job: &Job) -> Result<Value, Value> {
         let mut greeting = json!({"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS});
         Ok(match self.method.as_str() {
             "server/discover" => {
@@ -102,7 +102,7 @@ impl Request {
             "tools/list" => json!({"tools": tools::listed()}),
             "tools/call" => {
                 let name = self.params["name"].as_str().unwrap_or_default();
-                let called = tools::call(name, &self.params["arguments"], purse, job).await;
+                let called = tools::call(name, &self.params["arguments"], allowance, job).await;
                 let text = |text: String| json!([{"type": "text", "text": text}]);
                 match called
                     .ok_or_else(|| error(INVALID_PARAMS, format!("there is no tool `{name}`")))?

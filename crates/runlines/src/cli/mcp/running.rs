@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use runlines_core::suite::Target;
 use runlines_engine::run::{Header, Origin, Plan, Run};
-use runlines_engine::{Cast, Control};
+use runlines_engine::{Control, PreparedSuite};
 use runlines_report::files::play_with_files;
 use runlines_report::words::near;
 use runlines_report::{Report, SinceLast};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::allowance::Allowance;
 use super::job::Job;
-use super::purse::Purse;
 use super::reading::overview;
 use super::tools::Answer;
 use crate::cli::baselines::Choice;
@@ -57,11 +57,11 @@ impl Validate {
 }
 
 impl RunTool {
-    pub(super) async fn call(self, purse: &Purse, job: &Job) -> Answer {
+    pub(super) async fn call(self, allowance: &Allowance, job: &Job) -> Answer {
         if self.runs.is_some_and(|runs| runs.get() > MOST_RUNS) {
             return Err(Failure::new(format!("`runs` can be at most {MOST_RUNS}")));
         }
-        let mut left = purse.open().await;
+        let mut left = allowance.open().await;
         let mut suite = load_suite(self.suite.as_deref(), &Default::default())?;
         if suite.target == Target::Absent {
             return Err(Failure::new(
@@ -77,16 +77,17 @@ impl RunTool {
         let gate = AgainstFlags { against: self.against, adaptive: false };
         let (against, plan) = gate.resolve(&mut suite, self.runs.is_some())?;
         let env = runlines_suite::environment(&suite.dir)?;
-        let cast = Arc::new(Cast::new(suite.into(), env, None).await?);
+        let prepared = Arc::new(PreparedSuite::new(suite.into(), env, None).await?);
         let header = Header { against, ..Header::new(Origin::Live) };
-        let mut run = Run::create(&cast, &header, &plan, &mut std::iter::empty())?;
+        let mut run = Run::create(&prepared, &header, &plan, &mut std::iter::empty())?;
         remember_run(&run.stored().dir);
 
         let control = Control::default();
         // The files are only views, and the tools read the journal.
-        let _ =
-            job.heeding(&control, play_with_files(&mut run, &cast, Arc::new(()), &control)).await;
-        cast.dismiss().await;
+        let _ = job
+            .heeding(&control, play_with_files(&mut run, &prepared, Arc::new(()), &control))
+            .await;
+        prepared.dismiss().await;
         let closed = || Ok::<_, Failure>(Report::of(run.close()?)?);
         let mut report = closed().inspect_err(|_| left.forfeit())?;
         let budget = left.pay(report.totals.spend.total());

@@ -1,9 +1,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::allowance::Allowance;
 use super::experiments::{BlameTool, ShrinkTool};
 use super::job::Job;
-use super::purse::Purse;
 use super::reading::{Failures, Transcript};
 use super::running::{RunTool, Validate};
 use crate::cli::shared::Failure;
@@ -16,17 +16,22 @@ pub(super) fn listed() -> Value {
 }
 
 /// `None` if there is no such tool.
-pub(super) async fn call(name: &str, given: &Value, purse: &Purse, job: &Job) -> Option<Answer> {
+pub(super) async fn call(
+    name: &str,
+    given: &Value,
+    allowance: &Allowance,
+    job: &Job,
+) -> Option<Answer> {
     let none = json!({});
     let given = if given.is_null() { &none } else { given };
     let called = async {
         Ok(Some(match name {
             "validate" => Validate::deserialize(given)?.call()?,
-            "run" => RunTool::deserialize(given)?.call(purse, job).await?,
+            "run" => RunTool::deserialize(given)?.call(allowance, job).await?,
             "failures" => Failures::deserialize(given)?.call()?,
             "transcript" => Transcript::deserialize(given)?.call()?,
-            "blame" => BlameTool::deserialize(given)?.call(purse, job).await?,
-            "shrink" => ShrinkTool::deserialize(given)?.call(purse, job).await?,
+            "blame" => BlameTool::deserialize(given)?.call(allowance, job).await?,
+            "shrink" => ShrinkTool::deserialize(given)?.call(allowance, job).await?,
             _ => return Ok(None),
         }))
     };

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use runlines_report::Exit;
 use runlines_report::formats::{ExportFormat, write_export};
 
-use crate::cli::shared::{Done, open_run, say, write_to};
+use crate::cli::shared::{Done, open_run, print_data, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -41,7 +41,7 @@ impl Args {
         let file = self.out.unwrap_or_else(|| Path::new("conversations").with_extension(ending));
         write_to(Some(&file), |out| write_export(&run, format, out))?;
         if file != Path::new("-") {
-            say(file.display());
+            print_data(file.display());
         }
         Ok(Exit::Holds)
     }

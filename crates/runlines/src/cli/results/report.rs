@@ -6,7 +6,7 @@ use runlines_report::html::ResultsFile;
 use runlines_report::{Exit, Report, SinceLast};
 
 use crate::cli::fixing::report_sessions;
-use crate::cli::shared::{Done, Failure, Format, open_run, tell, write_to};
+use crate::cli::shared::{Done, Failure, Format, open_run, print_note, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -74,7 +74,7 @@ impl Args {
         let file = self.output.as_deref().unwrap_or(Path::new("agentci-report.html"));
         write_to(Some(file), |out| read.write_html(out))?;
         if self.output.is_none() {
-            tell(format_args!("Wrote {}.", file.display()));
+            print_note(format_args!("Wrote {}.", file.display()));
         }
         Ok(Exit::Holds)
     }

@@ -7,7 +7,7 @@ use runlines_report::words::near;
 use runlines_web::{Hub, NoteFolder, Server, USUAL_PORT, given_token};
 
 use crate::cli::agent::{AgentOptions, working_folder};
-use crate::cli::shared::{Done, Failure, Signals, find_run, say, tell, warn};
+use crate::cli::shared::{Done, Failure, Signals, find_run, print_data, print_note, warn};
 
 #[derive(clap::Args)]
 // Here `-p` is the port, as in PyHarness.
@@ -50,23 +50,23 @@ impl Args {
                 "other machines can connect, unencrypted; whoever has the token can run code as you",
             );
         }
-        tell(format_args!(
+        print_note(format_args!(
             "Serving {} and the agent console. Ctrl-C stops it.",
             printable(&near(&runs).display().to_string())
         ));
         match given_token(&env) {
             Some((variable, _)) => {
-                tell(format_args!("The token is the one in {variable}."));
-                say(format_args!("http://{}/", note.address));
+                print_note(format_args!("The token is the one in {variable}."));
+                print_data(format_args!("http://{}/", note.address));
             }
-            None => say(format_args!("http://{}/?token={}", note.address, note.token)),
+            None => print_data(format_args!("http://{}/?token={}", note.address, note.token)),
         }
 
         let mut notices = harness.plugins().changes();
         let announce = async {
             loop {
                 if let Ok(notice) = notices.recv().await {
-                    tell(printable(&notice.to_string()));
+                    print_note(printable(&notice.to_string()));
                 }
             }
         };

@@ -6,7 +6,7 @@ use runlines_report::words::{cost, headline, near};
 use runlines_report::{Exit, Report};
 
 use crate::cli::improving::{latest_convergence, show_convergence};
-use crate::cli::shared::{Done, find_run, open_run, say, tell};
+use crate::cli::shared::{Done, find_run, open_run, print_data, print_note};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,7 +29,7 @@ impl Args {
                 return Self::show(run);
             }
             (_, Some(state)) => show_convergence(&state),
-            (None, None) => tell("There is no run or convergence from this folder yet."),
+            (None, None) => print_note("There is no run or convergence from this folder yet."),
         }
         Ok(Exit::Holds)
     }
@@ -37,7 +37,7 @@ impl Args {
     fn show(run: StoredRun) -> Done {
         let report = Report::of(run)?;
         let (run, totals) = (&report.run, &report.totals);
-        tell(format_args!("{} in {}", printable(&run.suite.name), near(&run.dir).display()));
+        print_note(format_args!("{} in {}", printable(&run.suite.name), near(&run.dir).display()));
         // agent-convo's words: `failed` is a conversation that ended in an error.
         let states = [
             ("completed", totals.trials(|case| case.tally.trials())),
@@ -51,7 +51,7 @@ impl Args {
         states
             .iter()
             .filter(|(_, count)| *count > 0)
-            .for_each(|(state, count)| say(format_args!("{state}: {count}")));
+            .for_each(|(state, count)| print_data(format_args!("{state}: {count}")));
         let spend = Some(totals.spend.total()).filter(|spend| spend.calls > 0);
         let spend =
             spend.map(|spend| format!("{}, cost {}", counted(spend.calls, "call"), cost(&spend)));
@@ -59,7 +59,7 @@ impl Args {
             .into_iter()
             .chain(spend)
             .chain(report.caveats())
-            .for_each(|line| tell(printable(&line)));
+            .for_each(|line| print_note(printable(&line)));
         Ok(Exit::Holds)
     }
 }

@@ -6,7 +6,7 @@ use runlines_engine::run::{Shards, StoredRun, runs_in};
 use runlines_report::words::near;
 use runlines_report::{Report, SinceLast};
 
-use crate::cli::shared::{Done, Failure, Output, find_run, remember_run, tell, warn};
+use crate::cli::shared::{Done, Failure, Output, find_run, print_note, remember_run, warn};
 use crate::cli::verdicts::baseline_for;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ impl Args {
         let run = shards.merge(suite, against.transpose()?)?.close()?;
         remember_run(&run.dir);
         let count = counted(shards.runs().count(), "shard");
-        tell(format_args!("Merged {count} in {}", near(&run.dir).display()));
+        print_note(format_args!("Merged {count} in {}", near(&run.dir).display()));
         for run in shards.runs() {
             if let Some((shard, stop)) = run.plan.shard().zip(run.stop.as_ref()) {
                 warn(format_args!("shard {shard} stopped early: {stop}"));

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use runlines_core::suite::{RunSettings, Suite, Target};
 use runlines_engine::run::{Run, RunError, changed_cases};
-use runlines_engine::{Cast, secrets_of, without_secrets};
+use runlines_engine::{PreparedSuite, secrets_of, without_secrets};
 use runlines_suite::LoadOptions;
 
 use super::cluster::ClusterFlags;
@@ -53,14 +53,14 @@ impl Args {
         let env = runlines_suite::environment(&suite.dir)?;
         let (away, replay) = (run.stored().away.as_ref(), run.stored().replay()?);
         let away = away.filter(|_| !self.local);
-        let cast = match self.cluster.cast(&suite, &env, away, replay.is_some()).await? {
-            Some(cast) => cast,
-            None => Cast::new(suite.into(), env, replay).await?,
+        let prepared = match self.cluster.prepared(&suite, &env, away, replay.is_some()).await? {
+            Some(prepared) => prepared,
+            None => PreparedSuite::new(suite.into(), env, replay).await?,
         };
         if self.local {
             run.note_away(None)?;
         }
-        perform(run, cast, &self.output).await
+        perform(run, prepared, &self.output).await
     }
 }
 

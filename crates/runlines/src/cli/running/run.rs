@@ -6,7 +6,7 @@ use runlines_core::stats::FlipSource;
 use runlines_core::suite::{Suite, Target};
 use runlines_core::text::{counted, printable};
 use runlines_engine::run::{Header, Origin, Plan, Run, Shard};
-use runlines_engine::{Cast, Replay, models_of};
+use runlines_engine::{PreparedSuite, Replay, models_of};
 use runlines_report::Exit;
 use runlines_report::words::near;
 use runlines_suite::LoadOptions;
@@ -19,7 +19,8 @@ use crate::cli::agent::eval::{shipped_suite, write_reports};
 use crate::cli::baselines::Choice;
 use crate::cli::improving::{check_evolution, evolve_tester};
 use crate::cli::shared::{
-    Done, Failure, Output, Pace, confirm, find_suite, open_run, perform, positive, share, tell,
+    Done, Failure, Output, Pace, confirm, find_suite, open_run, perform, positive, print_note,
+    share,
 };
 use crate::cli::verdicts::AgainstFlags;
 
@@ -156,23 +157,27 @@ impl Args {
         let replayed = self.replay.as_deref().map(open_run).transpose()?;
         let origin = replayed.as_ref().map_or(Origin::Live, |run| Origin::Replay(run.dir.clone()));
         let plan = share.unwrap_or(plan);
-        let cast = match self.cluster.cast(&suite, &env, None, replayed.is_some()).await? {
-            Some(cast) => cast,
-            None => Cast::new(suite.into(), env, replayed.map(Replay::new)).await?,
+        let prepared = match self.cluster.prepared(&suite, &env, None, replayed.is_some()).await? {
+            Some(prepared) => prepared,
+            None => PreparedSuite::new(suite.into(), env, replayed.map(Replay::new)).await?,
         };
-        self.confirm_size(cast.suite(), &most)?;
+        self.confirm_size(prepared.suite(), &most)?;
         let header = Header { against, ..Header::new(origin) };
-        let run = Run::create(&cast, &header, &plan, &mut std::iter::empty())?;
-        let (name, trials) = (printable(&cast.suite().name), plan.trial_count(&cast.suite().cases));
-        tell(format_args!(
+        let run = Run::create(&prepared, &header, &plan, &mut std::iter::empty())?;
+        let (name, trials) =
+            (printable(&prepared.suite().name), plan.trial_count(&prepared.suite().cases));
+        print_note(format_args!(
             "Running {name}: {} in {}",
             counted(trials, "trial"),
             near(&run.stored().dir).display()
         ));
         let dir = run.stored().dir.clone();
-        let exit = perform(run, cast, &self.output).await?;
+        let exit = perform(run, prepared, &self.output).await?;
         if exit == Exit::AgentFailed {
-            tell(format_args!("To see the causes: runlines diagnose {}", near(&dir).display()));
+            print_note(format_args!(
+                "To see the causes: runlines diagnose {}",
+                near(&dir).display()
+            ));
         }
         if self.writes_eval_report && exit != Exit::Interrupted {
             write_reports(&dir).map_err(|failure| failure.exiting(Exit::Incomplete))?;
@@ -245,7 +250,7 @@ impl Args {
 }
 
 fn sample_suite() -> Result<Suite, Failure> {
-    tell(
+    print_note(
         "There is no suite here, so this is a built-in sample. `runlines init` writes one of your own.",
     );
     let suite =

@@ -5,14 +5,14 @@ use std::io;
 use runlines_core::suite::Suite;
 use runlines_core::text::counted;
 use runlines_engine::Stop;
-use runlines_lab::{Experiment, Folder, LabError};
+use runlines_lab::{Experiment, ExperimentFolder, LabError};
 use runlines_report::Exit;
 use runlines_report::escape::write_json;
 use runlines_report::words::cost;
 use serde::Serialize;
 
 use super::perform::heed_signals;
-use super::{Failure, confirm, tell, warn, write_to};
+use super::{Failure, confirm, print_note, warn, write_to};
 
 const CALLS_WORTH_ASKING: u64 = 200;
 
@@ -28,7 +28,9 @@ impl Layout {
     pub(crate) fn show<T: Serialize>(self, result: &T, describe: fn(&T)) -> io::Result<()> {
         match self {
             Self::Console => describe(result),
-            Self::Json => write_to(None, |out| write_json(out, &Folder::document(result)))?,
+            Self::Json => {
+                write_to(None, |out| write_json(out, &ExperimentFolder::document(result)))?
+            }
         }
         Ok(())
     }
@@ -37,7 +39,7 @@ impl Layout {
 /// States the most that `what` can take, and asks if that is much and there is no budget.
 pub(crate) fn state_cost(what: &str, calls: u64, suite: &Suite, yes: bool) -> Result<(), Failure> {
     let calls = suite.run.max_calls.map_or(calls, |most| calls.min(most));
-    tell(format_args!("{what}: at most {}.", counted(calls, "call")));
+    print_note(format_args!("{what}: at most {}.", counted(calls, "call")));
     let has_budget = suite.run.max_calls.is_some() || suite.run.max_cost_usd.is_some();
     if !yes && !has_budget && calls > CALLS_WORTH_ASKING && confirm("Go on?") == Some(false) {
         return Err(Failure::new("nothing was run").exiting(Exit::Interrupted));
@@ -52,13 +54,17 @@ pub(crate) async fn conduct<T>(
 ) -> Result<T, Failure> {
     let done = tokio::select! {
         biased;
-        () = heed_signals(lab.control(), |line| tell(line)) => Err(LabError::Stopped(Stop::Interrupted)),
+        () = heed_signals(lab.control(), |line| print_note(line)) => Err(LabError::Stopped(Stop::Interrupted)),
         done = work => done,
     };
     let spent = lab.spent();
-    tell(format_args!("Made {}; cost {}.", counted(spent.calls, "new model call"), cost(&spent)));
+    print_note(format_args!(
+        "Made {}; cost {}.",
+        counted(spent.calls, "new model call"),
+        cost(&spent)
+    ));
     match lab.control().stop() {
-        None => lab.cast().dismiss().await,
+        None => lab.prepared().dismiss().await,
         Some(stop) if done.is_ok() => {
             warn(format_args!("stopped early: {stop}\nThe same command goes on from here."));
         }

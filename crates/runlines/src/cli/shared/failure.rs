@@ -29,7 +29,7 @@ impl Failure {
 
     pub(crate) fn report(self) -> Exit {
         let message = self.message.strip_prefix("error: ").unwrap_or(&self.message);
-        super::tell(format_args!("{RED}error:{RED:#} {}", printable(message.trim_end())));
+        super::print_note(format_args!("{RED}error:{RED:#} {}", printable(message.trim_end())));
         self.exit
     }
 }

@@ -21,4 +21,4 @@ pub(crate) use pace::{Pace, positive, share};
 #[cfg(feature = "cluster")]
 pub(crate) use perform::heed_signals;
 pub(crate) use perform::{Signals, perform, play};
-pub(crate) use terminal::{confirm, say, tell, tell_backup, warn};
+pub(crate) use terminal::{confirm, print_backup, print_data, print_note, warn};

@@ -139,7 +139,7 @@ impl Output {
             Format::Html.write(report, Some(file))?;
         }
         if self.format() == Format::Console || self.output.is_some() {
-            super::say(report.run.dir.display());
+            super::print_data(report.run.dir.display());
         }
         Ok(())
     }

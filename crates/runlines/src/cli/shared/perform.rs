@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use runlines_engine::run::{Run, Totals};
-use runlines_engine::{Cast, Control, Stop};
+use runlines_engine::{Control, PreparedSuite, Stop};
 use runlines_report::files::play_with_files;
 use runlines_report::{Exit, Report, SinceLast};
 
@@ -12,17 +12,17 @@ use super::progress::Progress;
 use super::{Done, Failure, Output, remember_run, warn};
 
 /// Plays `run` to its end, shows the result, and gives its exit code.
-pub(crate) async fn perform(mut run: Run, cast: Cast, output: &Output) -> Done {
-    let cast = Arc::new(cast);
+pub(crate) async fn perform(mut run: Run, prepared: PreparedSuite, output: &Output) -> Done {
+    let prepared = Arc::new(prepared);
     // From here on something may have been spent, so a failure is no longer bad usage.
     let shown = async {
         let events = LiveEvents::if_chosen(output, run.stored())?;
-        let stop = play_heard(&mut run, &cast, output.verbose, events.as_ref()).await?;
-        if stop.is_none() && !cast.suite().run.flaky_sources.is_empty() {
-            crate::cli::audits::blame_flips(&mut run, &cast).await?;
+        let stop = play_heard(&mut run, &prepared, output.verbose, events.as_ref()).await?;
+        if stop.is_none() && !prepared.suite().run.flaky_sources.is_empty() {
+            crate::cli::audits::blame_flips(&mut run, &prepared).await?;
         }
         if stop.is_none() {
-            cast.dismiss().await;
+            prepared.dismiss().await;
         }
         let mut report = Report::of(run.close()?)?;
         report.since_last = SinceLast::of(&report).filter(|_| stop.is_none());
@@ -39,15 +39,15 @@ pub(crate) async fn perform(mut run: Run, cast: Cast, output: &Output) -> Done {
 /// Plays what `run` still has to play, with progress shown and Ctrl-C heeded.
 pub(crate) async fn play(
     run: &mut Run,
-    cast: &Arc<Cast>,
+    prepared: &Arc<PreparedSuite>,
     verbose: bool,
 ) -> Result<Option<Stop>, Failure> {
-    play_heard(run, cast, verbose, None).await
+    play_heard(run, prepared, verbose, None).await
 }
 
 async fn play_heard(
     run: &mut Run,
-    cast: &Arc<Cast>,
+    prepared: &Arc<PreparedSuite>,
     verbose: bool,
     events: Option<&LiveEvents>,
 ) -> Result<Option<Stop>, Failure> {
@@ -60,9 +60,9 @@ async fn play_heard(
     let listener = LiveEvents::beside(events, progress.clone(), &control);
     let files = tokio::select! {
         biased;
-        () = heed_signals(&control, |line| progress.tell(line)) => Ok(()),
+        () = heed_signals(&control, |line| progress.print_note(line)) => Ok(()),
         () = progress.show() => Ok(()),
-        files = play_with_files(run, cast, listener, &control) => files,
+        files = play_with_files(run, prepared, listener, &control) => files,
     };
     progress.clear();
     if let Err(error) = files {
@@ -74,11 +74,11 @@ async fn play_heard(
 }
 
 /// Never returns: the run ends by itself once it is told to.
-pub(crate) async fn heed_signals(control: &Control, tell: impl Fn(&str)) {
+pub(crate) async fn heed_signals(control: &Control, print_note: impl Fn(&str)) {
     if let Ok(mut signals) = Signals::new() {
         signals.next().await;
         control.drain(Stop::Interrupted);
-        tell("Finishing the calls in flight. Press Ctrl-C again to stop now.");
+        print_note("Finishing the calls in flight. Press Ctrl-C again to stop now.");
         signals.next().await;
         control.abort(Stop::Interrupted);
     }

@@ -13,7 +13,7 @@ use runlines_engine::trial::{Trial, TrialRecord};
 use runlines_report::console::describe_entry;
 use runlines_report::words::cost;
 
-use super::tell;
+use super::print_note;
 
 const REDRAW: Duration = Duration::from_millis(100);
 const LOG_EVERY: Duration = Duration::from_secs(30);
@@ -64,7 +64,7 @@ impl Progress {
         loop {
             if self.bar.is_hidden() {
                 tokio::time::sleep(LOG_EVERY).await;
-                tell(self.line().1);
+                print_note(self.line().1);
             } else {
                 tokio::time::sleep(REDRAW).await;
                 let (done, line) = self.line();
@@ -74,8 +74,8 @@ impl Progress {
         }
     }
 
-    pub(super) fn tell(&self, line: impl std::fmt::Display) {
-        self.bar.suspend(|| tell(line));
+    pub(super) fn print_note(&self, line: impl std::fmt::Display) {
+        self.bar.suspend(|| print_note(line));
     }
 
     pub(super) fn clear(&self) {
@@ -116,7 +116,7 @@ impl Listener for Progress {
                 counts.retries += 1;
                 // Without a word, retries would look like a hang.
                 if counts.retries == 1 && !self.verbose {
-                    self.tell(format_args!(
+                    self.print_note(format_args!(
                         "Retrying a call of the {party}: {}",
                         printable(&excerpt(error, 200))
                     ));
@@ -130,7 +130,7 @@ impl Listener for Progress {
             _ => {}
         }
         if let Some(line) = self.verbose.then(|| describe_entry(trial, entry)).flatten() {
-            self.tell(line);
+            self.print_note(line);
         }
     }
 }

@@ -8,25 +8,25 @@ use runlines_report::console::YELLOW;
 use runlines_report::words::near;
 
 /// A line of data.
-pub(crate) fn say(line: impl Display) {
+pub(crate) fn print_data(line: impl Display) {
     let _ = writeln!(anstream::stdout(), "{line}");
 }
 
 /// A line for the person watching.
-pub(crate) fn tell(line: impl Display) {
+pub(crate) fn print_note(line: impl Display) {
     let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
-pub(crate) fn tell_backup(backup: Option<std::path::PathBuf>) {
+pub(crate) fn print_backup(backup: Option<std::path::PathBuf>) {
     if let Some(backup) = backup {
-        tell(format_args!("{} is the file as it was.", near(&backup).display()));
+        print_note(format_args!("{} is the file as it was.", near(&backup).display()));
     }
 }
 
 pub(crate) fn warn(message: impl Display) {
     let message = message.to_string();
     let message = message.strip_prefix("warning: ").unwrap_or(&message);
-    tell(format_args!("{YELLOW}warning:{YELLOW:#} {}", printable(message.trim_end())));
+    print_note(format_args!("{YELLOW}warning:{YELLOW:#} {}", printable(message.trim_end())));
 }
 
 /// Asks a yes-or-no question. Without a terminal nothing prompts, and the answer is `None`.

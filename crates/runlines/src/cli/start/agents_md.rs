@@ -6,7 +6,7 @@ use runlines_core::Template;
 use runlines_suite::user_file::UserFile;
 use serde_json::json;
 
-use crate::cli::shared::{Failure, say, tell};
+use crate::cli::shared::{Failure, print_data, print_note};
 
 const FILE: &str = "AGENTS.md";
 const HEADING: &str = "## Testing the agent with runlines";
@@ -17,11 +17,13 @@ pub(super) fn write(suite: &Path, asked: bool) -> Result<(), Failure> {
     let old = file.read()?.unwrap_or_default();
     let text = String::from_utf8_lossy(&old);
     if text.contains(HEADING) {
-        tell(format_args!("Kept {FILE}, which has a section on runlines"));
+        print_note(format_args!("Kept {FILE}, which has a section on runlines"));
         return Ok(());
     }
     if !old.is_empty() && !asked {
-        tell(format_args!("Kept {FILE}, which exists; --agents-md adds a section on runlines"));
+        print_note(format_args!(
+            "Kept {FILE}, which exists; --agents-md adds a section on runlines"
+        ));
         return Ok(());
     }
     if old.contains(&0) {
@@ -37,6 +39,6 @@ pub(super) fn write(suite: &Path, asked: bool) -> Result<(), Failure> {
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let added = format!("{gap}{}\n", section.trim_end()).replace('\n', line_end);
     file.write(&[&old, added.as_bytes()].concat())?;
-    say(FILE);
+    print_data(FILE);
     Ok(())
 }

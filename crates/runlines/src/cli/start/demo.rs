@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use runlines_core::Template;
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_engine::run::{Header, Origin, Plan, Run};
 use runlines_report::Exit;
 use runlines_suite::user_file;
 use serde_json::json;
 
-use crate::cli::shared::{Done, Output, load_suite, perform, tell};
+use crate::cli::shared::{Done, Output, load_suite, perform, print_note};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,15 +28,18 @@ impl Args {
         for (name, template) in files.iter().filter(|(name, _)| !self.dir.join(name).exists()) {
             user_file::write(&self.dir.join(name), render(template) + "\n")?;
         }
-        tell(render(include_str!("../../../templates/demo/before.txt")));
+        print_note(render(include_str!("../../../templates/demo/before.txt")));
 
         let suite = load_suite(Some(&self.dir.join("runlines.yaml")), &Default::default())?;
         let (plan, env) = (Plan::Even(suite.run.count), runlines_suite::environment(&suite.dir)?);
-        let cast = Cast::new(suite.into(), env, None).await?;
-        let run = Run::create(&cast, &Header::new(Origin::Live), &plan, &mut std::iter::empty())?;
-        match perform(run, cast, &Output::default()).await? {
-            Exit::AgentFailed => tell(render(include_str!("../../../templates/demo/found.txt"))),
-            Exit::Holds => tell(render(include_str!("../../../templates/demo/fixed.txt"))),
+        let prepared = PreparedSuite::new(suite.into(), env, None).await?;
+        let run =
+            Run::create(&prepared, &Header::new(Origin::Live), &plan, &mut std::iter::empty())?;
+        match perform(run, prepared, &Output::default()).await? {
+            Exit::AgentFailed => {
+                print_note(render(include_str!("../../../templates/demo/found.txt")))
+            }
+            Exit::Holds => print_note(render(include_str!("../../../templates/demo/fixed.txt"))),
             broken => return Ok(broken),
         }
         Ok(Exit::Holds)

@@ -7,7 +7,7 @@ use runlines_report::Exit;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::cli::shared::{Done, say};
+use crate::cli::shared::{Done, print_data};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -48,7 +48,7 @@ impl Args {
             let request: Value = serde_json::from_str(&line?)?;
             let reply = chat
                 .answer(&request["message"].as_str().unwrap_or_default().to_lowercase(), &policy);
-            say(json!({"reply": reply, "tool_calls": std::mem::take(&mut chat.tool_calls)}));
+            print_data(json!({"reply": reply, "tool_calls": std::mem::take(&mut chat.tool_calls)}));
         }
         Ok(Exit::Holds)
     }

@@ -5,13 +5,13 @@ use runlines_core::Message;
 use runlines_core::env::Env;
 use runlines_core::suite::{CommandLine, ModelSpec, Suite, Target};
 use runlines_core::text::{counted, printable};
-use runlines_engine::{Cast, models_of};
+use runlines_engine::{PreparedSuite, models_of};
 use runlines_llm::{Endpoints, Patience, Request};
 use runlines_report::Exit;
 use runlines_report::console::style_of;
 
 use super::validate;
-use crate::cli::shared::{Done, say};
+use crate::cli::shared::{Done, print_data};
 
 const LIVE_PATIENCE: Patience = Patience { timeout: Duration::from_secs(60), max_retries: 0 };
 /// The least output cap that every API accepts.
@@ -102,7 +102,7 @@ async fn check_target(suite: &Suite, env: &Env) -> Option<Health> {
         Target::Http(http) => format!("{} (not called)", http.url),
     };
     let alone = Suite { cases: Vec::new(), ..suite.clone() };
-    Some(match Cast::new(alone.into(), env.clone(), None).await {
+    Some(match PreparedSuite::new(alone.into(), env.clone(), None).await {
         Ok(_) => Health::Ok(sound),
         Err(error) => Health::Broken(error.message),
     })
@@ -116,6 +116,6 @@ fn show(subject: &str, health: Health) -> bool {
         Health::Broken(text) => ("FAIL", text),
     };
     let style = style_of(label);
-    say(format_args!("{style}{label:<4}{style:#}  {subject}: {}", printable(&text)));
+    print_data(format_args!("{style}{label:<4}{style:#}  {subject}: {}", printable(&text)));
     label != "FAIL"
 }

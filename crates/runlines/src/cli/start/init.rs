@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::agents_md;
 use crate::cli::audits::Generate;
-use crate::cli::shared::{Done, Failure, say, tell, tell_backup};
+use crate::cli::shared::{Done, Failure, print_backup, print_data, print_note};
 
 const STARTER_SUITE: &str = "examples/tester_vs_target.yaml";
 const STARTER: [(&str, &str); 3] = [
@@ -74,7 +74,7 @@ impl Args {
             agents_md::write(&suite, self.agents_md)?;
         }
         let mock = if for_queries && self.runner.is_none() { " --mock" } else { "" };
-        tell(format_args!("Next: runlines run {}{mock}", suite.display()));
+        print_note(format_args!("Next: runlines run {}{mock}", suite.display()));
         Ok(Exit::Holds)
     }
 
@@ -102,11 +102,14 @@ impl Args {
     fn write(&self, file: &Path, text: &str) -> Result<bool, Failure> {
         let locked = UserFile::lock(file)?;
         if file.exists() && !self.force {
-            tell(format_args!("Kept {}, which exists; --force writes over it", file.display()));
+            print_note(format_args!(
+                "Kept {}, which exists; --force writes over it",
+                file.display()
+            ));
             return Ok(false);
         }
-        tell_backup(locked.write_with_backup(format!("{}\n", text.trim_end()).as_bytes())?);
-        say(file.display());
+        print_backup(locked.write_with_backup(format!("{}\n", text.trim_end()).as_bytes())?);
+        print_data(file.display());
         Ok(true)
     }
 }

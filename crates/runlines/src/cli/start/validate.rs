@@ -4,7 +4,7 @@ use runlines_core::text::counted;
 use runlines_report::Exit;
 use runlines_report::words::near;
 
-use crate::cli::shared::{Done, load_suite, say};
+use crate::cli::shared::{Done, load_suite, print_data};
 
 /// The suite of a command that takes it as an argument or as a flag.
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ impl Args {
     pub(crate) fn run(self) -> Done {
         let suite = self.load()?;
         let file = suite.file.unwrap_or_default();
-        say(format_args!(
+        print_data(format_args!(
             "Valid: {} has {}",
             near(&file).display(),
             counted(suite.cases.len(), "case")

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use runlines_core::suite::{RunSettings, Suite};
 use runlines_core::text::counted;
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_engine::journal::JournalError;
 use runlines_engine::run::{Header, Origin, Plan, Run, imported_history};
 use runlines_import::{Counts, Task, Tasks, read_each};
@@ -14,7 +14,7 @@ use runlines_suite::user_file::UserFile;
 
 use super::draft::draft;
 use super::privacy::{Privacy, PrivacyFlags};
-use crate::cli::shared::{Done, Failure, play, say, tell, warn};
+use crate::cli::shared::{Done, Failure, play, print_data, print_note, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -48,10 +48,10 @@ impl Args {
         runlines_report::html::Front::keep_for(&report);
 
         let cases = counted(report.totals.cases.len(), "case");
-        tell(format_args!("Imported {} of {cases}.", counted(total, "conversation")));
-        privacy.tell_replaced();
+        print_note(format_args!("Imported {} of {cases}.", counted(total, "conversation")));
+        privacy.print_replaced();
         if judged > 0 {
-            headline(&report).iter().for_each(tell);
+            headline(&report).iter().for_each(print_note);
         }
         let dir = near(&report.run.dir).display();
         if let Some(why) = why_unread {
@@ -61,11 +61,11 @@ impl Args {
             warn(format_args!("{broken} cannot be judged; `runlines report {dir}` says why"));
         }
         if let unjudged @ 1.. = total - judged - broken {
-            tell(format_args!(
+            print_note(format_args!(
                 "{unjudged} came without a verdict. To judge by your checks: runlines regrade {dir} --config FILE"
             ));
         }
-        say(report.run.dir.display());
+        print_data(report.run.dir.display());
         Ok(Exit::Holds)
     }
 
@@ -113,22 +113,22 @@ impl Args {
 
     async fn store(&self, suite: Suite, tasks: Tasks) -> Result<Report, Failure> {
         let env = runlines_suite::environment(&suite.dir)?;
-        let cast = Arc::new(Cast::new(suite.into(), env, None).await?);
+        let prepared = Arc::new(PreparedSuite::new(suite.into(), env, None).await?);
         let plan = Plan::ByCase(tasks.iter().map(Task::repeats).collect());
         let mut histories = tasks.iter().enumerate().flat_map(|(place, task)| {
-            let trials = plan.trials_of(&cast.suite().cases, place).zip(task.conversations());
+            let trials = plan.trials_of(&prepared.suite().cases, place).zip(task.conversations());
             trials.map(|(trial, conversation)| {
                 let conversation = conversation.map_err(|error| JournalError(error.to_string()))?;
                 Ok((trial.id, imported_history(conversation)))
             })
         });
         let header = Header::new(Origin::Import(self.files.clone()));
-        let mut run = Run::create(&cast, &header, &plan, &mut histories)?;
+        let mut run = Run::create(&prepared, &header, &plan, &mut histories)?;
         // The spool's space is free again before the conversations' files are written.
         drop(histories);
         drop(tasks);
         // Nothing is left to play, so this only writes each conversation's files.
-        play(&mut run, &cast, false).await?;
+        play(&mut run, &prepared, false).await?;
         Ok(Report::of(run.close()?)?)
     }
 }
@@ -144,6 +144,6 @@ fn write_draft(file: &Path, name: &str, tasks: &Tasks) -> Result<(), Failure> {
         return Err(Failure::new("no suite can be drafted, since no user's message was recorded"));
     }
     locked.write(text.as_bytes())?;
-    tell(format_args!("Drafted {} in {}.", counted(cases, "case"), file.display()));
+    print_note(format_args!("Drafted {} in {}.", counted(cases, "case"), file.display()));
     Ok(())
 }

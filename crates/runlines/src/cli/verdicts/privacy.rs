@@ -6,7 +6,7 @@ use regex::Regex;
 use runlines_core::env::Secrets;
 use runlines_import::{Conversation, PersonalData, PersonalRules, project_key};
 
-use crate::cli::shared::{Failure, tell};
+use crate::cli::shared::{Failure, print_note};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Personal data")]
@@ -41,9 +41,9 @@ impl Privacy {
         self.personal.as_mut().map_or(Ok(()), |personal| personal.replace(conversation))
     }
 
-    pub(super) fn tell_replaced(&self) {
+    pub(super) fn print_replaced(&self) {
         if let Some(replaced) = self.personal.as_ref().and_then(PersonalData::summary) {
-            tell(format_args!(
+            print_note(format_args!(
                 "Replaced {replaced} with made-up values. Names and street addresses are found only by --personal-field."
             ));
         }

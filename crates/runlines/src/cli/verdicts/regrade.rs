@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use runlines_core::suite::{Case, Rating, Suite, Target};
 use runlines_core::text::counted;
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun, is_imported, regraded_history};
 use runlines_report::words::{near, some_of};
 use runlines_suite::{DEFAULTS_CASE, LoadOptions};
 
 use crate::cli::baselines::Choice;
-use crate::cli::shared::{Done, Failure, Output, Pace, load_suite, open_run, perform, tell, warn};
+use crate::cli::shared::{
+    Done, Failure, Output, Pace, load_suite, open_run, perform, print_note, warn,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,8 +42,8 @@ impl Args {
         let source = open_run(&self.run)?;
         let (suite, places) = self.suite(&source)?;
         let env = runlines_suite::environment(&suite.dir)?;
-        let cast = Cast::new(suite.into(), env, None).await?;
-        let cases = &cast.suite().cases;
+        let prepared = PreparedSuite::new(suite.into(), env, None).await?;
+        let cases = &prepared.suite().cases;
         let repeats = |place: &usize| source.plan.repeats_of(*place).min(source.rated_repeats());
         let plan = Plan::ByCase(places.iter().map(repeats).collect());
         let pairs = places.iter().enumerate().flat_map(|(place, stored)| {
@@ -53,11 +55,11 @@ impl Args {
             Ok((trial.id, regraded_history(source.record(stored.id)?, &trial.case, played)))
         });
         let header = Header::new(Origin::Regrade(source.dir.clone()));
-        let run = Run::create(&cast, &header, &plan, &mut histories)?;
+        let run = Run::create(&prepared, &header, &plan, &mut histories)?;
         drop(histories);
         let count = counted(plan.trial_count(cases), "conversation");
-        tell(format_args!("Regrading {count} in {}", near(&run.stored().dir).display()));
-        perform(run, cast, &self.output).await
+        print_note(format_args!("Regrading {count} in {}", near(&run.stored().dir).display()));
+        perform(run, prepared, &self.output).await
     }
 
     /// The suite with only what judging needs, and where each of its cases is in `source`.

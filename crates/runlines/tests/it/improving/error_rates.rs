@@ -7,17 +7,17 @@ use runlines_core::Outcome;
 use runlines_core::suite::CaseId;
 use runlines_lab::LabError;
 use runlines_lab::converge::{
-    Convergence, Fix, MoreTurns, Order, Remedy, Setup, Status, Talk, Venue, WorkingSet,
+    ConvergeBackend, Convergence, Fix, MoreTurns, Order, Remedy, Setup, Status, Talk, WorkingSet,
 };
 use runlines_lab::improve::{
-    Candidate, Effort, Example, Measure, Proposal, Search, Side, Split, Wording, Workshop,
+    Candidate, Effort, Example, ImproveBackend, Measure, Proposal, Search, Side, Split, Wording,
 };
 
 const ROUNDS: u64 = 2_000;
 const MARK: char = '+';
 
 #[derive(Clone, Copy, Debug)]
-struct World {
+struct TrialWorkspace {
     /// As many are for training.
     sealed: usize,
     /// Each case's true rate is drawn from this range.
@@ -27,10 +27,10 @@ struct World {
     effect: [f64; 2],
 }
 
-const IDLE: World = World { sealed: 40, rates: [0.5, 0.5], effect: [0.0, 0.0] };
-const IDLE_AND_SMALL: World = World { sealed: 10, rates: [0.3, 0.9], ..IDLE };
-const RISE: World = World { effect: [0.2, 0.2], ..IDLE };
-const OVERFIT: World = World { effect: [0.3, -0.1], ..IDLE };
+const IDLE: TrialWorkspace = TrialWorkspace { sealed: 40, rates: [0.5, 0.5], effect: [0.0, 0.0] };
+const IDLE_AND_SMALL: TrialWorkspace = TrialWorkspace { sealed: 10, rates: [0.3, 0.9], ..IDLE };
+const RISE: TrialWorkspace = TrialWorkspace { effect: [0.2, 0.2], ..IDLE };
+const OVERFIT: TrialWorkspace = TrialWorkspace { effect: [0.3, -0.1], ..IDLE };
 
 struct Agent {
     effect: [f64; 2],
@@ -45,7 +45,11 @@ struct Agent {
 struct Toss(bool);
 
 impl Agent {
-    fn of(World { sealed, rates: [low, high], effect }: World, training: usize, seed: u64) -> Self {
+    fn of(
+        TrialWorkspace { sealed, rates: [low, high], effect }: TrialWorkspace,
+        training: usize,
+        seed: u64,
+    ) -> Self {
         let (mut random, all) = (Rng::with_seed(seed), sealed + training);
         Self {
             effect,
@@ -69,7 +73,7 @@ impl Agent {
     }
 }
 
-impl Workshop for Agent {
+impl ImproveBackend for Agent {
     async fn measure(&self, of: &Wording, side: Side, _: &str) -> Result<Measure, LabError> {
         let (cases, trials) = match side {
             Side::Training => (&self.split.training, Effort::default().training_trials()),
@@ -105,7 +109,7 @@ impl Talk for Toss {
     }
 }
 
-impl Venue for Agent {
+impl ConvergeBackend for Agent {
     type Talk = Toss;
 
     fn case_count(&self) -> usize {
@@ -138,7 +142,7 @@ impl Venue for Agent {
 
 /// The shares of rounds in which `improve`, `converge --fix` and `converge` claim a gain.
 #[expect(clippy::print_stdout, reason = "the docs quote these lines")]
-async fn claims(world: World, rounds: u64) -> [f64; 3] {
+async fn claims(world: TrialWorkspace, rounds: u64) -> [f64; 3] {
     let mut claims = [0_u32; 3];
     for seed in 0..rounds {
         let agent = Agent::of(world, world.sealed, seed);

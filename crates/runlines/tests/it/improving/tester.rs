@@ -33,7 +33,7 @@ personas:
 }
 
 /// The agent fails when it is asked about refunds, which the tester does once it is told to.
-fn cast(seen: &Seen, is_in_persona: bool, is_steady: bool) -> Answer {
+fn prepared(seen: &Seen, is_in_persona: bool, is_steady: bool) -> Answer {
     match seen.model.as_str() {
         "tester" if seen.system().contains(PROBE) => Answer::text("A refund?"),
         "tester" => Answer::text("Thanks."),
@@ -55,7 +55,7 @@ fn only_folder(project: &Project, parent: &str) -> PathBuf {
 
 #[test]
 fn a_tester_that_finds_more_is_written_in_agent_convos_files() {
-    let (project, _server) = Project::served(&suite(""), |seen| cast(seen, true, true));
+    let (project, _server) = Project::served(&suite(""), |seen| prepared(seen, true, true));
     project.run("run").exits(0);
     let ran = project.run("improve --agent tester --run latest").exits(0);
     let ran = ran.tells("Distinct failures: 0 in 30 calls before, 2 in 30 calls after");
@@ -74,7 +74,7 @@ fn a_tester_that_finds_more_is_written_in_agent_convos_files() {
 
 #[test]
 fn failures_out_of_persona_do_not_count() {
-    let (project, _server) = Project::served(&suite(""), |seen| cast(seen, false, true));
+    let (project, _server) = Project::served(&suite(""), |seen| prepared(seen, false, true));
     project.run("improve --agent tester --apply").exits(0).tells("No improvement shown");
     let suggested = only_folder(&project, "improvements").join("suggested-agent.yaml");
     assert!(project.read(suggested).starts_with("# No improvement shown"));
@@ -87,7 +87,7 @@ fn failures_that_do_not_come_again_do_not_count() {
     let last_model = std::sync::Mutex::new(String::new());
     let (project, _server) = Project::served(&suite(""), move |seen| {
         let before = std::mem::replace(&mut *last_model.lock().unwrap(), seen.model.clone());
-        cast(seen, true, before == "tester")
+        prepared(seen, true, before == "tester")
     });
     project.run("improve --agent tester -w 1").exits(0).tells("no edit beat the original");
 }
@@ -106,7 +106,7 @@ fn the_starter_gets_its_files_with_no_key() {
 
 #[test]
 fn evolution_needs_its_section_and_works_without_harnessctl() {
-    let (project, server) = Project::served(&suite(""), |seen| cast(seen, true, true));
+    let (project, server) = Project::served(&suite(""), |seen| prepared(seen, true, true));
     project.run("run --evolve-tester-agent").exits(2).tells("`tester-evolution` section");
     assert!(server.requests().is_empty());
 
@@ -130,7 +130,7 @@ fn harnessctl_is_called_as_agent_convo_calls_it() {
     use std::os::unix::fs::PermissionsExt;
 
     let section = "tester-evolution: {agent: codex, name: job, stream: true, budget: 2}";
-    let (project, _server) = Project::served(&suite(section), |seen| cast(seen, true, true));
+    let (project, _server) = Project::served(&suite(section), |seen| prepared(seen, true, true));
     let script = "#!/bin/sh\nprintf '%s\\n' \"$@\" > words\necho \"edited $MY_KEY\"\nexit $CODE\n";
     project.write("bin/harnessctl", script);
     let runnable = std::fs::Permissions::from_mode(0o755);

@@ -9,7 +9,7 @@ use runlines_engine::run::StoredRun;
 use runlines_report::escape::{markdown_line, write_json};
 
 use super::document::{Document, TaskResult};
-use crate::cli::shared::{Failure, tell, warn, write_to};
+use crate::cli::shared::{Failure, print_note, warn, write_to};
 
 const FOLDER: &str = "eval_reports";
 
@@ -31,9 +31,9 @@ pub(crate) fn write_reports(run_dir: &Path) -> Result<(), Failure> {
         write_markdown(&document, comparison.as_ref(), out)
     })?;
     if let Some((title, changes)) = comparison {
-        tell(printable(&format!("{title}:\n  {}", changes.join("\n  "))));
+        print_note(printable(&format!("{title}:\n  {}", changes.join("\n  "))));
     }
-    tell(format_args!("Eval report: {} and .json", file.with_extension("md").display()));
+    print_note(format_args!("Eval report: {} and .json", file.with_extension("md").display()));
     Ok(())
 }
 

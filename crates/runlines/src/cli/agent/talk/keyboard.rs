@@ -10,7 +10,7 @@ use rustyline::{Config, DefaultEditor, ExternalPrinter};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
-use crate::cli::shared::{Failure, tell};
+use crate::cli::shared::{Failure, print_note};
 
 /// Reads the user's lines between turns, with editing and history.
 pub(crate) struct Editor(Arc<Mutex<DefaultEditor>>);
@@ -33,7 +33,7 @@ impl Editor {
                 };
                 match &mut printer {
                     Some(printer) => drop(printer.print(line + "\n")),
-                    None => tell(line),
+                    None => print_note(line),
                 }
             }
         });

@@ -11,7 +11,7 @@ use runlines_harness::{ChatEvent, Happening, TurnReport, TurnStatus};
 use runlines_report::console::{BOLD, DIM};
 use serde_json::Value;
 
-use crate::cli::shared::{Failure, say, tell, warn};
+use crate::cli::shared::{Failure, print_data, print_note, warn};
 
 const SHOWN_CHARS: usize = 100;
 
@@ -37,7 +37,7 @@ impl Screen {
     pub(super) fn show(&mut self, event: &ChatEvent) {
         let is_last = matches!(event.what, Happening::TurnEnded(_));
         if self.style == Style::Events || (self.style == Style::LastEvent && is_last) {
-            say(serde_json::to_string(event).unwrap_or_default());
+            print_data(serde_json::to_string(event).unwrap_or_default());
         }
         let piece = match &event.what {
             Happening::Text { text } if self.style == Style::Streamed => self.text.push(text),
@@ -47,14 +47,14 @@ impl Screen {
         let _ = out.write_all(piece.as_bytes()).and_then(|()| out.flush());
         match &event.what {
             Happening::ApprovalRequested { tool, arguments, .. } => ask(tool, arguments),
-            Happening::ApprovalSettled { approval: Approval::No, .. } => tell(""),
+            Happening::ApprovalSettled { approval: Approval::No, .. } => print_note(""),
             Happening::Retrying { error, .. } => warn(format_args!("trying again: {error}")),
             Happening::TurnEnded(report) => self.conclude(report),
             _ if self.style == Style::Events => {}
             _ if event.subagent.is_some() && !self.verbose => {}
             other => self.describe(other).into_iter().for_each(|line| {
                 let indent = if event.subagent.is_some() { "    " } else { "  " };
-                tell(format_args!("{DIM}{}{DIM:#}", printable(&format!("{indent}{line}"))));
+                print_note(format_args!("{DIM}{}{DIM:#}", printable(&format!("{indent}{line}"))));
             }),
         }
     }
@@ -62,8 +62,8 @@ impl Screen {
     fn conclude(&self, report: &TurnReport) {
         match (report.status, &report.error) {
             (_, Some(error)) => drop(Failure::new(error).report()),
-            (TurnStatus::Cancelled, _) => tell("\nCancelled."),
-            _ if self.style == Style::AnswerOnly => say(printable(report.answer.trim_end())),
+            (TurnStatus::Cancelled, _) => print_note("\nCancelled."),
+            _ if self.style == Style::AnswerOnly => print_data(printable(report.answer.trim_end())),
             _ => {}
         }
     }
@@ -103,9 +103,9 @@ impl Screen {
 
 /// Shows all of the call, since that is what is approved.
 fn ask(tool: &str, arguments: &Value) {
-    tell(format_args!("{BOLD}The agent wants to run {}{BOLD:#}", printable(tool)));
+    print_note(format_args!("{BOLD}The agent wants to run {}{BOLD:#}", printable(tool)));
     for (name, value) in arguments.as_object().into_iter().flatten() {
-        tell(printable(&format!(
+        print_note(printable(&format!(
             "  {name}: {}",
             text_of(value).trim_end().replace('\n', "\n    ")
         )));

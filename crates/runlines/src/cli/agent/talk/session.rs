@@ -13,7 +13,7 @@ use super::keyboard::typed_line;
 use super::screen::{Screen, Style};
 use crate::cli::agent::chats;
 use crate::cli::agent::options::{AgentOptions, TalkOptions};
-use crate::cli::shared::{Failure, tell};
+use crate::cli::shared::{Failure, print_note};
 
 const RECAPPED_MESSAGES: usize = 4;
 
@@ -57,13 +57,13 @@ impl Talk {
             .iter()
             .flat_map(chats::lines_of)
         {
-            tell(format_args!("{DIM}| {}{DIM:#}", excerpt(&line, 200)));
+            print_note(format_args!("{DIM}| {}{DIM:#}", excerpt(&line, 200)));
         }
         Ok(())
     }
 
     /// Runs one turn, which Ctrl-C cancels.
-    pub(crate) async fn say(&mut self, text: &str) -> Result<TurnStatus, Failure> {
+    pub(crate) async fn send(&mut self, text: &str) -> Result<TurnStatus, Failure> {
         let id = self.chat_id.clone().map_or_else(|| self.harness.new_chat(), Ok)?;
         self.chat_id = Some(id.clone());
         let words =

@@ -9,7 +9,7 @@ use runlines_plugins::Source;
 use super::Talk;
 use super::screen::plan_lines;
 use crate::cli::agent::chats::{self, USUAL_LIMIT};
-use crate::cli::shared::{Failure, say, tell, warn};
+use crate::cli::shared::{Failure, print_data, print_note, warn};
 
 const HELP: &str = include_str!("../../../../templates/chat_help.txt");
 
@@ -26,10 +26,10 @@ impl Talk {
 
     pub(crate) async fn obey(&mut self, name: &str, rest: &str) -> Result<(), Failure> {
         match (name.to_lowercase().as_str(), rest) {
-            ("help" | "", _) => say(HELP.trim_end()),
+            ("help" | "", _) => print_data(HELP.trim_end()),
             ("new", _) => {
                 self.switch_to(None);
-                tell("This is a new chat.");
+                print_note("This is a new chat.");
             }
             ("chats", _) => chats::list(self.harness.chats(), USUAL_LIMIT)?,
             ("search", words) if !words.is_empty() => {
@@ -42,7 +42,7 @@ impl Talk {
             }
             ("attach", file) if !file.is_empty() => {
                 self.attachments.push(runlines_suite::attachment(Path::new(unquoted(file)))?);
-                tell("It goes with your next message.");
+                print_note("It goes with your next message.");
             }
             (name, _) if Self::works_in_a_turn(name) => self.steer(name, rest).await?,
             _ => return Err(not_a_command(name, rest)),
@@ -64,11 +64,14 @@ impl Talk {
             ("" | "list", "") => {
                 let loaded = plugins.list();
                 if loaded.is_empty() {
-                    tell("No plugin is loaded.");
+                    print_note("No plugin is loaded.");
                 }
                 for plugin in loaded {
                     let offers = [plugin.tools, plugin.hooks].concat().join(", ");
-                    say(printable(&format!("{} ({}): {offers}", plugin.name, plugin.source)));
+                    print_data(printable(&format!(
+                        "{} ({}): {offers}",
+                        plugin.name, plugin.source
+                    )));
                 }
                 return Ok(());
             }
@@ -110,7 +113,7 @@ impl Talk {
             };
             shown = vec![plans.edit(edit)?];
         }
-        shown.iter().for_each(|plan| say(printable(&plan_lines(plan))));
+        shown.iter().for_each(|plan| print_data(printable(&plan_lines(plan))));
         Ok(())
     }
 }

@@ -2,11 +2,11 @@ use std::num::NonZeroU16;
 
 use runlines_core::env::Env;
 use runlines_core::suite::Suite;
-use runlines_engine::Cast;
+use runlines_engine::PreparedSuite;
 use runlines_engine::run::Away;
 
 use super::link;
-use crate::cli::shared::{Done, Failure, tell};
+use crate::cli::shared::{Done, Failure, print_note};
 
 const USUAL_QUEUE: &str = "runlines";
 
@@ -39,13 +39,13 @@ pub(crate) struct WorkerArgs {
 
 impl ClusterFlags {
     /// A cast whose trials a cluster plays, if one is asked for or has them already.
-    pub(crate) async fn cast(
+    pub(crate) async fn prepared(
         &self,
         suite: &Suite,
         env: &Env,
         away: Option<&Away>,
         replays: bool,
-    ) -> Result<Option<Cast>, Failure> {
+    ) -> Result<Option<PreparedSuite>, Failure> {
         let Some(address) = self.cluster.as_ref().or(away.map(|away| &away.address)) else {
             return Ok(None);
         };
@@ -60,11 +60,13 @@ impl ClusterFlags {
         let queue = away.map(|away| &away.queue).or(self.task_queue.as_ref());
         let queue = queue.map_or(USUAL_QUEUE, String::as_str);
         let namespace = away.map(|away| away.namespace.as_str());
-        let troupe = link::troupe(address, namespace, queue, self.detach, env).await?;
+        let executor = link::executor(address, namespace, queue, self.detach, env).await?;
         if suite.run.parallelism == 1 {
-            tell("The cluster will play one trial at a time; give -w the workers' slots in all.");
+            print_note(
+                "The cluster will play one trial at a time; give -w the workers' slots in all.",
+            );
         }
-        Ok(Some(Cast::offstage(suite.clone().into(), env.clone(), Some(troupe))))
+        Ok(Some(PreparedSuite::offstage(suite.clone().into(), env.clone(), Some(executor))))
     }
 }
 

@@ -4,20 +4,20 @@ use std::future::{Ready, ready};
 use std::sync::Arc;
 
 use runlines_core::env::Env;
-use runlines_engine::run::Troupe;
+use runlines_engine::run::RemoteExecutor;
 
 use crate::cli::shared::{Done, Failure};
 
 const LACKING: &str =
     "this build of runlines cannot use a cluster\nBuild it with `--features cluster`.";
 
-pub(super) fn troupe(
+pub(super) fn executor(
     _address: &str,
     _namespace: Option<&str>,
     _queue: &str,
     _detaches: bool,
     _env: &Env,
-) -> Ready<Result<Arc<dyn Troupe>, Failure>> {
+) -> Ready<Result<Arc<dyn RemoteExecutor>, Failure>> {
     ready(Err(Failure::new(LACKING)))
 }
 

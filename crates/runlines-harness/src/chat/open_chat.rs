@@ -13,8 +13,8 @@ use runlines_tools::StoreError;
 use tokio_util::sync::CancellationToken;
 
 use super::approvals::Approvals;
-use super::scribe::Scribe;
-use super::voice::Voice;
+use super::chat_model::ChatModel;
+use super::chat_recorder::ChatRecorder;
 use super::{Happening, TurnReport, TurnStatus};
 use crate::Equipment;
 
@@ -22,12 +22,12 @@ use crate::Equipment;
 pub(super) const PLANS_KEY: &str = "plans";
 const TITLE_CHARS: usize = 60;
 
-pub(super) struct Room {
+pub(super) struct OpenChat {
     pub(super) equipment: Equipment,
     pub(super) plans: Arc<Plans>,
     pub(super) approvals: Arc<Approvals>,
-    pub(super) voice: Arc<Voice>,
-    pub(super) scribe: Scribe,
+    pub(super) chat_model: Arc<ChatModel>,
+    pub(super) chat_recorder: ChatRecorder,
     pub(super) instructions: String,
     pub(super) max_steps: u32,
     /// Of the latest turn.
@@ -36,7 +36,7 @@ pub(super) struct Room {
     pub(super) floor: tokio::sync::Mutex<()>,
 }
 
-impl Room {
+impl OpenChat {
     pub(super) async fn turn(&self, message: Message, model: Option<&str>) -> TurnReport {
         let cancel = CancellationToken::new();
         std::mem::replace(&mut *locked(&self.cancel), cancel.clone()).cancel();
@@ -51,12 +51,13 @@ impl Room {
                 failed(TurnStatus::OutOfSteps, why)
             }
             Err(error) if error.is::<Cancelled>() => (TurnStatus::Cancelled, String::new(), None),
-            Err(error) => {
-                failed(TurnStatus::Error, self.scribe.secrets.hide(&error.to_string()).into())
-            }
+            Err(error) => failed(
+                TurnStatus::Error,
+                self.chat_recorder.secrets.hide(&error.to_string()).into(),
+            ),
         };
-        let report = TurnReport { status, answer, error, spend: self.voice.take_spend() };
-        self.scribe.outlet.tell(Happening::TurnEnded(report.clone()));
+        let report = TurnReport { status, answer, error, spend: self.chat_model.take_spend() };
+        self.chat_recorder.event_sender.notify(Happening::TurnEnded(report.clone()));
         report
     }
 
@@ -67,14 +68,17 @@ impl Room {
         model: Option<&str>,
         cancel: CancellationToken,
     ) -> Result<Option<String>, Fatal> {
-        self.voice.choose(model)?;
+        self.chat_model.choose(model)?;
         let mut messages = self.history(&message)?;
-        self.scribe.keep(&message)?;
+        self.chat_recorder.keep(&message)?;
         messages.push(message);
         let Equipment { providers, hooks, .. } = &self.equipment;
-        let agent = Agent::new(self.voice.as_ref(), providers, self.max_steps);
-        let end =
-            agent.with_hooks(hooks).with_cancel(cancel).run(&mut messages, &self.scribe).await;
+        let agent = Agent::new(self.chat_model.as_ref(), providers, self.max_steps);
+        let end = agent
+            .with_hooks(hooks)
+            .with_cancel(cancel)
+            .run(&mut messages, &self.chat_recorder)
+            .await;
         self.keep_plans()?;
         let TurnEnd::Answered(reply) = end? else { return Ok(None) };
         let answer = reply.message.text();
@@ -84,19 +88,22 @@ impl Room {
             }
             (true, _) => Err("the model's answer was empty".into()),
             (false, _) => {
-                self.scribe.keep(&reply.message)?;
-                Ok(Some(self.scribe.secrets.hide(&answer).into()))
+                self.chat_recorder.keep(&reply.message)?;
+                Ok(Some(self.chat_recorder.secrets.hide(&answer).into()))
             }
         }
     }
 
     /// The stored messages, made fit to go before `next`.
     fn history(&self, next: &Message) -> Result<Vec<Message>, StoreError> {
-        let (store, id) = (&self.scribe.store, &self.scribe.outlet.chat_id);
+        let (store, id) = (&self.chat_recorder.store, &self.chat_recorder.event_sender.chat_id);
         let mut messages = Vec::new();
         store.messages(id)?.into_iter().for_each(|message| add_step(&mut messages, message));
         if messages.is_empty() && store.get(id)?.is_some_and(|chat| chat.title.is_none()) {
-            store.rename(id, &excerpt(&self.scribe.secrets.hide(&next.text()), TITLE_CHARS))?;
+            store.rename(
+                id,
+                &excerpt(&self.chat_recorder.secrets.hide(&next.text()), TITLE_CHARS),
+            )?;
         }
         // The process was killed while these ran. Running them again could do their work twice.
         for call in unanswered_calls(&messages) {
@@ -111,7 +118,7 @@ impl Room {
                 Some(first) if first.role == Role::System => *first = system,
                 Some(_) => messages.insert(0, system),
                 None => {
-                    self.scribe.keep(&system)?;
+                    self.chat_recorder.keep(&system)?;
                     messages.push(system);
                 }
             }
@@ -125,7 +132,11 @@ impl Room {
             return Ok(());
         }
         let mut plans = serde_json::to_value(plans)?;
-        self.scribe.secrets.hide_in_json(&mut plans);
-        self.scribe.store.set_metadata(&self.scribe.outlet.chat_id, PLANS_KEY, &plans)
+        self.chat_recorder.secrets.hide_in_json(&mut plans);
+        self.chat_recorder.store.set_metadata(
+            &self.chat_recorder.event_sender.chat_id,
+            PLANS_KEY,
+            &plans,
+        )
     }
 }

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::RunError;
 use super::lock::WriteLock;
-use crate::Cast;
+use crate::PreparedSuite;
 use crate::event::{Entry, PartySpend};
 use crate::journal::{Journal, JournalError, Row, SqliteJournal, SqliteReader, new_database};
 use crate::trial::{TrialId, TrialRecord};
@@ -19,7 +19,7 @@ use crate::trial::{TrialId, TrialRecord};
 const FILE: &str = "trials.db";
 const NAMES: &str = "CREATE TABLE names (trial INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE)";
 
-pub struct Annex {
+pub struct ExperimentJournal {
     // Dropped in this order: the writer tidies the file only when nothing else has it open.
     names: Mutex<Connection>,
     reader: SqliteReader,
@@ -27,7 +27,7 @@ pub struct Annex {
     _lock: WriteLock,
 }
 
-impl Annex {
+impl ExperimentJournal {
     /// Opens the journal in `dir` for this process alone, and makes it if it is missing.
     pub fn open(dir: &Path) -> Result<Self, RunError> {
         fs_err::create_dir_all(dir)?;
@@ -90,9 +90,9 @@ impl Annex {
         &self,
         id: TrialId,
         mut prefix: Vec<Entry>,
-        cast: &Cast,
+        prepared: &PreparedSuite,
     ) -> Result<Vec<Entry>, JournalError> {
-        let rows = prefix.iter_mut().map(|entry| Row::of(id, entry, &cast.secrets));
+        let rows = prefix.iter_mut().map(|entry| Row::of(id, entry, &prepared.secrets));
         self.writer.queue(rows.collect::<Result<_, _>>()?);
         Ok(prefix)
     }

@@ -7,19 +7,19 @@ use jiff::Timestamp;
 use runlines_core::text::{counted, printable};
 use runlines_lab::converge::{Convergence, Cycle, Moment, Phase, Status, archive};
 use runlines_lab::diagnose::{Diagnosis, Session};
-use runlines_lab::{Experiment, Folder, LabError};
+use runlines_lab::{Experiment, ExperimentFolder, LabError};
 use runlines_report::escape::{write_json, write_json_line};
 use runlines_report::words::{near, percent};
 use runlines_suite::user_file;
 use serde::Serialize;
 
 use super::evidence::{ADD_APPLY, before_and_after, what_became_of_it};
-use crate::cli::shared::{NOTES_DIR, notes_dir, say, tell, warn, write_to};
+use crate::cli::shared::{NOTES_DIR, notes_dir, print_data, print_note, warn, write_to};
 
-pub(super) struct Bulletin<'a> {
+pub(super) struct ConvergeLog<'a> {
     pub(super) is_streamed: bool,
     /// `None` if nothing is rerun.
-    pub(super) lab: Option<(&'a Experiment, &'a Folder)>,
+    pub(super) lab: Option<(&'a Experiment, &'a ExperimentFolder)>,
 }
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ struct Outcome<'a> {
     convergence: &'a Convergence,
 }
 
-impl Bulletin<'_> {
+impl ConvergeLog<'_> {
     pub(super) fn note(
         &self,
         moment: Moment<'_, Session>,
@@ -48,7 +48,7 @@ impl Bulletin<'_> {
             Moment::CycleStart => {
                 let (rate, open) = (percent(cycle.satisfied_rate), cycle.sessions_rerun);
                 let open = counted(open, "candidate");
-                tell(format_args!("Cycle {}: {rate} satisfied, {open}", cycle.cycle));
+                print_note(format_args!("Cycle {}: {rate} satisfied, {open}", cycle.cycle));
                 "cycle_start"
             }
             Moment::CycleEnd { reruns } => {
@@ -76,12 +76,12 @@ impl Bulletin<'_> {
     pub(super) fn close(&self, state: &mut Convergence, sessions: Vec<Session>) -> io::Result<()> {
         state.completed = (state.phase() == Phase::Complete).then(Timestamp::now);
         self.post(state)?;
-        verdict(state).iter().for_each(|line| tell(printable(line)));
+        verdict(state).iter().for_each(|line| print_note(printable(line)));
         let outcome = Outcome { diagnosis: Diagnosis::of(sessions), convergence: state };
         match self.is_streamed {
-            true => self.stream("result", Folder::document(&outcome)),
+            true => self.stream("result", ExperimentFolder::document(&outcome)),
             false if io::stdout().is_terminal() => Ok(()),
-            false => write_to(None, |out| write_json(out, &Folder::document(&outcome))),
+            false => write_to(None, |out| write_json(out, &ExperimentFolder::document(&outcome))),
         }
     }
 
@@ -147,18 +147,18 @@ pub(crate) fn latest_convergence() -> Result<Option<Convergence>, LabError> {
 
 /// What `status` shows.
 pub(crate) fn show_convergence(state: &Convergence) {
-    tell(printable(&format!("{} of {}", state.run_id, near(state.input.as_ref()).display())));
-    say("cycle  satisfied  composite  rerun  improved  regressed  errors");
+    print_note(printable(&format!("{} of {}", state.run_id, near(state.input.as_ref()).display())));
+    print_data("cycle  satisfied  composite  rerun  improved  regressed  errors");
     for record in &state.cycles {
         let Cycle { cycle, sessions_rerun: rerun, improved, regressed, errors, .. } = record;
         let (rate, composite) = (percent(record.satisfied_rate), record.avg_composite);
-        say(format_args!(
+        print_data(format_args!(
             "{cycle:>5}  {rate:>9}  {composite:>9.3}  {rerun:>5}  {improved:>8}  {regressed:>9}  {errors:>6}"
         ));
     }
-    verdict(state).iter().for_each(|line| say(printable(line)));
+    verdict(state).iter().for_each(|line| print_data(printable(line)));
     let (word, at) =
         state.completed.map_or(("updated", state.last_updated), |at| ("completed", at));
     let calls = counted(state.total_llm_calls, "model call");
-    say(format_args!("Started {:.0}, {word} {at:.0}, {calls}", state.started));
+    print_data(format_args!("Started {:.0}, {word} {at:.0}, {calls}", state.started));
 }

@@ -9,10 +9,10 @@ use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
 use runlines_llm::{Endpoints, Patience};
 
 use crate::Replay;
-use crate::calls::{Player, Voice};
+use crate::calls::{ReplySource, RoleModel};
 use crate::event::Party;
 use crate::otlp::Receiver;
-use crate::run::Troupe;
+use crate::run::RemoteExecutor;
 use crate::suite_secrets::{SuiteForms, secrets_of, without_secrets};
 use crate::target::{Absent, LiveTarget, live_target};
 use crate::trial::{Halt, is_observed};
@@ -20,18 +20,18 @@ use crate::trial::{Halt, is_observed};
 /// The suite cannot run as it stands.
 #[derive(Debug, thiserror::Error)]
 #[error("{party}: {message}")]
-pub struct CastError {
+pub struct PrepareError {
     pub party: Party,
     pub message: String,
 }
 
-impl CastError {
+impl PrepareError {
     pub(crate) fn new(party: Party, message: impl ToString) -> Self {
         Self { party, message: message.to_string() }
     }
 }
 
-pub struct Cast {
+pub struct PreparedSuite {
     suite: Arc<Suite>,
     pub(crate) stored_suite: Arc<Suite>,
     pub(crate) env: Env,
@@ -40,15 +40,15 @@ pub struct Cast {
     pub(crate) replay: Option<Replay>,
     pub(crate) target: Box<dyn LiveTarget>,
     pub(crate) otlp: Option<Receiver>,
-    pub(crate) troupe: Option<Arc<dyn Troupe>>,
+    pub(crate) executor: Option<Arc<dyn RemoteExecutor>>,
     /// The cost of captured calls outside any turn, until a trial takes it into its own spend.
     pub(crate) between_turns: Arc<Mutex<Spend>>,
-    players: Vec<Player>,
-    ensemble: Vec<Player>,
+    role_models: Vec<RoleModel>,
+    ensemble: Vec<RoleModel>,
 }
 
 /// Makes players, and checks what each needs.
-pub(crate) struct Casting<'a> {
+pub(crate) struct Preparation<'a> {
     pub(crate) suite: &'a Suite,
     pub(crate) env: &'a Env,
     pub(crate) endpoints: Endpoints,
@@ -56,48 +56,49 @@ pub(crate) struct Casting<'a> {
     pub(crate) between_turns: Arc<Mutex<Spend>>,
 }
 
-impl Cast {
+impl PreparedSuite {
     /// Finds every key, and starts a runner to see that it imports. Calls no model.
     pub async fn new(
         suite: Arc<Suite>,
         env: Env,
         replay: Option<Replay>,
-    ) -> Result<Self, CastError> {
+    ) -> Result<Self, PrepareError> {
         let SuiteForms { playable: suite, stored: stored_suite, secrets } =
-            SuiteForms::of(&suite, &env).map_err(|lost| CastError::new(Party::Target, lost))?;
+            SuiteForms::of(&suite, &env).map_err(|lost| PrepareError::new(Party::Target, lost))?;
         if let Some(replay) = &replay {
-            replay.check(&suite).map_err(|why| CastError::new(Party::Target, why))?;
+            replay.check(&suite).map_err(|why| PrepareError::new(Party::Target, why))?;
         }
         let otlp = Receiver::start(&suite).await?;
         let env = otlp.as_ref().map(|otlp| otlp.announced_in(&env)).unwrap_or(env);
         let endpoints = Endpoints::new(env.clone());
         let between_turns = Arc::default();
-        let casting = Casting {
+        let preparation = Preparation {
             suite: &suite,
             env: &env,
             endpoints,
             replays: replay.is_some(),
             between_turns,
         };
-        let mut players = Vec::new();
+        let mut role_models = Vec::new();
         for (party, spec) in supporting_roles(&suite).collect::<Vec<_>>() {
-            players.push(casting.player(party, spec)?.with_tools(&casting, spec).await?);
+            role_models
+                .push(preparation.role_model(party, spec)?.with_tools(&preparation, spec).await?);
         }
         let ensemble = ensemble_of(&suite).iter().map(|model| {
             let grader = suite.grader.clone().unwrap_or_default();
-            casting.player(Party::Grader, &AgentSpec { model: model.clone(), ..grader })
+            preparation.role_model(Party::Grader, &AgentSpec { model: model.clone(), ..grader })
         });
         let ensemble = ensemble.collect::<Result<_, _>>()?;
-        let target = live_target(&casting)
+        let target = live_target(&preparation)
             .await
-            .map_err(|error| CastError::new(error.party, secrets.hide(&error.message)))?;
+            .map_err(|error| PrepareError::new(error.party, secrets.hide(&error.message)))?;
         let timeout = Duration::try_from_secs_f64(suite.run.per_turn_timeout_seconds);
         let patience = Patience {
             timeout: timeout.unwrap_or(Duration::from_secs(u32::MAX.into())),
             max_retries: suite.run.max_retries_per_turn,
         };
         Ok(Self {
-            between_turns: casting.between_turns,
+            between_turns: preparation.between_turns,
             suite,
             stored_suite,
             env,
@@ -106,14 +107,18 @@ impl Cast {
             replay,
             target,
             otlp,
-            troupe: None,
-            players,
+            executor: None,
+            role_models,
             ensemble,
         })
     }
 
-    /// A cast that plays nothing here, and so needs no key. A run is played by `troupe`.
-    pub fn offstage(suite: Arc<Suite>, env: Env, troupe: Option<Arc<dyn Troupe>>) -> Self {
+    /// A cast that plays nothing here, and so needs no key. A run is played by `executor`.
+    pub fn offstage(
+        suite: Arc<Suite>,
+        env: Env,
+        executor: Option<Arc<dyn RemoteExecutor>>,
+    ) -> Self {
         let secrets = secrets_of(&suite, &env);
         let suite = without_secrets(&suite, &secrets);
         Self {
@@ -125,9 +130,9 @@ impl Cast {
             replay: None,
             target: Box::new(Absent),
             otlp: None,
-            troupe,
+            executor,
             between_turns: Arc::default(),
-            players: Vec::new(),
+            role_models: Vec::new(),
             ensemble: Vec::new(),
         }
     }
@@ -146,37 +151,42 @@ impl Cast {
     pub async fn dismiss(&self) {
         self.target.dismiss().await;
         for toolkit in
-            self.speakers().filter_map(|player| player.toolkit.as_ref()).collect::<Vec<_>>()
+            self.speakers().filter_map(|role_model| role_model.toolkit.as_ref()).collect::<Vec<_>>()
         {
             toolkit.close().await;
         }
     }
 
     /// The players that take turns, and so may use tools.
-    pub(crate) fn speakers(&self) -> impl Iterator<Item = &Player> {
-        self.player(Party::Tester).into_iter().chain(self.target.player())
+    pub(crate) fn speakers(&self) -> impl Iterator<Item = &RoleModel> {
+        self.role_model(Party::Tester).into_iter().chain(self.target.role_model())
     }
 
-    pub(crate) fn player(&self, party: Party) -> Result<&Player, Halt> {
-        let player = self.players.iter().find(|player| player.party == party);
-        player.ok_or_else(|| Halt::error(party, format!("the suite names no {party}")))
+    pub(crate) fn role_model(&self, party: Party) -> Result<&RoleModel, Halt> {
+        let role_model = self.role_models.iter().find(|role_model| role_model.party == party);
+        role_model.ok_or_else(|| Halt::error(party, format!("the suite names no {party}")))
     }
 
-    pub(crate) fn rubric_judges(&self) -> Result<&[Player], Halt> {
+    pub(crate) fn rubric_judges(&self) -> Result<&[RoleModel], Halt> {
         match &self.ensemble[..] {
-            [] => self.player(Party::Grader).map(std::slice::from_ref),
+            [] => self.role_model(Party::Grader).map(std::slice::from_ref),
             members => Ok(members),
         }
     }
 }
 
-impl Casting<'_> {
-    pub(crate) fn player(&self, party: Party, spec: &AgentSpec) -> Result<Player, CastError> {
-        let voice = match &spec.model {
-            model if model.is_fake() => Voice::Fake,
-            _ if self.replays => Voice::Replayed,
+impl Preparation<'_> {
+    pub(crate) fn role_model(
+        &self,
+        party: Party,
+        spec: &AgentSpec,
+    ) -> Result<RoleModel, PrepareError> {
+        let reply_source = match &spec.model {
+            model if model.is_fake() => ReplySource::Fake,
+            _ if self.replays => ReplySource::Replayed,
             model => {
-                let client = self.endpoints.client(model).map_err(|e| CastError::new(party, e))?;
+                let client =
+                    self.endpoints.client(model).map_err(|e| PrepareError::new(party, e))?;
                 if self.suite.run.max_cost_usd.is_some() && !client.has_price() {
                     let message = format!(
                         "--max-cost cannot be kept, since the price of {} is not known; set \
@@ -184,12 +194,12 @@ impl Casting<'_> {
                          or use --max-calls",
                         model.model
                     );
-                    return Err(CastError::new(party, message));
+                    return Err(PrepareError::new(party, message));
                 }
-                Voice::Live(client)
+                ReplySource::Live(client)
             }
         };
-        Ok(Player::new(party, spec, voice))
+        Ok(RoleModel::new(party, spec, reply_source))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::cli::shared::Failure;
 const ONLY_THE_USER: &str = "This budget holds for the whole session, and only the user can raise \
                              it. Report what you have, and do not run the suite another way.";
 
-pub(super) struct Purse(Mutex<Left>);
+pub(super) struct Allowance(Mutex<Left>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Left {
@@ -18,7 +18,7 @@ pub(super) struct Left {
     dollars: Option<f64>,
 }
 
-impl Purse {
+impl Allowance {
     pub(super) fn new(calls: u64, dollars: Option<f64>) -> Self {
         Self(Mutex::new(Left { calls, dollars }))
     }

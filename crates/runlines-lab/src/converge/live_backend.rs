@@ -5,7 +5,7 @@ use runlines_core::env::Env;
 use runlines_core::suite::{Case, CaseId};
 use runlines_engine::trial::{Trial, TrialId, most_calls};
 
-use super::{Convergence, Moment, Order, Setup, Talk, Venue};
+use super::{ConvergeBackend, Convergence, Moment, Order, Setup, Talk};
 use crate::diagnose::{Diagnosis, Session};
 use crate::improve::{Role, with_wording};
 use crate::{Experiment, LabError, Probe};
@@ -17,13 +17,13 @@ const FURTHER_ROUNDS: u32 = 3;
 type Noting<'a> = dyn Fn(Moment<'_, Session>, &mut Convergence) -> Result<(), LabError> + 'a;
 
 /// The venue with real models.
-pub struct Hall<'a> {
+pub struct LiveConvergeBackend<'a> {
     /// `None` for a convergence that only diagnoses.
-    pub players: Option<&'a Players<'a>>,
+    pub role_models: Option<&'a RoleModels<'a>>,
     pub on_moment: &'a Noting<'a>,
 }
 
-pub struct Players<'a> {
+pub struct RoleModels<'a> {
     pub lab: &'a Experiment,
     pub env: &'a Env,
     /// Sets these trials apart from an earlier convergence's in the same journal.
@@ -32,9 +32,9 @@ pub struct Players<'a> {
     pub first_error: OnceCell<String>,
 }
 
-impl Players<'_> {
+impl RoleModels<'_> {
     fn cases(&self) -> &[Arc<Case>] {
-        &self.lab.cast().suite().cases
+        &self.lab.prepared().suite().cases
     }
 
     fn longer(&self, case: &Arc<Case>) -> Arc<Case> {
@@ -50,7 +50,7 @@ impl Players<'_> {
         let of_case = |place: usize| {
             let case = &self.cases()[place];
             let case = if more_turns { self.longer(case) } else { case.clone() };
-            most_calls(self.lab.cast().suite(), &case).iter().map(|(_, most)| most).sum()
+            most_calls(self.lab.prepared().suite(), &case).iter().map(|(_, most)| most).sum()
         };
         cases.into_iter().map(of_case).fold(0, u64::saturating_add)
     }
@@ -85,21 +85,21 @@ impl Talk for Session {
     }
 }
 
-impl Venue for Hall<'_> {
+impl ConvergeBackend for LiveConvergeBackend<'_> {
     type Talk = Session;
 
     fn case_count(&self) -> usize {
-        self.players.map_or(0, |players| players.cases().len())
+        self.role_models.map_or(0, |role_models| role_models.cases().len())
     }
 
     fn case_id(&self, case: usize) -> CaseId {
-        self.players.map(|players| players.cases()[case].id.clone()).unwrap_or_default()
+        self.role_models.map(|role_models| role_models.cases()[case].id.clone()).unwrap_or_default()
     }
 
     fn takes_more_turns(&self, case: usize) -> bool {
-        self.players.is_some_and(|players| {
-            let case = &players.cases()[case];
-            players.longer(case).max_replies > case.max_replies
+        self.role_models.is_some_and(|role_models| {
+            let case = &role_models.cases()[case];
+            role_models.longer(case).max_replies > case.max_replies
         })
     }
 
@@ -114,17 +114,18 @@ impl Venue for Hall<'_> {
         label: &str,
         orders: &[Order],
     ) -> Result<Vec<Option<Session>>, LabError> {
-        let Some(players) = self.players.filter(|_| !orders.is_empty()) else {
+        let Some(role_models) = self.role_models.filter(|_| !orders.is_empty()) else {
             return Ok(vec![None; orders.len()]);
         };
         let play = async |lab: &Experiment| {
-            lab.each(orders, |order| players.play(lab, (setup, label), *order)).await
+            lab.each(orders, |order| role_models.play(lab, (setup, label), *order)).await
         };
         match &setup.wording {
             Some(wording) => {
-                with_wording((players.lab, players.env), (Role::Target, wording), play).await
+                with_wording((role_models.lab, role_models.env), (Role::Target, wording), play)
+                    .await
             }
-            None => play(players.lab).await,
+            None => play(role_models.lab).await,
         }
     }
 

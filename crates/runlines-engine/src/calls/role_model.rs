@@ -3,21 +3,21 @@ use std::collections::BTreeSet;
 use runlines_agent::{DEFAULT_MAX_STEPS, Fatal};
 use runlines_core::checks::ToolNames;
 use runlines_core::suite::{AgentSpec, Suite};
-use runlines_harness::{Folder, Toolkit};
+use runlines_harness::{AgentFolder, Toolkit};
 use runlines_llm::Client;
 
 use super::KeyHasher;
-use crate::CastError;
+use crate::PrepareError;
 use crate::capture::without_provider_keys;
-use crate::cast::Casting;
 use crate::event::{CallKey, Party};
+use crate::prepared::Preparation;
 
 /// A model in one of the roles, ready to be called.
-pub(crate) struct Player {
+pub(crate) struct RoleModel {
     pub(crate) party: Party,
     pub(crate) model: String,
     pub(crate) instructions: String,
-    pub(crate) voice: Voice,
+    pub(crate) reply_source: ReplySource,
     pub(crate) has_tools: bool,
     /// `None` if it has no tools, or is a fake model, which would call none.
     pub(crate) toolkit: Option<Toolkit>,
@@ -29,21 +29,21 @@ pub(crate) struct Player {
     pub(crate) settings: CallKey,
 }
 
-pub(crate) enum Voice {
+pub(crate) enum ReplySource {
     Live(Client),
     Fake,
     /// Only what another run recorded.
     Replayed,
 }
 
-impl Player {
-    pub(crate) fn new(party: Party, spec: &AgentSpec, voice: Voice) -> Self {
+impl RoleModel {
+    pub(crate) fn new(party: Party, spec: &AgentSpec, reply_source: ReplySource) -> Self {
         let model = &spec.model;
         Self {
             party,
             model: model.model.clone(),
             instructions: spec.instructions(),
-            voice,
+            reply_source,
             has_tools: has_tools(spec),
             toolkit: None,
             max_steps: most_steps(spec),
@@ -55,19 +55,20 @@ impl Player {
     /// Starts its plugins and shared MCP servers.
     pub(crate) async fn with_tools(
         mut self,
-        casting: &Casting<'_>,
+        preparation: &Preparation<'_>,
         spec: &AgentSpec,
-    ) -> Result<Self, CastError> {
-        if self.has_tools && !matches!(self.voice, Voice::Fake) {
-            let env = match casting.replays {
-                true => without_provider_keys(casting.env, casting.suite),
-                false => casting.env.clone(),
+    ) -> Result<Self, PrepareError> {
+        if self.has_tools && !matches!(self.reply_source, ReplySource::Fake) {
+            let env = match preparation.replays {
+                true => without_provider_keys(preparation.env, preparation.suite),
+                false => preparation.env.clone(),
             };
-            let started = Toolkit::start(spec, Folder(casting.suite.dir.clone()), &env).await;
-            let toolkit = started.map_err(|error| CastError::new(self.party, error))?;
+            let started =
+                Toolkit::start(spec, AgentFolder(preparation.suite.dir.clone()), &env).await;
+            let toolkit = started.map_err(|error| PrepareError::new(self.party, error))?;
             if self.party == Party::Target {
-                let checked = check_tool_names(casting.suite, &toolkit).await;
-                checked.map_err(|error| CastError::new(self.party, error))?;
+                let checked = check_tool_names(preparation.suite, &toolkit).await;
+                checked.map_err(|error| PrepareError::new(self.party, error))?;
             }
             self.toolkit = Some(toolkit);
         }

@@ -8,63 +8,63 @@ use runlines_harness::{Equipment, TrialMemory, TrialPlace};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-use super::Player;
+use super::RoleModel;
 use crate::event::Party;
 use crate::trial::{Halt, Recorder};
 
 /// Each role's tools, made when it first speaks.
 #[derive(Default)]
-pub(crate) struct Props {
-    tester: OnceCell<Kit>,
-    target: OnceCell<Kit>,
+pub(crate) struct RoleTools {
+    tester: OnceCell<ToolSet>,
+    target: OnceCell<ToolSet>,
 }
 
 #[derive(Default)]
-pub(crate) struct Kit {
+pub(crate) struct ToolSet {
     pub(crate) equipment: Equipment,
     pub(crate) memory: Arc<TrialMemory>,
     /// Stands in for the run's folder when the journal has none.
     _temporary: Option<TempDir>,
 }
 
-impl Props {
+impl RoleTools {
     /// `workspace` counts only the first time.
     pub(crate) async fn of(
         &self,
-        player: &Player,
+        role_model: &RoleModel,
         recorder: &Recorder,
         workspace: Option<PathBuf>,
-    ) -> Result<&Kit, Halt> {
-        let kit = if player.party == Party::Tester { &self.tester } else { &self.target };
-        kit.get_or_try_init(|| Box::pin(Kit::new(player, recorder, workspace))).await
+    ) -> Result<&ToolSet, Halt> {
+        let tool_set = if role_model.party == Party::Tester { &self.tester } else { &self.target };
+        tool_set.get_or_try_init(|| Box::pin(ToolSet::new(role_model, recorder, workspace))).await
     }
 
     pub(crate) async fn put_away(&self) {
-        for kit in [&self.tester, &self.target].into_iter().filter_map(OnceCell::get) {
-            kit.equipment.close().await;
+        for tool_set in [&self.tester, &self.target].into_iter().filter_map(OnceCell::get) {
+            tool_set.equipment.close().await;
         }
     }
 }
 
-impl Kit {
+impl ToolSet {
     async fn new(
-        player: &Player,
+        role_model: &RoleModel,
         recorder: &Recorder,
         workspace: Option<PathBuf>,
     ) -> Result<Self, Halt> {
-        let Some(toolkit) = &player.toolkit else { return Ok(Self::default()) };
-        let (folder, temporary) = match recorder.stage.journal.folder() {
-            Some(run) => (folder_in(run, recorder, player.party), None),
+        let Some(toolkit) = &role_model.toolkit else { return Ok(Self::default()) };
+        let (folder, temporary) = match recorder.trial_runner.journal.folder() {
+            Some(run) => (folder_in(run, recorder, role_model.party), None),
             None => {
-                let temporary =
-                    TempDir::with_prefix("runlines-").map_err(|e| Halt::error(player.party, e))?;
+                let temporary = TempDir::with_prefix("runlines-")
+                    .map_err(|e| Halt::error(role_model.party, e))?;
                 (temporary.path().join("trial"), Some(temporary))
             }
         };
         let memory = Arc::<TrialMemory>::default();
         let equipment =
             toolkit.equip_trial(TrialPlace { folder, workspace, memory: memory.clone() }).await;
-        let equipment = equipment.map_err(|error| Halt::error(player.party, error))?;
+        let equipment = equipment.map_err(|error| Halt::error(role_model.party, error))?;
         Ok(Self { equipment, memory, _temporary: temporary })
     }
 }
@@ -78,17 +78,17 @@ fn folder_in(run: &Path, recorder: &Recorder, party: Party) -> PathBuf {
 /// Whether what the tools did so far is gone, so that the conversation cannot go on from here:
 /// it was in a server of the trial's own, or in files that this run's folder does not have.
 pub(crate) fn has_lost_tool_state(recorder: &Recorder) -> bool {
-    let (stage, record) = (&recorder.stage, recorder.record());
-    let lost_by = |player: &Player| {
-        let Some(toolkit) = &player.toolkit else { return false };
-        let mut done = record.steps_of(player.party).flat_map(Message::tool_results);
-        let has_files = stage
+    let (trial_runner, record) = (&recorder.trial_runner, recorder.record());
+    let lost_by = |role_model: &RoleModel| {
+        let Some(toolkit) = &role_model.toolkit else { return false };
+        let mut done = record.steps_of(role_model.party).flat_map(Message::tool_results);
+        let has_files = trial_runner
             .journal
             .folder()
-            .is_some_and(|run| folder_in(run, recorder, player.party).exists());
+            .is_some_and(|run| folder_in(run, recorder, role_model.party).exists());
         done.any(|result| {
             toolkit.has_own_servers() || (!has_files && toolkit.writes_files(&result.name))
         })
     };
-    record.ending.is_none() && stage.cast.speakers().any(lost_by)
+    record.ending.is_none() && trial_runner.prepared.speakers().any(lost_by)
 }

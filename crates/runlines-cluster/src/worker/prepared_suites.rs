@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use runlines_core::locked;
 use runlines_core::suite::Suite;
 use runlines_engine::run::moved;
-use runlines_engine::{Cast, Stop};
+use runlines_engine::{PreparedSuite, Stop};
 use tokio::sync::OnceCell;
 
 use super::account::RoundAccount;
@@ -17,14 +17,14 @@ use crate::store::{RoundId, Store};
 use crate::{ClusterError, Tell};
 
 /// A cast with its account, or why this worker cannot play the round.
-pub(super) type Ready = Result<(Arc<Cast>, RoundAccount), Stop>;
+pub(super) type Ready = Result<(Arc<PreparedSuite>, RoundAccount), Stop>;
 
-pub(super) struct Casts {
+pub(super) struct PreparedSuites {
     store: Store,
     /// The worker's folder.
     home: PathBuf,
     name: String,
-    tell: Tell,
+    notify: Tell,
     rounds: Mutex<HashMap<RoundId, Kept>>,
 }
 
@@ -35,14 +35,14 @@ struct Kept {
 
 impl Kept {
     fn is_in_use(&self) -> bool {
-        let is_played = |(cast, _): &(Arc<Cast>, _)| Arc::strong_count(cast) > 1;
+        let is_played = |(prepared, _): &(Arc<PreparedSuite>, _)| Arc::strong_count(prepared) > 1;
         Arc::strong_count(&self.ready) > 1 || self.ready.get().into_iter().flatten().any(is_played)
     }
 }
 
-impl Casts {
-    pub(super) fn new(store: Store, home: PathBuf, name: String, tell: Tell) -> Self {
-        Self { store, home, name, tell, rounds: Mutex::default() }
+impl PreparedSuites {
+    pub(super) fn new(store: Store, home: PathBuf, name: String, notify: Tell) -> Self {
+        Self { store, home, name, notify, rounds: Mutex::default() }
     }
 
     pub(super) async fn of(&self, round: RoundId) -> Result<Ready, ClusterError> {
@@ -67,8 +67,8 @@ impl Casts {
         };
         let idle: Vec<_> = locked(&self.rounds).extract_if(is_idle).collect();
         for (_, kept) in idle {
-            if let Some(Ok((cast, _))) = kept.ready.get() {
-                cast.dismiss().await;
+            if let Some(Ok((prepared, _))) = kept.ready.get() {
+                prepared.dismiss().await;
             }
         }
     }
@@ -92,10 +92,11 @@ impl Casts {
             Err(error) => return refuse(error.to_string()),
         };
         let dir = suite.dir.display().to_string();
-        (self.tell)(&format!("Playing {} in {dir}", suite.name));
+        (self.notify)(&format!("Playing {} in {dir}", suite.name));
         let limit = suite.run.max_cost_usd.unwrap_or_default();
-        let ready = |cast| (Arc::new(cast), RoundAccount::open(self.store.clone(), round, limit));
-        Ok(Cast::new(suite.into(), env, None).await.map(ready).map_err(|error| {
+        let ready =
+            |prepared| (Arc::new(prepared), RoundAccount::open(self.store.clone(), round, limit));
+        Ok(PreparedSuite::new(suite.into(), env, None).await.map(ready).map_err(|error| {
             let message = format!("on the worker {name}, in {dir}: {}", error.message);
             Stop::Refused { party: error.party, message }
         }))

@@ -6,15 +6,18 @@ use runlines_core::env::Env;
 use runlines_core::suite::{Case, Suite};
 use runlines_engine::run::StoredRun;
 use runlines_engine::trial::{TrialRecord, most_calls};
-use runlines_engine::{Adviser, Cast};
+use runlines_engine::{Adviser, PreparedSuite};
 
 use super::finds::Scored;
 use super::proposal::Draft;
-use super::{Candidate, Effort, Haul, Measure, Proposal, Role, Side, Split, Wording, Workshop};
+use super::{
+    Candidate, Effort, ImproveBackend, Measure, Proposal, Role, Side, Split, TesterFindings,
+    Wording,
+};
 use crate::{Experiment, LabError, Probe};
 
 /// The workshop with real models.
-pub struct Studio<'a> {
+pub struct LiveImproveBackend<'a> {
     pub lab: &'a Experiment,
     pub env: &'a Env,
     pub role: Role,
@@ -36,20 +39,22 @@ pub async fn with_wording<T>(
     (role, wording): (Role, &Wording),
     work: impl AsyncFnOnce(&Experiment) -> Result<T, LabError>,
 ) -> Result<T, LabError> {
-    let suite = lab.cast().suite();
+    let suite = lab.prepared().suite();
     if role.wording(suite)? == *wording {
         return work(lab).await;
     }
-    let cast = Arc::new(Cast::new(role.reworded(suite, wording).into(), env.clone(), None).await?);
-    let done = work(&lab.recast(cast.clone())).await?;
-    cast.dismiss().await;
+    let prepared = Arc::new(
+        PreparedSuite::new(role.reworded(suite, wording).into(), env.clone(), None).await?,
+    );
+    let done = work(&lab.recast(prepared.clone())).await?;
+    prepared.dismiss().await;
     Ok(done)
 }
 
-impl Studio<'_> {
+impl LiveImproveBackend<'_> {
     /// Of a whole search and its proof, before any retry.
     pub fn most_calls(&self) -> u64 {
-        let suite = self.lab.cast().suite();
+        let suite = self.lab.prepared().suite();
         let of_trial = |place: &usize| {
             let calls = most_calls(suite, &self.cases[*place]).map(|(_, most)| most);
             let calls: u64 = calls.iter().sum();
@@ -80,7 +85,7 @@ impl Studio<'_> {
             Side::Training => (&self.split.training, self.effort.training_trials()),
             Side::Sealed => (&self.split.sealed, self.effort.trials),
         };
-        let played = self.played(lab.cast().suite()).filter(|_| side == Side::Training);
+        let played = self.played(lab.prepared().suite()).filter(|_| side == Side::Training);
         let (played, label) = (played.as_ref(), &format!("{} {label}", self.label));
         let probes = places.iter().flat_map(|place| {
             let probe = Probe::fresh(self.cases[*place].clone()).label(label);
@@ -111,7 +116,7 @@ impl Studio<'_> {
         };
         Measure {
             cases: by_case().map(|of| of.iter().map(|trial| trial.outcome).collect()).collect(),
-            haul: (self.role == Role::Tester).then(|| Haul {
+            tester_findings: (self.role == Role::Tester).then(|| TesterFindings {
                 distinct_failures: by_case().map(distinct).sum(),
                 calls: scored.iter().map(|trial| trial.calls).sum(),
             }),
@@ -128,7 +133,7 @@ fn stored(run: &StoredRun, places: &HashMap<&str, usize>, probe: &Probe) -> Opti
         .then_some(record)
 }
 
-impl Workshop for Studio<'_> {
+impl ImproveBackend for LiveImproveBackend<'_> {
     async fn measure(&self, of: &Wording, side: Side, label: &str) -> Result<Measure, LabError> {
         let play = async |lab: &Experiment| self.play(lab, side, label).await;
         with_wording((self.lab, self.env), (self.role, of), play).await
@@ -140,7 +145,7 @@ impl Workshop for Studio<'_> {
         tried: &[Candidate],
         attempt: u32,
     ) -> Result<Option<Proposal>, LabError> {
-        let draft = Draft::of(self.role, self.lab.cast().suite(), parent);
+        let draft = Draft::of(self.role, self.lab.prepared().suite(), parent);
         match self.lab.ask(self.adviser, &draft.question(tried, attempt)).await {
             // A model that never gave an edit is broken, which is not "no improvement".
             Err(LabError::Unanswered(_)) if tried.len() > 1 || attempt < self.effort.candidates => {

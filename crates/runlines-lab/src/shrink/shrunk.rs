@@ -10,14 +10,14 @@ use super::replays::Replays;
 use super::search::{Grain, Search, Standard};
 use crate::diagnose::Fault;
 use crate::sentences::sentences;
-use crate::{Experiment, Folder, LabError};
+use crate::{Experiment, ExperimentFolder, LabError};
 
 /// These compare with the recording of the whole talk, which says nothing about a part of it.
 const NEED_THE_BASELINE: [&str; 3] =
     ["match_mode", "min_sequence_similarity", "max_cost_multiplier"];
 
 /// A failed trial, and the one check of it that is followed.
-pub struct Culprit {
+pub struct FailedTrial {
     trial: TrialId,
     /// With that check alone.
     pub case: Case,
@@ -58,8 +58,8 @@ pub struct Shrunk {
 }
 
 impl Shrunk {
-    pub fn folder(run: &StoredRun, trial: TrialId) -> Folder {
-        Folder::below(&run.dir, &format!("shrink-{trial}"))
+    pub fn folder(run: &StoredRun, trial: TrialId) -> ExperimentFolder {
+        ExperimentFolder::below(&run.dir, &format!("shrink-{trial}"))
     }
 
     pub fn load(run: &StoredRun, trial: TrialId) -> Result<Option<Self>, LabError> {
@@ -67,7 +67,7 @@ impl Shrunk {
     }
 }
 
-impl Culprit {
+impl FailedTrial {
     /// Follows `check`, or else the first that failed.
     pub fn of(run: &StoredRun, trial: &Trial, check: Option<&str>) -> Result<Self, LabError> {
         let (id, record) = (trial.id, run.record(trial.id)?);
@@ -126,7 +126,7 @@ impl Culprit {
         keep: &[usize],
     ) -> Result<Shrunk, LabError> {
         let oracle =
-            Replays { lab, culprit: self, guard: Guard::Needless, played: Default::default() };
+            Replays { lab, failed_trial: self, guard: Guard::Needless, played: Default::default() };
         let (best, kept) = (oracle.all_pieces(), keep.iter().map(|turn| turn - 1).collect());
         let mut shrunk = Shrunk {
             case: self.case.id.clone(),

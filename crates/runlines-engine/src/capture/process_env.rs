@@ -4,37 +4,37 @@ use runlines_core::env::Env;
 
 use super::proxy::Proxy;
 use super::{Tap, without_provider_keys};
-use crate::CastError;
-use crate::cast::Casting;
+use crate::PrepareError;
 use crate::event::Party;
+use crate::prepared::Preparation;
 
 /// The environment of the user's processes, with the proxy that each is pointed at.
-pub(crate) struct Surroundings {
+pub(crate) struct ProcessEnv {
     env: Env,
     proxy: Option<Proxy>,
 }
 
-impl Surroundings {
+impl ProcessEnv {
     /// `extra` is the target's `env` block.
     pub(crate) async fn new(
-        casting: &Casting<'_>,
+        preparation: &Preparation<'_>,
         extra: &BTreeMap<String, String>,
         capture: bool,
-    ) -> Result<Self, CastError> {
-        let failed = |message: String| CastError::new(Party::Target, message);
+    ) -> Result<Self, PrepareError> {
+        let failed = |message: String| PrepareError::new(Party::Target, message);
         let mut added = Vec::new();
         for (name, value) in extra {
             added.push((
                 name.as_str(),
-                casting.env.expand(value).map_err(|e| failed(e.to_string()))?,
+                preparation.env.expand(value).map_err(|e| failed(e.to_string()))?,
             ));
         }
-        let mut env = with(casting.env, added);
-        if casting.replays {
-            env = without_provider_keys(&env, casting.suite);
+        let mut env = with(preparation.env, added);
+        if preparation.replays {
+            env = without_provider_keys(&env, preparation.suite);
         }
         let proxy = match capture {
-            true => Some(Proxy::start(&env, casting).await.map_err(failed)?),
+            true => Some(Proxy::start(&env, preparation).await.map_err(failed)?),
             false => None,
         };
         Ok(Self { env, proxy })

@@ -42,7 +42,7 @@ pub enum Moment<'a, T> {
 
 /// Where conversations are played, diagnosed and archived.
 #[allow(async_fn_in_trait)]
-pub trait Venue {
+pub trait ConvergeBackend {
     type Talk: Talk;
 
     fn case_count(&self) -> usize;

@@ -10,7 +10,7 @@ use super::investigation::{Investigation, NEW_CONVERSATIONS};
 use super::suspect::Suspect;
 use super::tester::REVIEWED_TRIALS;
 use super::{Blame, CaseBlame};
-use crate::{Experiment, Folder, LabError};
+use crate::{Experiment, ExperimentFolder, LabError};
 
 /// The most pairs of repeats for the judge, and again for the agent.
 pub const DEFAULT_ROUNDS: u32 = 12;
@@ -19,8 +19,8 @@ pub const DEFAULT_ROUNDS: u32 = 12;
 pub struct Suspects(Vec<Suspect>);
 
 impl Blame {
-    pub fn folder(run: &StoredRun) -> Folder {
-        Folder::below(&run.dir, "blame")
+    pub fn folder(run: &StoredRun) -> ExperimentFolder {
+        ExperimentFolder::below(&run.dir, "blame")
     }
 
     /// The cases whose source was found.

@@ -11,7 +11,7 @@ use runlines_core::{Message, Spend, Usage, locked};
 use runlines_llm::{CallError, Client, Endpoints, Patience, Reply, Request, SetupError, Watch};
 
 use super::Happening;
-use super::event::Outlet;
+use super::event::ChatEventSender;
 use crate::{DUMMY, ModelChoice};
 
 const PATIENCE: Patience = Patience { timeout: Duration::from_secs(600), max_retries: 2 };
@@ -63,18 +63,18 @@ pub(super) struct Live {
     pub(super) client: Client,
 }
 
-pub(super) struct Voice {
+pub(super) struct ChatModel {
     models: Models,
-    outlet: Outlet,
+    event_sender: ChatEventSender,
     secrets: Secrets,
     /// Of the turn under way.
     model: Mutex<Option<Live>>,
     spend: Mutex<Spend>,
 }
 
-impl Voice {
-    pub(super) fn new(models: Models, outlet: Outlet, secrets: Secrets) -> Self {
-        Self { models, outlet, secrets, model: None.into(), spend: Mutex::default() }
+impl ChatModel {
+    pub(super) fn new(models: Models, event_sender: ChatEventSender, secrets: Secrets) -> Self {
+        Self { models, event_sender, secrets, model: None.into(), spend: Mutex::default() }
     }
 
     pub(super) fn choose(&self, name: Option<&str>) -> Result<(), SetupError> {
@@ -99,9 +99,9 @@ impl Voice {
 }
 
 #[async_trait]
-impl Model for Voice {
+impl Model for ChatModel {
     async fn reply(&self, request: Request<'_>) -> Result<Reply, Fatal> {
-        let stream = TextStream { voice: self, held: Mutex::default() };
+        let stream = TextStream { chat_model: self, held: Mutex::default() };
         let Some(live) = locked(&self.model).clone() else {
             let reply = dummy_reply(request);
             stream.text(&reply.message.text());
@@ -119,21 +119,21 @@ impl Model for Voice {
 
 /// Tells the listener a reply's text as it arrives, with secrets hidden.
 struct TextStream<'a> {
-    voice: &'a Voice,
+    chat_model: &'a ChatModel,
     held: Mutex<String>,
 }
 
 impl TextStream<'_> {
-    fn tell(&self, text: String) {
+    fn notify(&self, text: String) {
         if !text.is_empty() {
-            self.voice.outlet.tell(Happening::Text { text });
+            self.chat_model.event_sender.notify(Happening::Text { text });
         }
     }
 }
 
 impl Drop for TextStream<'_> {
     fn drop(&mut self) {
-        self.tell(self.voice.secrets.hide(&locked(&self.held)).into_owned());
+        self.notify(self.chat_model.secrets.hide(&locked(&self.held)).into_owned());
     }
 }
 
@@ -141,12 +141,12 @@ impl Watch for TextStream<'_> {
     fn text(&self, piece: &str) {
         let held = &mut *locked(&self.held);
         held.push_str(piece);
-        self.tell(self.voice.secrets.take_shown(held));
+        self.notify(self.chat_model.secrets.take_shown(held));
     }
 
     fn retry(&self, error: &CallError, wait: Duration) {
         locked(&self.held).clear();
-        self.voice.outlet.tell(Happening::Retrying {
+        self.chat_model.event_sender.notify(Happening::Retrying {
             error: error.message.clone(),
             wait_seconds: wait.as_secs_f64(),
         });

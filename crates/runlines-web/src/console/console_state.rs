@@ -20,7 +20,7 @@ use super::refusal::Refusal;
 /// Past this, the chat that has been idle longest is closed, and forgets what was approved.
 const MOST_OPEN_CHATS: usize = 256;
 
-pub(super) struct Desk {
+pub(super) struct ConsoleState {
     pub(super) harness: Arc<Harness>,
     pub(super) hub: Arc<Hub>,
     /// The latest used comes last.
@@ -37,15 +37,15 @@ pub(super) struct Said {
     system_prompt: Option<String>,
 }
 
-pub(super) struct Turn(JoinHandle<Result<TurnReport, HarnessError>>);
+pub(super) struct RunningTurn(JoinHandle<Result<TurnReport, HarnessError>>);
 
-impl Turn {
+impl RunningTurn {
     pub(super) async fn ended(self) -> Result<TurnReport, Refusal> {
         Ok(self.0.await.map_err(Refusal::new)??)
     }
 }
 
-impl Desk {
+impl ConsoleState {
     pub(super) fn new(harness: Arc<Harness>, hub: Arc<Hub>) -> Self {
         Self { harness, hub, open: Mutex::default() }
     }
@@ -70,7 +70,7 @@ impl Desk {
     }
 
     /// The turn can be cancelled once this returns, and goes on if its client leaves.
-    pub(super) async fn begin(&self, chat_id: &str, said: Said) -> Result<Turn, Refusal> {
+    pub(super) async fn begin(&self, chat_id: &str, said: Said) -> Result<RunningTurn, Refusal> {
         self.enter(chat_id).await?;
         let (harness, id) = (self.harness.clone(), chat_id.to_owned());
         let (begun, has_begun) = oneshot::channel();
@@ -79,7 +79,7 @@ impl Desk {
             harness.send(&id, Message::user(said.content), said.model.as_deref()).await
         });
         let _ = has_begun.await;
-        Ok(Turn(turn))
+        Ok(RunningTurn(turn))
     }
 
     /// Opens the chat, and gives its plans.

@@ -7,7 +7,7 @@ use crate::calls::{Budget, Ledger};
 use crate::event::Entry;
 use crate::journal::{Journal, JournalError};
 use crate::trial::{Trial, TrialRecord};
-use crate::{Cast, Control, Stop};
+use crate::{Control, PreparedSuite, Stop};
 
 /// Hears of each trial as it goes. Called on the engine's threads, so it must be quick.
 pub trait Listener: Send + Sync {
@@ -45,49 +45,49 @@ impl Listener for Vec<Arc<dyn Listener>> {
 }
 
 /// What the trials of a run share.
-pub struct Stage {
-    pub(crate) cast: Arc<Cast>,
+pub struct TrialRunner {
+    pub(crate) prepared: Arc<PreparedSuite>,
     pub(crate) journal: Arc<dyn Journal>,
     pub(crate) listener: Arc<dyn Listener>,
     pub(crate) control: Control,
     pub(crate) budget: Arc<Budget>,
 }
 
-impl Stage {
+impl TrialRunner {
     /// `spent` counts against the suite's budget.
     pub fn new(
-        cast: Arc<Cast>,
+        prepared: Arc<PreparedSuite>,
         journal: Arc<dyn Journal>,
         listener: Arc<dyn Listener>,
         control: Control,
         spent: Spend,
     ) -> Arc<Self> {
-        let budget = Budget::new(&cast.suite().run, spent).into();
-        Arc::new(Self { cast, journal, listener, control, budget })
+        let budget = Budget::new(&prepared.suite().run, spent).into();
+        Arc::new(Self { prepared, journal, listener, control, budget })
     }
 
     /// A stage for trials of a run that other processes play too.
     pub fn shared(
-        cast: Arc<Cast>,
+        prepared: Arc<PreparedSuite>,
         journal: Arc<dyn Journal>,
         ledger: Arc<dyn Ledger>,
         control: Control,
     ) -> Arc<Self> {
-        let budget = Budget::kept_in(&cast.suite().run, ledger);
-        Arc::new(Self { cast, journal, listener: Arc::new(()), control, budget: budget.into() })
+        let budget = Budget::kept_in(&prepared.suite().run, ledger);
+        Arc::new(Self { prepared, journal, listener: Arc::new(()), control, budget: budget.into() })
     }
 
     /// A stage for another cast that shares all else, the budget too.
-    pub fn recast(&self, cast: Arc<Cast>) -> Arc<Self> {
+    pub fn recast(&self, prepared: Arc<PreparedSuite>) -> Arc<Self> {
         let (journal, listener) = (self.journal.clone(), self.listener.clone());
         let (control, budget) = (self.control.clone(), self.budget.clone());
-        Arc::new(Self { cast, journal, listener, control, budget })
+        Arc::new(Self { prepared, journal, listener, control, budget })
     }
 
     /// The same stage, with a budget of which `spent` is gone.
     pub fn having_spent(&self, spent: Spend) -> Arc<Self> {
         let (journal, listener) = (self.journal.clone(), self.listener.clone());
-        Self::new(self.cast.clone(), journal, listener, self.control.clone(), spent)
+        Self::new(self.prepared.clone(), journal, listener, self.control.clone(), spent)
     }
 
     /// Takes a trial from the end of `history`, which the journal already holds, to its verdict.
@@ -104,7 +104,7 @@ impl Stage {
         let mut running = JoinSet::new();
         let schedule = async {
             for next in trials {
-                if running.len() >= self.cast.suite().run.parallelism {
+                if running.len() >= self.prepared.suite().run.parallelism {
                     join_next(&mut running).await;
                 } else {
                     // The first trial's call goes out while later ones are still being prepared.

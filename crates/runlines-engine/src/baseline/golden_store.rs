@@ -7,33 +7,33 @@ use std::path::{Path, PathBuf};
 use runlines_core::env::Secrets;
 use runlines_core::suite::Case;
 
-use super::{Baseline, BaselineError};
+use super::{GoldenTrace, GoldenTraceError};
 use crate::calls::KeyHasher;
 
 const LONGEST_NAME: usize = 120;
 /// The version of a bare trace beside the agents' folders.
 const UNVERSIONED: &str = "golden";
 
-pub struct Shelf {
+pub struct GoldenStore {
     dir: PathBuf,
     agent: String,
     /// Oldest first.
-    baselines: Vec<Baseline>,
+    baselines: Vec<GoldenTrace>,
     by_name: HashMap<String, Vec<usize>>,
 }
 
-impl Shelf {
+impl GoldenStore {
     /// Reads `DIR/AGENT/VERSION/*.json`, `DIR/AGENT/*.json` and the agent's share of `DIR/*.json`.
-    pub fn open(dir: &Path, agent: &str) -> Result<Self, BaselineError> {
+    pub fn open(dir: &Path, agent: &str) -> Result<Self, GoldenTraceError> {
         let mut baselines = Vec::new();
         for file in entries(dir)?.iter().filter(|file| is_json(file)) {
-            baselines.extend(Baseline::read_if_trace(file)?.and_then(|b| at_top(b, agent)));
+            baselines.extend(GoldenTrace::read_if_trace(file)?.and_then(|b| at_top(b, agent)));
         }
         for entry in entries(&dir.join(file_name(agent)))? {
             let is_version = entry.is_dir();
             let files = if is_version { entries(&entry)? } else { vec![entry.clone()] };
             for file in files.iter().filter(|file| is_json(file)) {
-                let mut baseline = Baseline::read(file)?;
+                let mut baseline = GoldenTrace::read(file)?;
                 if is_version || baseline.version.is_empty() {
                     baseline.version = stem(&entry);
                 }
@@ -49,12 +49,12 @@ impl Shelf {
     }
 
     /// Oldest first.
-    pub fn baselines(&self) -> &[Baseline] {
+    pub fn baselines(&self) -> &[GoldenTrace] {
         &self.baselines
     }
 
     /// The baselines of a version, which must exist.
-    pub fn version(&self, version: &str) -> Result<Vec<&Baseline>, BaselineError> {
+    pub fn version(&self, version: &str) -> Result<Vec<&GoldenTrace>, GoldenTraceError> {
         let found: Vec<_> = self.baselines.iter().filter(|b| b.version == version).collect();
         if !found.is_empty() {
             return Ok(found);
@@ -65,7 +65,7 @@ impl Shelf {
             versions => format!("Its versions are {versions}."),
         };
         let (version, agent, dir) = (version.into(), self.agent.clone(), self.dir.clone());
-        Err(BaselineError::NoVersion { version, agent, dir, known })
+        Err(GoldenTraceError::NoVersion { version, agent, dir, known })
     }
 
     /// The version that was last recorded to.
@@ -75,11 +75,11 @@ impl Shelf {
     }
 
     /// The newest baseline of `case`, of any version unless one is given.
-    pub fn find(&self, case: &Case, version: Option<&str>) -> Option<&Baseline> {
+    pub fn find(&self, case: &Case, version: Option<&str>) -> Option<&GoldenTrace> {
         let query = case.query();
         let names = [Some(case.id.0.as_str()), case.is_query().then(|| query.trim())];
         let places = names.into_iter().filter_map(|name| self.by_name.get(name?)).flatten();
-        let fits = |baseline: &Baseline| {
+        let fits = |baseline: &GoldenTrace| {
             // One recorded for another question says nothing about this one.
             let is_current =
                 baseline.case.is_empty() || (baseline.case == case.id.0 && baseline.query == query);
@@ -93,10 +93,10 @@ impl Shelf {
     /// use and would change only in its times is left alone, and then this gives `false`.
     pub fn keep(
         &self,
-        baseline: &mut Baseline,
+        baseline: &mut GoldenTrace,
         version: &str,
         secrets: &Secrets,
-    ) -> Result<bool, BaselineError> {
+    ) -> Result<bool, GoldenTraceError> {
         (baseline.agent, baseline.version) = (self.agent.clone(), version.to_owned());
         let in_use = if baseline.file.as_os_str().is_empty() {
             let folder = self.dir.join(file_name(&self.agent)).join(file_name(version));
@@ -104,7 +104,7 @@ impl Shelf {
             let places = self.by_name.get(baseline.name().trim());
             places.and_then(|places| self.baselines.get(*places.last()?)).cloned()
         } else {
-            Baseline::read(&baseline.file).ok()
+            GoldenTrace::read(&baseline.file).ok()
         };
         if in_use.is_some_and(|old| old.file == baseline.file && old.is_like(baseline)) {
             return Ok(false);
@@ -127,7 +127,7 @@ pub fn file_name(name: &str) -> String {
 }
 
 /// AgentCI's `AGENT.VERSION[.*].json` and `NAME.golden.json`. `None` for another agent's.
-fn at_top(mut baseline: Baseline, agent: &str) -> Option<Baseline> {
+fn at_top(mut baseline: GoldenTrace, agent: &str) -> Option<GoldenTrace> {
     let stem = stem(&baseline.file);
     if let Some(name) = stem.strip_suffix(".golden").filter(|_| baseline.query.is_empty()) {
         baseline.query = name.to_owned();

@@ -9,35 +9,35 @@ use runlines_tools::StoreError;
 use runlines_tools::chats::ChatStore;
 
 use super::Happening;
-use super::event::Outlet;
+use super::event::ChatEventSender;
 
 /// Stores each message of a chat before anything acts on it, and tells the listener.
-pub(super) struct Scribe {
+pub(super) struct ChatRecorder {
     pub(super) store: ChatStore,
-    pub(super) outlet: Outlet,
+    pub(super) event_sender: ChatEventSender,
     pub(super) secrets: Secrets,
 }
 
-impl Scribe {
+impl ChatRecorder {
     pub(super) fn keep(&self, message: &Message) -> Result<(), StoreError> {
         let message = self.without_secrets(message);
-        self.store.append(&self.outlet.chat_id, &message)?;
+        self.store.append(&self.event_sender.chat_id, &message)?;
         self.announce(None, &message);
         Ok(())
     }
 
     fn announce(&self, subagent: Option<&str>, message: &Message) {
-        let tell = |what| self.outlet.tell_of(subagent, what);
+        let notify = |what| self.event_sender.notify_of(subagent, what);
         if message.role == Role::User {
-            tell(Happening::UserMessage { text: message.text().into() });
+            notify(Happening::UserMessage { text: message.text().into() });
         }
         for call in message.tool_calls() {
             let ToolUse { tool_name: tool, arguments, .. } = ToolUse::of(call, None);
-            tell(Happening::ToolCalled { call_id: call.id.clone(), tool, arguments });
+            notify(Happening::ToolCalled { call_id: call.id.clone(), tool, arguments });
         }
         for result in message.tool_results().cloned() {
             let runlines_core::ToolResult { call_id, name: tool, content, is_error } = result;
-            tell(Happening::ToolResult { call_id, tool, is_error, content });
+            notify(Happening::ToolResult { call_id, tool, is_error, content });
         }
     }
 
@@ -63,7 +63,7 @@ impl Scribe {
 }
 
 #[async_trait]
-impl Sink for Scribe {
+impl Sink for ChatRecorder {
     async fn emit(&self, event: AgentEvent<'_>) -> Result<(), Fatal> {
         let (subagent, event) = match event {
             AgentEvent::Nested { subagent, event } => (Some(subagent), *event),
@@ -75,7 +75,7 @@ impl Sink for Scribe {
                 self.announce(subagent, &self.without_secrets(message))
             }
             (_, AgentEvent::Delegated(news)) => {
-                self.outlet.tell_of(subagent, Happening::Delegated(news.clone()))
+                self.event_sender.notify_of(subagent, Happening::Delegated(news.clone()))
             }
             _ => {}
         }
@@ -84,6 +84,6 @@ impl Sink for Scribe {
 
     fn progress(&self, call: &ToolCall, message: &str) {
         let message = self.secrets.hide(message).into();
-        self.outlet.tell(Happening::ToolProgress { call_id: call.id.clone(), message });
+        self.event_sender.notify(Happening::ToolProgress { call_id: call.id.clone(), message });
     }
 }
