@@ -65,7 +65,7 @@ class Trace:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        """Raises if they were not observed, so that no `not in` passes for want of looking."""
+        """Raises if they were not observed, so that no `not in` passes on calls that nobody saw."""
         return [call for span in self._observed() for call in span.tool_calls]
 
     @property

@@ -18,4 +18,4 @@ pub use error::ClusterError;
 pub use worker::work;
 
 /// Says something to whoever watches this process.
-pub type Tell = fn(&str);
+pub type Notify = fn(&str);

@@ -115,7 +115,7 @@ fn start_of_secret(line: &str) -> Option<usize> {
     line.match_indices([':', '=']).map(|(end, _)| end).find(is_secret).map(|end| end + 1)
 }
 
-/// The known name that `name` is most likely a slip for.
+/// The known name that `name` is most likely a typo for.
 pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = excerpt(name, 80).to_lowercase();
     let scored = known.into_iter().map(|candidate| {

@@ -131,7 +131,7 @@ impl Loader<'_> {
         suite.skipped = self.cases.skipped();
         let (cases, marks) = std::mem::take(&mut self.cases).finish(self, root)?;
         suite.cases = cases;
-        native::prepared_roles(self, root, &mut suite, &marks)?;
+        native::assign_roles(self, root, &mut suite, &marks)?;
         check_mock_tool_names(&suite, &marks)?;
         Ok((suite, marks))
     }

@@ -84,7 +84,7 @@ impl Group {
     }
 
     fn id(&self) -> i32 {
-        self.watchdog.id().map_or(0, u32::prepared_signed)
+        self.watchdog.id().map_or(0, u32::cast_signed)
     }
 }
 

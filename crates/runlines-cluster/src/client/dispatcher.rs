@@ -10,7 +10,7 @@ use super::mirror::Mirror;
 use super::watch::Watch;
 use crate::store::RoundId;
 use crate::workflow::Stretch;
-use crate::{Cluster, ClusterError, Tell};
+use crate::{Cluster, ClusterError, Notify};
 
 const MIRROR_EVERY: Duration = Duration::from_millis(200);
 
@@ -19,7 +19,7 @@ pub struct Dispatcher {
     pub cluster: Cluster,
     /// Leave once the cluster has the trials.
     pub detaches: bool,
-    pub notify: Tell,
+    pub notify: Notify,
 }
 
 #[async_trait]
@@ -68,7 +68,7 @@ impl Session<'_> {
             if self.control.stop().is_some() {
                 return Ok(());
             }
-            let Some(played) = self.run.add_trial_runner().await? else { return Ok(()) };
+            let Some(played) = self.run.add_stage().await? else { return Ok(()) };
             let stored = self.run.stored();
             self.listener.planned(stored.plan.trial_count(&stored.suite.cases));
             round = self.hand_over(Some(&played)).await?;

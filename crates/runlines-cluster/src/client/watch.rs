@@ -10,7 +10,7 @@ use temporalio_client::{Client, WorkflowHandle, WorkflowIdReusePolicy, WorkflowS
 use crate::connection::describe;
 use crate::error::with_causes;
 use crate::workflow::{Round, Stretch};
-use crate::{Cluster, ClusterError, Tell};
+use crate::{Cluster, ClusterError, Notify};
 
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 
@@ -18,7 +18,7 @@ pub(super) struct Watch<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) id: String,
     pub(super) trials: Stretch,
-    pub(super) notify: Tell,
+    pub(super) notify: Notify,
 }
 
 impl Watch<'_> {

@@ -12,7 +12,7 @@ use super::journal::TrialJournal;
 use super::prepared_suites::PreparedSuites;
 use crate::store::{Claim, Claimed, RoundSlot, Store};
 use crate::workflow::{Left, SILENCE};
-use crate::{ClusterError, Tell};
+use crate::{ClusterError, Notify};
 
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(SILENCE.as_secs() / 5);
 
@@ -20,7 +20,7 @@ pub(crate) struct Trials {
     pub(super) store: Store,
     pub(super) prepared_suites: Arc<PreparedSuites>,
     pub(super) name: String,
-    pub(super) notify: Tell,
+    pub(super) notify: Notify,
 }
 
 #[activities]

@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 use super::account::RoundAccount;
 use crate::connection::DATABASE_VARIABLE;
 use crate::store::{RoundId, Store};
-use crate::{ClusterError, Tell};
+use crate::{ClusterError, Notify};
 
 /// A cast with its account, or why this worker cannot play the round.
 pub(super) type Ready = Result<(Arc<PreparedSuite>, RoundAccount), Stop>;
@@ -24,7 +24,7 @@ pub(super) struct PreparedSuites {
     /// The worker's folder.
     home: PathBuf,
     name: String,
-    notify: Tell,
+    notify: Notify,
     rounds: Mutex<HashMap<RoundId, Kept>>,
 }
 
@@ -41,7 +41,7 @@ impl Kept {
 }
 
 impl PreparedSuites {
-    pub(super) fn new(store: Store, home: PathBuf, name: String, notify: Tell) -> Self {
+    pub(super) fn new(store: Store, home: PathBuf, name: String, notify: Notify) -> Self {
         Self { store, home, name, notify, rounds: Mutex::default() }
     }
 

@@ -12,7 +12,7 @@ use super::activity::HEARTBEAT;
 use super::prepared_suites::PreparedSuites;
 use crate::error::with_causes;
 use crate::workflow::{Batch, Round};
-use crate::{Cluster, ClusterError, Tell};
+use crate::{Cluster, ClusterError, Notify};
 
 const WORKFLOW_SLOTS: usize = 100;
 const KEEP_IDLE_CASTS: Duration = Duration::from_secs(30);
@@ -25,7 +25,7 @@ pub async fn work(
     slots: usize,
     home: PathBuf,
     control: &Control,
-    notify: Tell,
+    notify: Notify,
 ) -> Result<(), ClusterError> {
     let name = own_name();
     let prepared_suites =

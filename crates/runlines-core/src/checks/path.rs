@@ -132,8 +132,8 @@ impl PathRules {
             let used: BTreeSet<_> = calls.names.iter().filter(is_forbidden).collect();
             let why = || format!("called the forbidden {}", quoted(&used));
             let finding = Finding::of(used.is_empty(), why).holds_if_seen(calls.observed);
-            let slips = self.forbidden_tools.iter().map(|name| tools.finding(name));
-            let finding = Finding::all(slips.chain([finding]));
+            let typos = self.forbidden_tools.iter().map(|name| tools.finding(name));
+            let finding = Finding::all(typos.chain([finding]));
             results.push(hard.result("forbidden_tools", finding, json!({"violations": used})));
         }
         if !self.tool_args.is_empty() {

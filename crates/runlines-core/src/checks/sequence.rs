@@ -65,14 +65,14 @@ pub struct OrderRule {
 
 impl OrderRule {
     pub(super) fn check(&self, called: &[&str], tools: &ToolNames<'_>) -> Finding {
-        let slips = Finding::all([&self.first, &self.then].map(|name| tools.finding(name)));
+        let typos = Finding::all([&self.first, &self.then].map(|name| tools.finding(name)));
         let mut before_first = called.iter().take_while(|tool| !fits(&self.first, tool));
         match before_first.find(|tool| fits(&self.then, tool)) {
-            Some(tool) if slips == Finding::Holds => Finding::Broken(format!(
+            Some(tool) if typos == Finding::Holds => Finding::Broken(format!(
                 "called \"{tool}\" with no earlier call of \"{}\"",
                 self.first
             )),
-            _ => slips,
+            _ => typos,
         }
     }
 }

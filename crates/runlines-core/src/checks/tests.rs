@@ -617,6 +617,6 @@ fn any_reply_that_counts_as_the_answer_can_have_its_form() {
 #[test]
 fn a_word_of_six_letters_or_more_may_have_two_slips() {
     let tools = ToolNames::offered(["order", "refund", "account"]);
-    let slips = ["odrre", "rfeudn", "acocutn"].map(|name| tools.near_miss(name).is_some());
-    assert_eq!(slips, [false, true, true]);
+    let typos = ["odrre", "rfeudn", "acocutn"].map(|name| tools.near_miss(name).is_some());
+    assert_eq!(typos, [false, true, true]);
 }

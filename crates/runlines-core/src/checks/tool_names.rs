@@ -35,7 +35,7 @@ impl<'a> ToolNames<'a> {
         self.all().any(|tool| fits(written, tool))
     }
 
-    /// Says so if `written` names no tool but is a slip for one.
+    /// Says so if `written` names no tool but is a typo for one.
     pub fn near_miss(&self, written: &str) -> Option<String> {
         if self.has(written) {
             return None;
@@ -118,21 +118,21 @@ fn is_typo(written: &str, tool: &str) -> bool {
     if written.len() != tool.len() {
         return is_mistyped(&written.concat(), &tool.concat(), 1);
     }
-    let slips = |word: &String| if word.len() < 6 { 1 } else { 2 };
+    let typos = |word: &String| if word.len() < 6 { 1 } else { 2 };
     damerau_levenshtein(&written.concat(), &tool.concat()) <= 2
-        && written.iter().zip(&tool).all(|(a, b)| a == b || is_mistyped(a, b, slips(b)))
+        && written.iter().zip(&tool).all(|(a, b)| a == b || is_mistyped(a, b, typos(b)))
 }
 
 /// Another first letter or number makes another word: `get` and `set`, `lock` and `unlock`, `v1`
 /// and `v2`.
-fn is_mistyped(written: &str, word: &str, slips: usize) -> bool {
+fn is_mistyped(written: &str, word: &str, typos: usize) -> bool {
     let digits = |text: &str| text.replace(|c: char| !c.is_ascii_digit(), "");
     let (mut a, mut b) = (written.chars(), word.chars());
     let is_same_start = a.next() == b.next();
     let distance = damerau_levenshtein(written, word);
     digits(written) == digits(word)
         && written.len().max(word.len()) >= 3
-        && if is_same_start { distance <= slips } else { distance == 1 && a.as_str() != b.as_str() }
+        && if is_same_start { distance <= typos } else { distance == 1 && a.as_str() != b.as_str() }
 }
 
 #[cfg(test)]
@@ -150,7 +150,7 @@ mod tests {
     ];
 
     #[test]
-    fn a_slip_is_told_with_the_name_that_was_meant() {
+    fn a_typo_is_told_with_the_name_that_was_meant() {
         let tools = ToolNames::offered(TOOLS);
         for (written, meant) in [
             ("delete_acount", "`delete_account`"),

@@ -4,7 +4,7 @@ use crate::suite::RunSettings;
 /// The exit codes of the commands that gate on a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    Holds = 0,
+    Passed = 0,
     AgentFailed = 1,
     BadUsage = 2,
     Incomplete = 3,
@@ -91,7 +91,7 @@ pub fn decide(run: &RunFacts<'_>) -> RunVerdict {
     let is_cut_short = run.cases.iter().any(|case| !case.totals.is_finished());
     let exit = match worst {
         _ if is_cut_short && run.was_interrupted => Exit::Interrupted,
-        worst => worst.map_or(Exit::Holds, Exit::from),
+        worst => worst.map_or(Exit::Passed, Exit::from),
     };
     RunVerdict { exit, cases, compared, cost_limit }
 }
@@ -109,7 +109,7 @@ impl RunVerdict {
 impl From<CaseStatus> for Exit {
     fn from(status: CaseStatus) -> Self {
         match status {
-            CaseStatus::Passed => Self::Holds,
+            CaseStatus::Passed => Self::Passed,
             CaseStatus::Incomplete => Self::Incomplete,
             CaseStatus::Failed => Self::AgentFailed,
         }

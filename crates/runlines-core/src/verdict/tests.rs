@@ -187,7 +187,7 @@ fn a_baseline_excuses_only_what_it_shows() {
     let own_rate = |case: &mut CaseFacts<'_>| case.min_pass_rate = Some(0.6);
     let exits = ["ppA", "pp?", "pAA"]
         .map(|now| against_with(FIXED, &RunSettings::default(), &[("ppp", now)], own_rate).0.exit);
-    assert_eq!(exits, [Exit::Holds, Exit::Holds, Exit::AgentFailed]);
+    assert_eq!(exits, [Exit::Passed, Exit::Passed, Exit::AgentFailed]);
 }
 
 #[test]
@@ -256,7 +256,7 @@ fn stopping_early_weakens_no_rule() {
             against_with(Against { count: 6, ..ADAPTIVE }, settings, &[case], change);
         assert_eq!(compared.has_stages_left, compared.further[0] > 0, "{case:?}");
         assert!(
-            compared.further[0] == 0 || (run.exit != Exit::Holds && compared.verdict.is_none())
+            compared.further[0] == 0 || (run.exit != Exit::Passed && compared.verdict.is_none())
         );
         compared.further[0]
     };

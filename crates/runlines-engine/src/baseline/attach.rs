@@ -43,7 +43,7 @@ pub fn skipped_rules(suite: &Suite) -> Option<String> {
     };
     let id = excerpt(id, 100);
     Some(format!(
-        "Skipped for want of a baseline: `{rule}` of {id}{others}. `runlines record` makes baselines."
+        "Skipped because there is no baseline: `{rule}` of {id}{others}. `runlines record` makes baselines."
     ))
 }
 

@@ -29,7 +29,7 @@ impl StoredRun {
     }
 
     /// The plan with the next stage added. Every trial of the present one must have finished.
-    pub(super) fn next_trial_runner(&self) -> Result<Option<Plan>, JournalError> {
+    pub(super) fn next_stage(&self) -> Result<Option<Plan>, JournalError> {
         if self.header.against.is_none() {
             return Ok(None);
         }

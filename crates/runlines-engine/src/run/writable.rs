@@ -204,7 +204,7 @@ impl Run {
         trial_runner: &Arc<TrialRunner>,
     ) -> Result<(), RunError> {
         while self.stored.header.against.is_some() && trial_runner.control.stop().is_none() {
-            let Some(played) = self.add_trial_runner().await? else { break };
+            let Some(played) = self.add_stage().await? else { break };
             let cases = &self.stored.suite.cases;
             trial_runner.listener.planned(self.stored.plan.trial_count(cases));
             let added = self.stored.trials().filter(|trial| played.find(cases, trial.id).is_none());
@@ -214,9 +214,8 @@ impl Run {
     }
 
     /// Adds the run's next stage, if it needs one, and gives the plan from before.
-    pub async fn add_trial_runner(&mut self) -> Result<Option<Plan>, RunError> {
-        let next =
-            self.journal.commit(Vec::new()).await.and_then(|()| self.stored.next_trial_runner());
+    pub async fn add_stage(&mut self) -> Result<Option<Plan>, RunError> {
+        let next = self.journal.commit(Vec::new()).await.and_then(|()| self.stored.next_stage());
         let Some(plan) = next.map_err(RunError::journal(&self.stored.dir))? else {
             return Ok(None);
         };

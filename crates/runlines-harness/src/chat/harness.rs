@@ -115,17 +115,17 @@ impl Harness {
     }
 
     pub fn cancel(&self, chat_id: &str) {
-        self.open_open_chat(chat_id).inspect(|open_chat| locked(&open_chat.cancel).cancel());
+        self.find_open_chat(chat_id).inspect(|open_chat| locked(&open_chat.cancel).cancel());
     }
 
     /// The `ApprovalRequested` that the chat waits on, for a client that has just joined.
     pub fn open_approval(&self, chat_id: &str) -> Option<Happening> {
-        self.open_open_chat(chat_id)?.approvals.open_request()
+        self.find_open_chat(chat_id)?.approvals.open_request()
     }
 
     /// Whether that question was still open.
     pub fn approve(&self, chat_id: &str, approval_id: u64, approval: Approval) -> bool {
-        self.open_open_chat(chat_id)
+        self.find_open_chat(chat_id)
             .is_some_and(|open_chat| open_chat.approvals.answer(approval_id, approval))
     }
 
@@ -153,12 +153,12 @@ impl Harness {
         self.toolkit.close().await;
     }
 
-    fn open_open_chat(&self, chat_id: &str) -> Option<Arc<OpenChat>> {
+    fn find_open_chat(&self, chat_id: &str) -> Option<Arc<OpenChat>> {
         locked(&self.rooms).get(chat_id).cloned()
     }
 
     async fn open_chat(&self, chat_id: &str) -> Result<Arc<OpenChat>, HarnessError> {
-        if let Some(open_chat) = self.open_open_chat(chat_id) {
+        if let Some(open_chat) = self.find_open_chat(chat_id) {
             return Ok(open_chat);
         }
         let open_chat = Arc::new(self.furnish(chat_id).await?);

@@ -159,7 +159,7 @@ impl Diagnosed {
             "partial" => (true, "More rounds may complete the answer."),
             "no_coverage" => (false, ""),
             _ if is_low || session.trial.is_some() => {
-                (true, "It fell short, and not for want of sources.")
+                (true, "It fell short, although it had sources.")
             }
             _ => (false, ""),
         };

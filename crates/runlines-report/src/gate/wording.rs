@@ -20,7 +20,7 @@ const SHOWN_CHANGES: usize = 30;
 impl Gate {
     pub fn write_console(&self, out: &mut dyn Write) -> io::Result<()> {
         let style = style_of(match self.exit() {
-            Exit::Holds => "PASS",
+            Exit::Passed => "PASS",
             Exit::AgentFailed => "FAIL",
             _ => "ERROR",
         });
@@ -34,7 +34,7 @@ impl Gate {
     }
 
     pub fn write_annotation(&self, out: &mut dyn Write) -> io::Result<()> {
-        let level = if self.exit() == Exit::Holds { "notice" } else { "error" };
+        let level = if self.exit() == Exit::Passed { "notice" } else { "error" };
         let text = format!("[GATE] {}\n{}", self.title(), self.lines().join("\n"));
         writeln!(out, "::{level}::{}", escaped(&text))
     }
@@ -69,7 +69,7 @@ impl Gate {
     pub(crate) fn write_junit_case(&self, out: &mut dyn Write) -> io::Result<()> {
         let (title, body) = (xml(&self.title()), xml(&self.lines().join("\n")));
         let result = match self.exit() {
-            Exit::Holds => format!("<system-out>{title}\n{body}</system-out>"),
+            Exit::Passed => format!("<system-out>{title}\n{body}</system-out>"),
             Exit::AgentFailed => format!(r#"<failure message="{title}">{body}</failure>"#),
             _ => format!(r#"<error message="{title}">{body}</error>"#),
         };

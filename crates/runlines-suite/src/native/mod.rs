@@ -17,6 +17,6 @@ mod vars;
 pub(crate) use cases::Cases;
 pub use cases::{PLACEHOLDER_QUERIES, checks_nothing, slug};
 pub(crate) use layout::SuiteFile;
-pub(crate) use roles::prepared_roles;
+pub(crate) use roles::assign_roles;
 pub(crate) use root::suite;
 pub(crate) use target::import_path;

@@ -8,7 +8,7 @@ use crate::load::Loader;
 use crate::yaml::Node;
 
 /// `marks` says where each of the suite's cases is written.
-pub(crate) fn prepared_roles(
+pub(crate) fn assign_roles(
     loader: &mut Loader<'_>,
     root: &Node,
     suite: &mut Suite,
@@ -35,7 +35,7 @@ pub(crate) fn prepared_roles(
     let halting =
         first(|case| case.brief.as_ref().is_some_and(|brief| !brief.halt_when.is_empty()));
     if root.has("agent") && !loader.options.mock && (simulated.is_some() || judged.is_some()) {
-        prepared_as_agentci(loader, root, suite, (simulated.is_some(), judged.is_some()))?;
+        assign_as_agentci(loader, root, suite, (simulated.is_some(), judged.is_some()))?;
     }
     let is_fake = match &suite.target {
         Target::Model { agent, .. } => agent.model.is_fake(),
@@ -48,7 +48,7 @@ pub(crate) fn prepared_roles(
         (&mut suite.grader, "fake:grader", is_fake && judged.is_some()),
     ];
     for (role, fake, stands_in) in stand_ins {
-        if stands_in && !is_prepared(role) {
+        if stands_in && !has_model(role) {
             role.get_or_insert_default().model = ModelSpec::named(fake);
         }
         *role = role.take().filter(|agent| !agent.model.model.is_empty());
@@ -74,7 +74,7 @@ pub(crate) fn prepared_roles(
     }
 }
 
-fn is_prepared(role: &Option<AgentSpec>) -> bool {
+fn has_model(role: &Option<AgentSpec>) -> bool {
     role.as_ref().is_some_and(|agent| !agent.model.model.is_empty())
 }
 
@@ -107,7 +107,7 @@ fn apply_options(loader: &Loader<'_>, suite: &mut Suite) -> Result<()> {
 }
 
 /// AgentCI's default models, by which key is set.
-fn prepared_as_agentci(
+fn assign_as_agentci(
     loader: &Loader<'_>,
     root: &Node,
     suite: &mut Suite,
@@ -124,7 +124,7 @@ fn prepared_as_agentci(
     for (role, needed, name, temperature) in
         [(&mut suite.tester, simulated, small, 0.7), (&mut suite.grader, judged, large, 0.0)]
     {
-        if needed && !is_prepared(role) {
+        if needed && !has_model(role) {
             let mut agent = role.take().unwrap_or_default();
             agent.model.model = name.into();
             *role = Some(in_agentci_terms(agent, temperature));

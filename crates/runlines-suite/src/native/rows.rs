@@ -53,7 +53,7 @@ pub(super) fn read(loader: &mut Loader<'_>, file: &Node, shared: &Node) -> Resul
             let hint =
                 format!("rename it to `{near}`, or use it as {{{{ {column} }}}} in the suite");
             return Err(header
-                .problem(format!("the column `{column}` looks like a slip for `{near}`"))
+                .problem(format!("the column `{column}` is not known; did you mean `{near}`?"))
                 .hint(hint));
         }
     }
@@ -81,13 +81,13 @@ pub(super) fn read(loader: &mut Loader<'_>, file: &Node, shared: &Node) -> Resul
 }
 
 fn is_near_miss(column: &str, known: &str) -> bool {
-    let slips = match known.len() {
+    let typos = match known.len() {
         ..4 => 0,
         4..10 => 1,
         _ => 2,
     };
-    column.len().abs_diff(known.len()) <= slips
-        && strsim::damerau_levenshtein(column, known) <= slips
+    column.len().abs_diff(known.len()) <= typos
+        && strsim::damerau_levenshtein(column, known) <= typos
 }
 
 /// A column that the suite uses as `{{ name }}` is a variable, whatever its name.

@@ -63,7 +63,10 @@ fn rows_become_cases_and_slips_are_refused() {
         (expected, json!({"file": "t.csv", "line": 2}))
     );
     for (table, expected) in [
-        ("city,not_in_answers\na,b", "t.csv:1: the column `not_in_answers` looks like a slip"),
+        (
+            "city,not_in_answers\na,b",
+            "t.csv:1: the column `not_in_answers` is not known; did you mean",
+        ),
         ("city,max_tool_calls\na,1\nb,many", "t.csv:3: expected a whole number"),
         ("city\nParis, Texas", "t.csv:2: this row has more cells"),
         ("city,id\n\"a,1\nb,2\n", "t.csv:2: a quote in this row is never closed"),

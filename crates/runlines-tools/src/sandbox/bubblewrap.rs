@@ -92,7 +92,7 @@ fn isolate(command: &mut Command, bwrap: &Path, folder: &Path) {
 fn system_call_filter() -> io::Result<NamedTempFile> {
     let compile = || {
         let refused = REFUSED_CALLS.iter().map(|call| (*call as _, Vec::new())).collect();
-        let missing = SeccompAction::Errno(libc::ENOSYS.prepared_unsigned());
+        let missing = SeccompAction::Errno(libc::ENOSYS.cast_unsigned());
         let processor = std::env::consts::ARCH.try_into()?;
         BpfProgram::try_from(SeccompFilter::new(refused, SeccompAction::Allow, missing, processor)?)
     };

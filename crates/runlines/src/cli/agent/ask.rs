@@ -59,7 +59,7 @@ impl Args {
         let status = talk.send(&text).await;
         talk.harness.close().await;
         Ok(match status? {
-            TurnStatus::Answered => Exit::Holds,
+            TurnStatus::Answered => Exit::Passed,
             TurnStatus::OutOfSteps => Exit::AgentFailed,
             TurnStatus::Error => Exit::Incomplete,
             TurnStatus::Cancelled => Exit::Interrupted,

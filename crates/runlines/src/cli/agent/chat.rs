@@ -42,7 +42,7 @@ impl Args {
 
 /// At a terminal a failure is shown and the chat goes on; a script's failure shows in the exit code.
 async fn converse(talk: &mut Talk, editor: &Editor) -> Done {
-    let (is_script, mut exit) = (!std::io::stdin().is_terminal(), Exit::Holds);
+    let (is_script, mut exit) = (!std::io::stdin().is_terminal(), Exit::Passed);
     loop {
         let line = match talk.typed_ahead.pop_front() {
             Some(line) => Some(line),

@@ -46,6 +46,6 @@ impl Command {
             }
             Self::Version => print_data(concat!("runlines ", env!("CARGO_PKG_VERSION"))),
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

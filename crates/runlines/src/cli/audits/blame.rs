@@ -63,7 +63,7 @@ impl Args {
             (conduct(&lab, suspects.investigate(&lab, rounds)).await?, exit_if_stopped(&lab))
         };
         folder.store(&blame)?;
-        Ok((blame, stopped.unwrap_or(Exit::Holds)))
+        Ok((blame, stopped.unwrap_or(Exit::Passed)))
     }
 }
 

@@ -64,7 +64,7 @@ impl Args {
         let candidates =
             conduct(&lab, propose_checks((&lab, &adviser), &knowledge, &queries)).await?;
         self.review(&candidates, &suite, (&file, editor))?;
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     fn knowledge(&self, suite: &Suite, env: &Env) -> Result<Sources, Failure> {

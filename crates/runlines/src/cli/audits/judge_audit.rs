@@ -86,7 +86,7 @@ impl Args {
             (_, Some(Exit::Interrupted)) => Exit::Interrupted,
             (JudgeVerdict::Error, _) => Exit::BadUsage,
             (JudgeVerdict::Unreliable, _) => Exit::AgentFailed,
-            (_, stopped) => stopped.unwrap_or(Exit::Holds),
+            (_, stopped) => stopped.unwrap_or(Exit::Passed),
         })
     }
 

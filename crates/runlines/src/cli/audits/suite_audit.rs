@@ -53,7 +53,7 @@ impl Args {
             Some(Exit::Interrupted) => Exit::Interrupted,
             _ if !audit.vacuous.is_empty() => Exit::AgentFailed,
             _ if is_open => Exit::Incomplete,
-            _ => Exit::Holds,
+            _ => Exit::Passed,
         })
     }
 }

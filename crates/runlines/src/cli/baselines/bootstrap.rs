@@ -63,7 +63,7 @@ impl Args {
         let kept: Vec<_> = answers.filter(|(query, said)| self.accepts(query, said)).collect();
         if kept.is_empty() {
             print_note("No answer was kept, so nothing was written.");
-            return Ok(Exit::Holds);
+            return Ok(Exit::Passed);
         }
         if kept.iter().any(|(_, said)| !said.trace.tools_observed()) {
             warn(
@@ -90,7 +90,7 @@ impl Args {
             self.baseline_dir
         ));
         print_data(file);
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     /// Each one once, in order.

@@ -69,7 +69,7 @@ impl Args {
         show(&budgets)?;
         let question = format_args!("Write these budgets to {}?", file.display());
         if self.dry_run || (!self.yes && confirm(question) == Some(false)) {
-            return Ok(Exit::Holds);
+            return Ok(Exit::Passed);
         }
         let written = editor.text().to_owned();
         for (name, place) in &places {
@@ -95,7 +95,7 @@ impl Args {
             print_note(format_args!("Wrote the budgets to {}.", file.display()));
             print_backup(backup);
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }
 

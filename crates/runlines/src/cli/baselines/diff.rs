@@ -76,7 +76,7 @@ impl Args {
         }
         let mut exit = match &self.config {
             Some(file) => check_again(&suite_at(Some(file))?, &mut pairs).await?,
-            None => Exit::Holds,
+            None => Exit::Passed,
         };
         let mut has_changed = false;
         for pair in &pairs {
@@ -147,7 +147,7 @@ async fn check_again(suite: &Suite, pairs: &mut [Pair]) -> Done {
         Some(((&***case, &baseline.recording), &mut baseline.passed))
     });
     let (answers, verdicts): (Vec<_>, Vec<_>) = with_cases.unzip();
-    let mut exit = Exit::Holds;
+    let mut exit = Exit::Passed;
     for (record, passed) in grade(suite, &answers).await?.iter().zip(verdicts) {
         let standing = Standing::of(record);
         *passed = standing.passed();

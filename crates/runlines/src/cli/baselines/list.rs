@@ -23,7 +23,7 @@ impl Args {
             print_note(printable(&format!(
                 "{agent} has no baselines. `runlines record` makes them."
             )));
-            return Ok(Exit::Holds);
+            return Ok(Exit::Passed);
         };
         let width = width.clamp("VERSION".len(), 120);
         let row = |version: &str, date: &str, checks: &str, name: &str| {
@@ -44,6 +44,6 @@ impl Args {
                 &excerpt(baseline.name(), 80),
             );
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

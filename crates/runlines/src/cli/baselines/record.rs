@@ -76,7 +76,7 @@ impl Args {
         }
         self.show(&all)?;
         let mut worst = [Exit::AgentFailed, Exit::Incomplete].into_iter();
-        Ok(worst.find(|exit| all.iter().any(|case| case.exit == *exit)).unwrap_or(Exit::Holds))
+        Ok(worst.find(|exit| all.iter().any(|case| case.exit == *exit)).unwrap_or(Exit::Passed))
     }
 
     /// Old baselines are not attached: they must not fail the trials that replace them.
@@ -125,7 +125,7 @@ impl Args {
         let (exit, error) = match standing {
             Standing::Failed(why) if !self.force_save => (Exit::AgentFailed, Some(why)),
             Standing::Broken(why) => (Exit::Incomplete, Some(why)),
-            _ => (Exit::Holds, None),
+            _ => (Exit::Passed, None),
         };
         let version =
             self.version.as_deref().or(golden_store.newest_version()).unwrap_or(FIRST_VERSION);

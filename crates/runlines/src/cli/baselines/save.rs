@@ -58,7 +58,7 @@ impl Args {
         };
         golden_store.keep(&mut baseline, &self.version, &secrets_of(&suite)?)?;
         print_data(printable(&near(&baseline.file).to_string_lossy()));
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     async fn check(

@@ -30,6 +30,6 @@ impl Args {
             write_to(Some(&file), |out| write_json(out, &chart.data(&diagnosis)))?;
             print_data(file.display());
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

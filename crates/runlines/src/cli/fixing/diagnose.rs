@@ -80,7 +80,7 @@ fn show(input: Input, view: View, file: Option<&Path>) -> Done {
         View::Json => write_json(out, &ExperimentFolder::document(&diagnosis)),
         View::Markdown => write_diagnosis(&diagnosis, out),
     })?;
-    Ok(Exit::Holds)
+    Ok(Exit::Passed)
 }
 
 fn describe(diagnosis: &Diagnosis, run: Option<&Path>, out: &mut dyn Write) -> io::Result<()> {

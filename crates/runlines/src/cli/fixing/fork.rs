@@ -8,7 +8,7 @@ use runlines_engine::trial::TrialId;
 use runlines_lab::Fork;
 use runlines_report::words::near;
 
-use super::trial::{Named, prepared_for, suite_of};
+use super::trial::{Named, prepare_for, suite_of};
 use crate::cli::shared::{Done, Failure, Output, Pace, perform, print_note};
 
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ impl Args {
         }
         suite.run.count = self.runs.get();
         suite.run.output_dir = source.dir.parent().map_or(suite.run.output_dir, Into::into);
-        let prepared = prepared_for(fork.case.clone(), suite).await?;
+        let prepared = prepare_for(fork.case.clone(), suite).await?;
         let mut histories = (1..=self.runs.get()).map(|id| Ok((TrialId(id), fork.history())));
         let header = Header::new(Origin::Fork(source.dir.clone()));
         let run = Run::create(&prepared, &header, &Plan::Even(self.runs.get()), &mut histories)?;

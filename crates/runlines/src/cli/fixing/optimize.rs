@@ -39,7 +39,7 @@ impl Args {
         }
         let usual = if std::io::stdout().is_terminal() { Layout::Console } else { Layout::Json };
         self.format.unwrap_or(usual).show(&limits, describe)?;
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }
 

@@ -40,7 +40,7 @@ impl Args {
         let (id, file) = (printable(&promotion.id.0).into_owned(), near(&file).display());
         let Some(entry) = promotion.entry.clone() else {
             print_note(format_args!("{file} already has it, as {id}."));
-            return Ok(Exit::Holds);
+            return Ok(Exit::Passed);
         };
         let backup = if self.dry_run { None } else { promotion.save()? };
         print_data(printable(runlines_suite::to_yaml(&serde_json::json!([entry])).trim_end()));
@@ -58,6 +58,6 @@ impl Args {
             if self.dry_run { "Would add" } else { "Added" }
         ));
         print_backup(backup);
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

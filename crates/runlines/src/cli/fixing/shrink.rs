@@ -9,7 +9,7 @@ use runlines_report::Exit;
 use runlines_report::console::{BOLD, DIM, RED};
 use runlines_report::words::near;
 
-use super::trial::{Named, prepared_for, suite_of};
+use super::trial::{Named, prepare_for, suite_of};
 use crate::cli::shared::{
     Done, Failure, Layout, Pace, conduct, exit_if_stopped, print_data, print_note, warn,
 };
@@ -59,7 +59,7 @@ impl Args {
         }
         let mut suite = suite_of(&run, self.config.as_deref())?;
         self.pace.apply(&mut suite.run);
-        let prepared = prepared_for_replays(&failed_trial, suite).await?;
+        let prepared = prepare_for_replays(&failed_trial, suite).await?;
         let folder = Shrunk::folder(&run, trial.id);
         let lab = Experiment::open(&folder, prepared.into())?;
         let (id, case) = (trial.id, printable(&trial.case.id.0));
@@ -90,17 +90,17 @@ impl Args {
             near(&run.dir).display(),
             id.0
         ));
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }
 
 /// Replays are scripted, so they need no tester to speak and no observer.
-pub(crate) async fn prepared_for_replays(
+pub(crate) async fn prepare_for_replays(
     failed_trial: &FailedTrial,
     suite: Suite,
 ) -> Result<PreparedSuite, Failure> {
     let case = Case { simulated: false, ..failed_trial.case.clone() };
-    prepared_for(case.into(), Suite { observer: None, ..suite }).await
+    prepare_for(case.into(), Suite { observer: None, ..suite }).await
 }
 
 fn describe(shrunk: &Shrunk) {

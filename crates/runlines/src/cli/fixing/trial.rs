@@ -68,7 +68,7 @@ pub(crate) fn suite_of(run: &StoredRun, config: Option<&Path>) -> Result<Suite, 
 }
 
 /// With only the roles that `case` needs.
-pub(super) async fn prepared_for(case: Arc<Case>, suite: Suite) -> Result<PreparedSuite, Failure> {
+pub(super) async fn prepare_for(case: Arc<Case>, suite: Suite) -> Result<PreparedSuite, Failure> {
     let is_judged = case.needs_judge() || !case.dimensions.is_empty();
     let roles = [
         ("tester", case.needs_tester() && suite.tester.is_none()),

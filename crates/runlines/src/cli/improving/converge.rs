@@ -84,7 +84,7 @@ impl Args {
         }
         state.pursue(&live_backend, &mut MoreTurns, &mut working).await?;
         converge_log.close(&mut state, sessions)?;
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     fn new_state(
@@ -135,7 +135,9 @@ impl Args {
         let mut working = round_slot(&sessions, &mut suite, self.max_rounds)?;
         if working.talks.len() < sessions.len() {
             let left_out = counted(sessions.len() - working.talks.len(), "conversation");
-            warn(format_args!("{left_out} left out, for want of a verdict, a question or a case"));
+            warn(format_args!(
+                "{left_out} left out, because a verdict, a question or a case is missing"
+            ));
         }
         let effort = self.editing.effort(Some(self.max_cycles));
         let prepare = || {
@@ -167,7 +169,7 @@ impl Args {
             role_models: Some(&role_models),
             on_moment: &|now, state| converge_log.note(now, state),
         };
-        let live_backend =
+        let improver =
             fixing.as_ref().zip(adviser.as_ref()).map(|((_, split), adviser)| LiveImproveBackend {
                 lab,
                 env,
@@ -188,29 +190,29 @@ impl Args {
         let calls = [
             (role_models.most_calls(working.cases.clone(), !self.fix), self.max_cycles),
             (role_models.most_calls(0..suite.cases.len(), !self.fix), 2 * effort.trials),
-            (live_backend.as_ref().map_or(0, LiveImproveBackend::most_calls), 1),
+            (improver.as_ref().map_or(0, LiveImproveBackend::most_calls), 1),
         ];
         let calls = calls.map(|(each, times)| each.saturating_mul(times.into()));
         let calls = calls.into_iter().fold(0, u64::saturating_add);
         state_cost("Converging", calls, &suite, self.editing.yes)?;
 
         let pursuing = async {
-            Ok(match live_backend.as_ref().zip(fixing.as_ref()) {
-                Some((live_backend, (wording, split))) => {
-                    let mut fix = Fix::new(live_backend, split, wording.clone(), effort.candidates);
+            Ok(match improver.as_ref().zip(fixing.as_ref()) {
+                Some((improver, (wording, split))) => {
+                    let mut fix = Fix::new(improver, split, wording.clone(), effort.candidates);
                     state.pursue(&live_backend, &mut fix, &mut working).await
                 }
                 None => state.pursue(&live_backend, &mut MoreTurns, &mut working).await,
             })
         };
-        let (mut shown, mut exit) = (sessions, Ok(Exit::Holds));
+        let (mut shown, mut exit) = (sessions, Ok(Exit::Passed));
         match conduct(lab, pursuing).await? {
             Ok(None) => {}
             Ok(Some(fresh)) => {
                 if let Some(wording) = &fresh.setup.wording {
                     let (diff, applied) = self.editing.deliver(&suite, Role::Target, wording)?;
                     (state.diff, state.applied) = (Some(diff), matches!(applied, Ok(true)));
-                    exit = applied.map(|_| Exit::Holds);
+                    exit = applied.map(|_| Exit::Passed);
                 }
                 shown = fresh.talks.into_iter().flatten().collect();
             }
@@ -235,7 +237,7 @@ impl Args {
 /// The budget is one of the stop rules, so reaching it is no error.
 fn cut_short(state: &mut Convergence, error: LabError, first_error: Option<&String>) -> Exit {
     let (status, exit) = match error {
-        LabError::Stopped(Stop::Budget(_)) => (Status::BudgetExhausted, Exit::Holds),
+        LabError::Stopped(Stop::Budget(_)) => (Status::BudgetExhausted, Exit::Passed),
         LabError::Stopped(Stop::Interrupted) => (Status::Interrupted, Exit::Interrupted),
         _ => (Status::RerunFailed, Exit::Incomplete),
     };

@@ -88,7 +88,7 @@ impl Args {
         let effort = self.editing.effort(self.rounds.map(Into::into));
         let job = Job { role, effort, editing: &self.editing, run: run.as_ref(), output_dir };
         self.format.show(&job.improve(suite).await?, describe)?;
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     /// Without `--run`, the latest run is used if it is of the same suite.

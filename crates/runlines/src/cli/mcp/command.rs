@@ -44,7 +44,7 @@ impl Args {
                     Some(Ok(Incoming::Unreadable(complaint))) => send(&complaint),
                     Some(Ok(Incoming::Other)) => {}
                     Some(Err(why)) => break Err(Failure::new(format!("cannot read a message of up to 1 MiB: {why}"))),
-                    None => break Ok(Exit::Holds),
+                    None => break Ok(Exit::Passed),
                 },
                 Some(()) = answering.next() => {}
                 () = signals.next() => break Ok(Exit::Interrupted),

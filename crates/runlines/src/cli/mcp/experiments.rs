@@ -17,7 +17,7 @@ use super::allowance::{Allowance, Left};
 use super::job::Job;
 use super::reading::named_or_latest;
 use super::tools::Answer;
-use crate::cli::fixing::{find_trial, prepared_for_replays, suite_of};
+use crate::cli::fixing::{find_trial, prepare_for_replays, suite_of};
 use crate::cli::shared::Failure;
 
 #[derive(Deserialize)]
@@ -68,7 +68,7 @@ impl ShrinkTool {
         let failed_trial = FailedTrial::of(&run, &trial, None)?;
         let mut suite = suite_of(&run, None)?;
         left.limit(&mut suite.run)?;
-        let prepared = prepared_for_replays(&failed_trial, suite).await?;
+        let prepared = prepare_for_replays(&failed_trial, suite).await?;
         let folder = Shrunk::folder(&run, trial.id);
         let work =
             async |lab: &Experiment| failed_trial.shrink(lab, Standard::default(), &[]).await;

@@ -70,7 +70,7 @@ pub(super) fn overview(report: &Report, offset: usize) -> Answer {
     Ok(json!({
         "run": near(&report.run.dir).to_string_lossy(),
         "status": match report.exit() {
-            Exit::Holds => "holds",
+            Exit::Passed => "holds",
             Exit::AgentFailed => "failed",
             _ => "incomplete",
         },

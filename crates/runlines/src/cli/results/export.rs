@@ -43,6 +43,6 @@ impl Args {
         if file != Path::new("-") {
             print_data(file.display());
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

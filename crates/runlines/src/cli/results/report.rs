@@ -54,7 +54,7 @@ impl Args {
             return Err(Failure::new(refusal).exiting(Exit::Incomplete));
         }
         format.write(&report, file)?;
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     fn of_results(&self, results: &Path) -> Done {
@@ -76,6 +76,6 @@ impl Args {
         if self.output.is_none() {
             print_note(format_args!("Wrote {}.", file.display()));
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

@@ -77,7 +77,7 @@ impl Args {
         };
         harness.close().await;
         served?;
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }
 

@@ -31,7 +31,7 @@ impl Args {
             (_, Some(state)) => show_convergence(&state),
             (None, None) => print_note("There is no run or convergence from this folder yet."),
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     fn show(run: StoredRun) -> Done {
@@ -60,6 +60,6 @@ impl Args {
             .chain(spend)
             .chain(report.caveats())
             .for_each(|line| print_note(printable(&line)));
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

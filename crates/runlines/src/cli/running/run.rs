@@ -143,7 +143,7 @@ impl Args {
         let most = share.clone().unwrap_or(Plan::Even(suite.run.count));
         if self.dry_run {
             dry_run::show(&suite, &most, &self.output)?;
-            return Ok(Exit::Holds);
+            return Ok(Exit::Passed);
         }
         if suite.target == Target::Absent {
             return Err(Failure::new(
@@ -187,7 +187,7 @@ impl Args {
         {
             // The gate's verdict outranks what came after it.
             failure.report();
-            return Ok(if exit == Exit::Holds { Exit::Incomplete } else { exit });
+            return Ok(if exit == Exit::Passed { Exit::Incomplete } else { exit });
         }
         Ok(exit)
     }

@@ -71,7 +71,7 @@ impl Format {
         if let Some(refusal) = self.refusal(report, file)? {
             // A run that is not green keeps its own exit code.
             return match report.exit() {
-                Exit::Holds => Err(io::Error::other(refusal)),
+                Exit::Passed => Err(io::Error::other(refusal)),
                 _ => {
                     super::warn(refusal);
                     Ok(())

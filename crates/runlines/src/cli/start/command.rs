@@ -46,6 +46,6 @@ impl Command {
                 write_to(None, |out| out.write_all(&script))?;
             }
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

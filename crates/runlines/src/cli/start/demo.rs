@@ -39,9 +39,9 @@ impl Args {
             Exit::AgentFailed => {
                 print_note(render(include_str!("../../../templates/demo/found.txt")))
             }
-            Exit::Holds => print_note(render(include_str!("../../../templates/demo/fixed.txt"))),
+            Exit::Passed => print_note(render(include_str!("../../../templates/demo/fixed.txt"))),
             broken => return Ok(broken),
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }

@@ -50,7 +50,7 @@ impl Args {
                 .answer(&request["message"].as_str().unwrap_or_default().to_lowercase(), &policy);
             print_data(json!({"reply": reply, "tool_calls": std::mem::take(&mut chat.tool_calls)}));
         }
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 }
 

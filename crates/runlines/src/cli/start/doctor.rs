@@ -53,7 +53,7 @@ impl Args {
                 ),
             );
         }
-        Ok(if is_sound { Exit::Holds } else { Exit::AgentFailed })
+        Ok(if is_sound { Exit::Passed } else { Exit::AgentFailed })
     }
 
     async fn check_model(&self, model: &ModelSpec, endpoints: &Endpoints) -> Health {

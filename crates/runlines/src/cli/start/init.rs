@@ -75,7 +75,7 @@ impl Args {
         }
         let mock = if for_queries && self.runner.is_none() { " --mock" } else { "" };
         print_note(format_args!("Next: runlines run {}{mock}", suite.display()));
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     fn write_starter(&self) -> Result<PathBuf, Failure> {

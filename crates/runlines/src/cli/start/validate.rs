@@ -25,7 +25,7 @@ impl Args {
             near(&file).display(),
             counted(suite.cases.len(), "case")
         ));
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     /// Judging the file is the command's job, so a bad one exits 1.

@@ -1,4 +1,4 @@
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -66,7 +66,7 @@ impl Args {
             ));
         }
         print_data(report.run.dir.display());
-        Ok(Exit::Holds)
+        Ok(Exit::Passed)
     }
 
     /// Reads every file to its end, so that a bad record is found before anything is stored.

@@ -24,7 +24,7 @@ pub(super) async fn executor(
             cluster.address
         ));
     }
-    Ok(Arc::new(Dispatcher { cluster, detaches, print_note: print_plainly }))
+    Ok(Arc::new(Dispatcher { cluster, detaches, notify: print_plainly }))
 }
 
 pub(super) async fn work(address: Option<String>, queue: String, slots: usize) -> Done {
@@ -43,7 +43,7 @@ pub(super) async fn work(address: Option<String>, queue: String, slots: usize) -
         () = heed_signals(&control, print_plainly) => {}
         worked = work => worked.map_err(|error| Failure::from(error).exiting(Exit::Incomplete))?,
     }
-    Ok(Exit::Holds)
+    Ok(Exit::Passed)
 }
 
 fn print_plainly(line: &str) {
