@@ -22,6 +22,7 @@ jobs:
         run: |
           cargo fmt --all --check
           cargo clippy --workspace --all-targets --locked -- -D warnings
+          cargo clippy --workspace --all-targets --locked --features runlines/cluster -- -D warnings
       # The tests use a Unix shell and signals.
       - if: runner.os != 'Windows'
         run: cargo test --workspace --locked

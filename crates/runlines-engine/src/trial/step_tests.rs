@@ -2,7 +2,7 @@ use runlines_core::Message;
 use runlines_core::checks::{CheckResult, Layer};
 
 use super::*;
-use crate::event::{Entry, Event};
+use crate::event::{Entry, Event, Observation};
 
 /// The step that follows `events` in a trial of the one case in `cases`.
 fn step_after(cases: &str, events: &[Event]) -> Step {
@@ -49,9 +49,11 @@ fn a_query_is_asked_answered_checked_judged_and_finished() {
 #[test]
 fn a_simulated_user_goes_on_until_the_turn_limit() {
     let scenario = "personas: [{id: p, scenarios: [{id: s, goal: g, max_turns: 4, grades: {pass: [greets]}}]}]";
-    let talk = [asked(), answered(None), asked(), answered(None)];
-    let steps = [0, 2, 4].map(|done| step_after(scenario, &talk[..done]));
-    assert_eq!(steps, [Step::Tester, Step::Tester, Step::End(Ending::TurnLimit)]);
+    let (decision, feedback) = (Decision::Continue, String::new());
+    let observed = Event::Observed(Observation { decision, feedback, tester_left_role: false });
+    let talk = [asked(), answered(None), observed.clone(), asked(), answered(None), observed];
+    let steps = [0, 2, 3, 6].map(|done| step_after(scenario, &talk[..done]));
+    assert_eq!(steps, [Step::Tester, Step::Observe, Step::Tester, Step::End(Ending::TurnLimit)]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::error::{Problem, Result};
 
 /// Types that may be written as a bare value, and the key that the value is for.
 const SHORTHANDS: [(&str, &str); 3] =
-    [("Rubric", "rule"), ("ArgumentRule", "equals"), ("Turn", "text")];
+    [("Rubric", "rule"), ("ArgumentRule", "equals"), ("ScriptedTurn", "text")];
 
 impl Node {
     pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T> {

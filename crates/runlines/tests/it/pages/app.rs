@@ -137,7 +137,10 @@ fn a_large_run_opens_on_its_kept_first_screen_unless_that_is_stale_or_foreign() 
         "{shown}"
     );
     assert!(!first_screen(&|front| front["version"] = 1.into()).contains("kept file"));
-    assert!(!first_screen(&|front| front["pulse"]["length"] = 1.into()).contains("kept file"));
+    assert!(
+        !first_screen(&|front| front["journal_position"]["length"] = 1.into())
+            .contains("kept file")
+    );
 
     let app = Serving::start(&project, "");
     assert_shows(
