@@ -7,18 +7,19 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 
 use crate::user_file::is_stream;
-use crate::{find_default, load, read_text, yaml};
+use crate::{Loaded, load, read_text, yaml};
 
 const SUITE_KEYS: [&str; 7] =
     ["queries", "personas", "scenarios", "tests", "tasks", "defaults", "target"];
 
-/// Refuses `path` for a report or an export if it holds what a user could not make again.
+/// Refuses `path` for a report or an export if it contains what a user could not make again.
 pub fn check_output(path: &Path) -> io::Result<()> {
     let what = match path {
         _ if is_stream(path) || !path.exists() => return Ok(()),
         _ if is_database(path) => "a database",
         _ if is_suite(path) => "a suite",
-        _ if holds_cases(path) => "a table of the suite's cases",
+        _ if contains_cases(path) => "a table of a suite's cases",
+        _ if path.file_name().is_some_and(|name| name == ".env") => "a file of variables",
         _ => return Ok(()),
     };
     let path = path.display();
@@ -57,17 +58,21 @@ fn is_suite(path: &Path) -> bool {
     }
 }
 
-/// Whether the suite of the working folder reads cases from it.
-fn holds_cases(path: &Path) -> bool {
-    let suite = find_default(Path::new(".")).filter(|file| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        read_text(file).is_ok_and(|text| text.contains(&*name))
-    });
-    let Some(suite) = suite.and_then(|file| load(&file).ok()).map(|loaded| loaded.suite) else {
-        return false;
-    };
-    let files = suite.cases.iter().filter_map(|case| case.place.as_ref()?.file.as_ref());
-    let mut files: Vec<_> = files.collect();
-    files.dedup();
-    files.iter().any(|file| suite.dir.join(file).canonicalize().ok() == path.canonicalize().ok())
+/// Whether a suite in the working folder, or in the file's own or the one above, reads cases from it.
+fn contains_cases(path: &Path) -> bool {
+    let Ok(path) = path.canonicalize() else { return false };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let folders = path.ancestors().skip(1).take(2).chain([Path::new(".")]);
+    let files = folders.flat_map(fs_err::read_dir).flatten().flatten().map(|entry| entry.path());
+    let suites = files
+        .filter(|file| has_ending(file, &["yaml", "yml"]))
+        .filter(|file| read_text(file).is_ok_and(|text| text.contains(&*name)));
+    suites.filter_map(|file| load(&file).ok()).any(|Loaded { suite, .. }| {
+        let mut tables: Vec<_> =
+            suite.cases.iter().filter_map(|case| case.place.as_ref()?.file.as_ref()).collect();
+        tables.dedup();
+        tables
+            .iter()
+            .any(|table| suite.dir.join(table).canonicalize().is_ok_and(|table| table == path))
+    })
 }

@@ -45,8 +45,10 @@ impl TrialWorkspace {
         Ok(Self { variables, group: Group::new().map_err(failed)?, scratch })
     }
 
-    pub(super) async fn set_up(&self, recorder: &Recorder) -> Result<(), Halt> {
+    pub(super) async fn set_up(&mut self, recorder: &Recorder) -> Result<(), Halt> {
         if recorder.trial.case.commands.teardown.is_some() {
+            // If the trial is dropped by a second Ctrl-C, the owed teardown needs what is in it.
+            self.scratch.disable_cleanup(true);
             recorder.note(Event::TeardownOwed(
                 self.scratch.path().to_string_lossy().into_owned().into(),
             ))?;
@@ -55,9 +57,10 @@ impl TrialWorkspace {
         self.require("setup", recorder.trial.case.commands.setup.as_ref(), recorder).await
     }
 
-    pub(super) async fn tear_down(self, recorder: &Recorder) -> Result<(), Halt> {
+    pub(super) async fn tear_down(mut self, recorder: &Recorder) -> Result<(), Halt> {
         let Some(line) = &recorder.trial.case.commands.teardown else { return Ok(()) };
         let result = self.require("teardown", Some(line), recorder).await;
+        self.scratch.disable_cleanup(false);
         recorder.note(Event::TornDown)?;
         recorder.commit().await?;
         result

@@ -2,11 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use regex::Regex;
 
 use super::numbers::Numbers;
 use super::{Found, Kind, PersonalRules, emails};
+
+static QUOTED_FIELD: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"['"]?(\w+)['"]?\s*[:=]\s*(?:'([^']*)'|"([^"]*)")"#).ok());
 
 pub(super) struct Finder {
     rules: PersonalRules,
@@ -28,7 +33,7 @@ impl Finder {
         self.numbers.known =
             HashMap::from_iter(numbers.iter().map(|(_, found)| (found.value.clone(), found.kind)));
         let is_telling = |text: &String| {
-            text.len() >= 4 || text.chars().filter(|c| c.is_alphabetic()).count() >= 2
+            text.len() >= 5 || text.chars().filter(|c| c.is_alphabetic()).count() >= 2
         };
         let others: BTreeSet<_> =
             others.iter().map(|(text, _)| text.clone()).filter(is_telling).collect();
@@ -40,7 +45,17 @@ impl Finder {
     /// In order, and without overlap. `fields` are those that `text` is in.
     pub(super) fn find(&mut self, text: &str, fields: &[String]) -> Vec<Found> {
         let mut found = emails::find(text);
-        self.numbers.find(text, fields.last().map_or("", |name| name), &mut found);
+        let field = match fields {
+            [.., outer, last] if ["number", "value"].contains(&&**last) => outer,
+            _ => fields.last().map_or("", |name| name),
+        };
+        self.numbers.find(text, field, &mut found);
+        // A Python tool's result is often the `repr` of a dict.
+        let pairs = self.rules.fields.first().and(QUOTED_FIELD.as_ref());
+        for pair in pairs.into_iter().flat_map(|pairs| pairs.captures_iter(text)) {
+            let value = pair.get(2).or(pair.get(3)).filter(|_| self.is_personal(&pair[1]));
+            found.extend(value.map(|value| Found::new(Kind::Other, text, value.range())));
+        }
         for pattern in &self.rules.patterns {
             let matches = pattern.captures_iter(text).filter_map(|all| all.get(1).or(all.get(0)));
             found.extend(matches.map(|part| Found::new(Kind::Other, text, part.range())));
@@ -52,8 +67,8 @@ impl Finder {
             let hits = automaton.find_overlapping_iter(text).filter(|hit| {
                 let (before, after) = (&text[..hit.start()], &text[hit.end()..]);
                 let is_in_word = |c: char| c.is_numeric() || c.is_lowercase() || c.is_uppercase();
-                // `Li` is a name and `li` may not be.
-                let is_alike = hit.len() > 2 || texts[hit.pattern()] == text[hit.range()];
+                // `May` is a name and `may` is not.
+                let is_alike = hit.len() > 4 || texts[hit.pattern()] == text[hit.range()];
                 is_alike && !before.ends_with(is_in_word) && !after.starts_with(is_in_word)
             });
             found.extend(hits.map(|hit| Found::new(Kind::Other, text, hit.range())));

@@ -215,3 +215,14 @@ fn in_tau_bench_only_two_email_addresses_change() {
     }
     assert_eq!(data.summary().unwrap(), "2 email addresses");
 }
+
+#[test]
+fn a_field_is_found_when_it_is_nested_or_in_pythons_notation() {
+    assert!(!replaced(r#"{"phone": {"number": "4158675377"}}"#).contains("4158675377"));
+    let rules =
+        PersonalRules { fields: vec!["first_name".into(), "house".into()], patterns: vec![] };
+    let text = "{'first_name': 'May', 'house': '2024'} You may pay $2024 on 2024-05-12.";
+    let new = replaced_by(&mut replacer("key", rules), text);
+    assert!(!new.contains("'May'") && !new.contains("'2024'"), "{new}");
+    assert!(new.ends_with("You may pay $2024 on 2024-05-12."), "{new}");
+}

@@ -99,15 +99,36 @@ fn tokens_in_url(url: &str) -> Vec<Range<usize>> {
     values.filter(looks_random).map(|value| place_of(value, url)).collect()
 }
 
-/// Logins in URLs, and `password=…` in a query, a connection string or a list of options.
+/// Logins in addresses, and values under a secret's name in a query, a connection string, a list
+/// of options or headers, or JSON.
 fn embedded(value: &str) -> impl Iterator<Item = Range<usize>> {
-    let logins = value.split("://").skip(1).filter_map(login);
-    let assigned = value.split(['&', '?', ';', ' ', '\n']).filter_map(|pair| {
-        let (name, text) = pair.split_once('=')?;
-        let text = text.trim_matches(['"', '\'']);
-        (is_distinctive(text) && !is_path(text) && names_a_secret(name)).then_some(text)
-    });
+    let is_go_dsn = value.contains("@tcp(") || value.contains("@unix(");
+    let logins = value.split("://").skip(1).chain(is_go_dsn.then_some(value)).filter_map(login);
+    let assigned = value.match_indices(['=', ':']).flat_map(|(at, _)| assigned(value, at));
     logins.chain(assigned).map(|part| place_of(part, value))
+}
+
+/// What the `=` or `:` at `at` assigns to a secret's name. A comma may end it or be part of it.
+fn assigned(value: &str, at: usize) -> Vec<&str> {
+    let (before, after) = (value[..at].trim_end_matches(['"', '\'']), &value[at + 1..]);
+    let mut names = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
+    // In `auth:8080/v1`, the colon comes before a port.
+    let is_assignment = value[at..].starts_with('=') || after.starts_with([' ', '"', '\'']);
+    if !is_assignment || !names.next().is_some_and(names_a_secret) {
+        return Vec::new();
+    }
+    let after = after.trim_start_matches(' ');
+    let (text, ends) = match after.get(..1) {
+        Some(quote @ ("\"" | "'")) => (&after[1..], [quote, quote]),
+        _ => (after, ["&?; \n", "&?; \n,"]),
+    };
+    let schemes = ["Bearer ", "Bearer%20", "Basic ", "Basic%20", "Token "];
+    let text = schemes.iter().find_map(|scheme| text.strip_prefix(scheme)).unwrap_or(text);
+    let mut texts =
+        ends.map(|ends| text.split(|c| ends.contains(c)).next().unwrap_or_default()).to_vec();
+    texts.dedup();
+    texts.retain(|text| is_distinctive(text) && !is_path(text));
+    texts
 }
 
 /// The password, or a token that stands in place of the user's name.

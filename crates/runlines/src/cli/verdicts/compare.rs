@@ -41,6 +41,7 @@ impl Args {
                     ));
                 }
             };
+        file.map_or(Ok(()), runlines_suite::check_output)?;
         let gate = self.gate()?;
         write_to(file, |out| write(&gate, out))?;
         Ok(gate.exit())

@@ -14,8 +14,10 @@ fn no_output_replaces_a_suite() {
         .with_file("cases.csv", "query\nHi\n")
         .with_file("other.json", r#"{"queries": [{"query": "Hi"}]}"#)
         .with_file("broken.yml", "queries:\n  - query: [\n");
+    project.write("more/a.yaml", "defaults: {correctness: {regex_match: .}}\nqueries: more.csv");
+    project.write("more/more.csv", "query\nHi\n");
     project.run("run -o report.json").exits(0);
-    for file in ["runlines.yaml", "other.json", "broken.yml", "cases.csv"] {
+    for file in ["runlines.yaml", "other.json", "broken.yml", "cases.csv", "more/more.csv"] {
         let before = project.read(file);
         for command in [
             "run -o",

@@ -198,6 +198,26 @@ fn nor_do_the_commands_that_draft_chat_and_serve() {
 }
 
 #[test]
+fn a_secret_inside_a_structured_variable_is_hidden_by_itself() {
+    for value in [
+        r#"{"user":"app","password":"Zq81-inner"}"#,
+        "Authorization: Bearer Zq81-inner",
+        "Authorization=Bearer%20Zq81-inner,x-team=shop",
+        "root:Zq81-inner@tcp(db.test)/shop",
+    ] {
+        let suite = "target: {model: m, base_url: '${URL}'}\nqueries: [{query: Hi, correctness: {exact_match: x}}]";
+        let (project, _server) = Project::served(suite, |_| Answer::text("It is Zq81-inner."));
+        let project = project.with_env("SETTINGS", value);
+        assert_absent(
+            &[PLANTED],
+            &project.run("run").exits(1).tells("It is [secret").stderr,
+            value,
+        );
+        assert_absent_under(&[PLANTED], &project.path(""));
+    }
+}
+
+#[test]
 fn a_literal_credential_in_a_body_or_a_command_is_refused_and_not_shown() {
     let validated = |target: &str| {
         let cases = "queries: [{query: Hi, correctness: {not_in_answer: [x]}}]";
