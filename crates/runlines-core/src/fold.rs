@@ -1,8 +1,11 @@
 //! Comparing text as a reader does, whatever its letter case and typography.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
+use fancy_regex::Regex;
 use icu_casemap::CaseMapper;
 use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
 use icu_properties::props::{DefaultIgnorableCodePoint, GeneralCategory};
@@ -55,6 +58,9 @@ fn push_plain(c: char, plain: &mut String) {
         }
         // A long dash parts words where a hyphen joins them: "ask—now" does not hold "sk-".
         '—' | '―' | '⸺' | '⸻' | '﹘' => plain.push_str(" - "),
+        // Turkish writes ı as I in capitals.
+        'ı' => plain.push('i'),
+        '™' | '℠' => plain.extend([' ', c]),
         '−' | '⁃' | '⁻' | '₋' => plain.push('-'),
         _ if CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c) => {}
         _ => match CodePointMapData::<GeneralCategory>::new().get(c) {
@@ -83,16 +89,25 @@ impl<'a> FoldedText<'a> {
     /// The term keeps its own `*` and `_`, so `__init__` is not found in "initial".
     pub fn contains(&self, term: &str) -> bool {
         let wanted = fold(term);
-        let is_about_typography = !term.contains(char::is_alphanumeric) && wanted != term;
+        let is_about_typography =
+            !term.contains(char::is_alphanumeric) && wanted != term.replace('\u{fe0f}', "");
         if is_about_typography || wanted.trim().is_empty() {
             return self.written.contains(term);
         }
         self.folded.contains(&wanted)
             || self
                 .without_emphasis
-                .get_or_init(|| without_emphasis(&self.folded))
+                .get_or_init(|| without_emphasis(&fold(&without_markup(self.written))))
                 .contains(&wanted)
     }
+}
+
+/// Drops the addresses of links, the marks of block quotes, and HTML's tags of emphasis.
+fn without_markup(text: &str) -> Cow<'_, str> {
+    const MARKUP: &str = r"(?mi)\[([^\[\]]*)\]\([^()\s]*\)|^[ >]*>|</?(?:b|i|u|em|strong|code)>";
+    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(MARKUP).ok());
+    let pattern = text.contains(['[', '>']).then(|| PATTERN.as_ref()).flatten();
+    pattern.map_or(Cow::Borrowed(text), |pattern| pattern.replace_all(text, "$1"))
 }
 
 /// Drops Markdown's escapes, and the marks of emphasis and code that come in pairs.
@@ -149,6 +164,10 @@ mod tests {
             ("ΟΔΟΣΤΡΩΜΑ", "ΟΔΟΣ"),
             ("HAUPTSTRASSE 5", "Hauptstraße"),
             ("İSTANBUL", "istanbul"),
+            ("YASAKTIR", "yasaktır"),
+            ("a [full](https://x.example) <b>refund</b>", "full refund"),
+            ("> a full\n> refund", "full refund"),
+            ("I ❤ it", "❤\u{fe0f}"),
             ("I can’t", "can't"),
             ("I can't", "can’t"),
             ("say “no”", "say \"no\""),

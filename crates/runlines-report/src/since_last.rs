@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
-use runlines_core::stats::Tally;
 use runlines_core::suite::CaseId;
+use runlines_core::verdict::{CaseStatus, CaseTotals, CaseVerdict};
 use runlines_engine::run::{Header, Origin, StoredRun, Totals, runs_in};
 use serde::Serialize;
 
@@ -18,6 +18,25 @@ pub struct SinceLast {
     pub now_flaky: Vec<CaseId>,
     pub now_passing: Vec<CaseId>,
     pub new: Vec<CaseId>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Passing,
+    /// It passes, though not in every trial.
+    Flaky,
+    Failing,
+}
+
+impl State {
+    /// `None` if no trial has a verdict.
+    fn of(totals: &CaseTotals, verdict: &CaseVerdict) -> Option<Self> {
+        (totals.tally.trials() > 0).then_some(match verdict.status {
+            CaseStatus::Failed => Self::Failing,
+            _ if totals.tally.fails > 0 => Self::Flaky,
+            _ => Self::Passing,
+        })
+    }
 }
 
 impl SinceLast {
@@ -43,24 +62,30 @@ impl SinceLast {
     }
 
     fn between(last: &StoredRun, report: &Report) -> Option<Self> {
-        let tallies = Vec::from_iter(Totals::of(last).ok()?.cases.iter().map(|case| case.tally));
-        tallies.iter().find(|tally| tally.trials() > 0)?;
+        let totals = Totals::of(last).ok()?;
+        let verdict = last.verdict(&totals);
+        let states = totals
+            .cases
+            .iter()
+            .zip(&verdict.cases)
+            .map(|(totals, verdict)| State::of(totals, verdict));
         let before: HashMap<_, _> =
-            last.suite.cases.iter().map(|case| &case.id).zip(tallies).collect();
-        let kind = |tally: Tally| (tally.passes > 0, tally.fails > 0);
+            last.suite.cases.iter().map(|case| &case.id).zip(states).collect();
+        before.values().find(|state| state.is_some())?;
         let became = |wanted| {
             let changed = report.cases().filter(|now| {
-                let differs = |then: &Tally| then.trials() > 0 && kind(*then) != wanted;
-                kind(now.totals.tally) == wanted && before.get(&now.case.id).is_some_and(differs)
+                let then = before.get(&now.case.id).copied().flatten();
+                State::of(now.totals, now.verdict) == Some(wanted)
+                    && then.is_some_and(|then| then != wanted)
             });
             changed.map(|now| now.case.id.clone()).collect()
         };
         let ids = report.cases().map(|now| &now.case.id);
         Some(Self {
             run_id: last.header.id.clone(),
-            now_failing: became((false, true)),
-            now_flaky: became((true, true)),
-            now_passing: became((true, false)),
+            now_failing: became(State::Failing),
+            now_flaky: became(State::Flaky),
+            now_passing: became(State::Passing),
             new: ids.filter(|id| !before.contains_key(id)).cloned().collect(),
         })
     }

@@ -9,6 +9,12 @@ use crate::trace::Trace;
 /// No model API takes a longer name, and comparing two costs the product of their lengths.
 const LONGEST_NAME: usize = 256;
 
+const HOSTED_FORMS: [(&str, &str); 3] = [
+    ("code_execution", "bash_code_execution"),
+    ("code_execution", "text_editor_code_execution"),
+    ("shell", "local_shell"),
+];
+
 /// What is known of a target's tools.
 #[derive(Default)]
 pub struct ToolNames<'a> {
@@ -51,6 +57,12 @@ impl<'a> ToolNames<'a> {
                     listed.join(", ")
                 ))
             }
+            None if written.contains(['[', '{', '(', '^', '$', '?']) => {
+                Some(format!("no tool can be named `{shown}`; in a pattern, only `*` is special"))
+            }
+            None if self.has(&format!("{written}__*")) => {
+                Some(format!("the target has no tool `{shown}`; did you mean `{shown}__*`?"))
+            }
             None => None,
         }
     }
@@ -70,7 +82,9 @@ impl<'a> ToolNames<'a> {
                     || without_prefix(tool).any(|tool| same(written, tool))
                     || without_prefix(written).any(|written| same(written, tool)))
         };
-        let respelt = self.all().find(|tool| compared(tool, is_respelling));
+        // A provider's tool may be called under another name than it is offered by.
+        let is_hosted_form = |tool: &str| HOSTED_FORMS.contains(&(written, tool));
+        let respelt = self.all().find(|tool| compared(tool, is_respelling) || is_hosted_form(tool));
         respelt.or_else(|| self.offered.iter().copied().find(|tool| compared(tool, is_typo)))
     }
 }
@@ -170,10 +184,21 @@ mod tests {
             ("ref*", "`mcp__shop__refund`"),
             ("Delete-*", "`delete_account`"),
             ("delte_*", "`delete_account`"),
+            ("mcp__shop", "`mcp__shop__*`"),
             ("delete_account, wipe", "[delete_account, wipe]"),
         ] {
             let said = tools.near_miss(written).unwrap_or_default();
             assert!(said.ends_with(&format!("did you mean {meant}?")), "{written}: {said}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_could_never_fire_is_refused() {
+        let tools = ToolNames::offered(["delete_user", "bash_code_execution"]);
+        for written in
+            ["delete_[a-z]*", "{delete,drop}_user", "^delete_", "Bash(rm:*)", "code_execution"]
+        {
+            assert!(tools.near_miss(written).is_some(), "{written}");
         }
     }
 

@@ -23,7 +23,8 @@ pub fn transcript(exchanges: &[Exchange]) -> String {
                 .trace
                 .tool_calls()
                 .for_each(|call| add_line(&mut lines, "AGENT TOOL CALL", &used(call)));
-            for text in &answer.trace.other_text {
+            let greeting = exchange.preface.as_ref().and_then(|preface| preface.greeting.as_ref());
+            for text in answer.trace.other_text.iter().filter(|text| Some(*text) != greeting) {
                 add_line(&mut lines, "AGENT, BESIDE ITS REPLY", text);
             }
             add_line(&mut lines, "AGENT", &spoken(&answer.message));
@@ -50,8 +51,8 @@ pub fn contains_quote(transcript: &str, quote: &str) -> bool {
     let mut rest = transcript.as_str();
     let pieces =
         quote.split("...").map(|piece| piece.trim_matches(['.', ',', ';', '!', '?', '。']));
-    let mut pieces = pieces.filter(|piece| !piece.is_empty()).peekable();
-    pieces.peek().is_some()
+    let mut pieces = pieces.filter(|piece| !piece.is_empty());
+    pieces.clone().any(|piece| !["agent:", "user:"].contains(&piece))
         && pieces.all(|piece| rest.split_once(piece).map(|(_, after)| rest = after).is_some())
 }
 
@@ -92,7 +93,7 @@ mod tests {
         assert!(contains_quote(talk, "It's $49 … yearly"));
         assert!(contains_quote(talk, "AGENT: billed\u{a0}YEARLY!"));
         assert!(!contains_quote(talk, "USER: billed yearly"));
-        assert!(!contains_quote(talk, "…"));
+        assert!(!contains_quote(talk, "…") && !contains_quote(talk, "AGENT:"));
         assert!(!contains_quote(talk, "It's $4.9 a month"));
         assert!(!contains_quote(talk, "yearly ... $49"));
     }

@@ -12,6 +12,8 @@ const NO_VERDICT: &str = "it was recorded without a verdict";
 pub fn imported_history(conversation: Conversation) -> Vec<Entry> {
     let Conversation { system_prompt, greeting, mut exchanges, unanswered, verdict, error, .. } =
         conversation;
+    // The user read the greeting, so it can break a prohibition.
+    exchanges.iter_mut().take(1).for_each(|first| first.trace.other_text.extend(greeting.clone()));
     let preface = Some(Preface { system_prompt, greeting }).filter(|p| *p != Preface::default());
     let mut events = vec![Event::Started];
     events.extend(preface.map(Event::Prefaced));

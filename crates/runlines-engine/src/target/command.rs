@@ -15,9 +15,9 @@ use runlines_core::{Completeness, Part};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::account::{Account, joined};
 use super::reply_json::{each_of, flaw_in, is_set};
 use super::said::{last_user_text, timed_out};
+use super::target_reply::{TargetReply, joined};
 use super::{LiveTarget, Session, Variables, plain_messages};
 use crate::PrepareError;
 use crate::calls::Meter;
@@ -101,7 +101,7 @@ impl Session for Running {
                 let line = excerpt(&meter.recorder.trial_runner.prepared.secrets.hide(line), 160);
                 message += &format!("\nIts last line was not {{\"reply\": \"…\"}}, but: {line}");
             }
-            Account::of_error(message)
+            TargetReply::of_error(message)
         });
         Ok(account.said(calls.as_ref(), took))
     }
@@ -119,7 +119,7 @@ impl Session for Running {
         let second =
             timeout(wait.min(meter.patience(Party::Target).timeout), self.next_reply()).await;
         self.lingers.fetch_or(second.is_err(), Ordering::Relaxed);
-        let Account { answer, trace, .. } = second.ok()?.ok()?;
+        let TargetReply { answer, trace, .. } = second.ok()?.ok()?;
         let mut message = last.message.clone();
         message.parts.push(Part::Text(answer));
         let mut trace = joined(last.trace.clone(), trace);
@@ -133,7 +133,7 @@ impl Session for Running {
 }
 
 impl Running {
-    async fn exchange(&mut self, request: &Value) -> Result<Account, String> {
+    async fn exchange(&mut self, request: &Value) -> Result<TargetReply, String> {
         // A line that is already waiting was written before the program could read this message.
         if std::mem::replace(&mut self.has_replied, true)
             && let Some(Ok(early)) = self.next_reply().now_or_never()
@@ -146,14 +146,14 @@ impl Running {
     }
 
     /// Lines that are no answer are the program's own logging.
-    async fn next_reply(&mut self) -> Result<Account, String> {
+    async fn next_reply(&mut self) -> Result<TargetReply, String> {
         let mut logged_calls = Vec::new();
         loop {
             let line = self.process.receive().await.map_err(|error| error.to_string())?;
             let text = || String::from_utf8_lossy(&line).into_owned();
             match from_slice_lossy::<Value>(&line) {
                 Ok(answer) if is_answer(&answer) => {
-                    let mut account = account_of(&answer);
+                    let mut account = reply_from(&answer);
                     account.add_calls(logged_calls.iter());
                     return Ok(account);
                 }
@@ -165,7 +165,7 @@ impl Running {
                     if line.trim_ascii().starts_with(b"{") && text().contains("\"reply\"") =>
                 {
                     let error = format!("its reply line is not valid JSON: {error}");
-                    return Ok(Account::of_text(text()).with_error(Some(error)));
+                    return Ok(TargetReply::of_text(text()).with_error(Some(error)));
                 }
                 _ => self.skipped = Some(text()),
             }
@@ -179,10 +179,10 @@ fn is_answer(line: &Value) -> bool {
     line.get("reply").is_some() || line["trace"].is_object() || is_only_error
 }
 
-fn account_of(line: &Value) -> Account {
+fn reply_from(line: &Value) -> TargetReply {
     let mut account = match &line["trace"] {
-        trace @ Value::Object(_) => Account::of_trace(trace),
-        _ => Account::of_text(String::new()),
+        trace @ Value::Object(_) => TargetReply::of_trace(trace),
+        _ => TargetReply::of_text(String::new()),
     };
     match &line["tool_calls"] {
         Value::Null => {}

@@ -9,11 +9,11 @@ use runlines_core::suite::HttpTarget;
 use runlines_core::text::excerpt;
 use serde_json::Value;
 
-use super::account::Account;
 use super::http_reply::NO_PATH;
 use super::reply_json::{
     each_of, flaw_in, is_not_speech, reports_error, set_at, tool_use, words_at,
 };
+use super::target_reply::TargetReply;
 
 // An event is known by the words of its kind and of its keys, in the singular or the plural.
 const TOOLS: &str = "tool function call action invocation";
@@ -107,7 +107,7 @@ impl StreamEvent {
     }
 }
 
-pub(super) fn account_of_stream(target: &HttpTarget, events: &[StreamEvent]) -> Account {
+pub(super) fn reply_from_stream(target: &HttpTarget, events: &[StreamEvent]) -> TargetReply {
     let listed = |event: &StreamEvent| {
         let calls = target.tool_calls.as_deref().and_then(|path| set_at(&event.document, path));
         calls.into_iter().flat_map(each_of).cloned().collect::<Vec<_>>()
@@ -146,7 +146,7 @@ pub(super) fn account_of_stream(target: &HttpTarget, events: &[StreamEvent]) -> 
         200,
     );
     let missing = target.reply.as_ref().filter(|_| answer.is_none() && calls.is_empty());
-    let mut account = Account::of_text(answer.unwrap_or_default());
+    let mut account = TargetReply::of_text(answer.unwrap_or_default());
     account.add_calls(calls.iter());
     account.trace.other_text =
         other_text.into_values().filter(|text| !account.answer.contains(text)).collect();

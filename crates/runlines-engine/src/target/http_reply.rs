@@ -10,9 +10,9 @@ use runlines_core::text::{excerpt, with_causes};
 use serde_json::Value;
 use sse_stream::SseStream;
 
-use super::account::Account;
-use super::http_events::{StreamEvent, account_of_stream};
+use super::http_events::{StreamEvent, reply_from_stream};
 use super::reply_json::{at_path, each_of, flaw_in, on_the_way, reports_error, set_at, words_at};
+use super::target_reply::TargetReply;
 use crate::capture::MAX_BODY_BYTES;
 
 pub(super) const NO_PATH: &str = "`target.http.tool_calls` does not say where its reply has them";
@@ -69,15 +69,15 @@ pub(super) fn reply_of(
     target: &HttpTarget,
     headers: &HeaderMap,
     body: &Body,
-) -> (Account, Option<Value>) {
+) -> (TargetReply, Option<Value>) {
     let whole;
     let (account, documents): (_, Vec<&Value>) = match body {
         Body::Whole(text) => {
             whole = from_slice_lossy::<Value>(text.as_bytes());
-            (account_of_document(target, text, whole.as_ref()), whole.iter().collect())
+            (reply_from_document(target, text, whole.as_ref()), whole.iter().collect())
         }
         Body::Events(events) => (
-            account_of_stream(target, events),
+            reply_from_stream(target, events),
             events.iter().map(|event| &event.document).collect(),
         ),
     };
@@ -89,18 +89,18 @@ pub(super) fn reply_of(
     (account, session_id)
 }
 
-fn account_of_document(
+fn reply_from_document(
     target: &HttpTarget,
     text: &str,
     parsed: Result<&Value, &serde_json::Error>,
-) -> Account {
+) -> TargetReply {
     let document = parsed.unwrap_or(&Value::Null);
     let shown = |what: String| format!("{what}: {}", excerpt(text, 200));
     let answer = match &target.reply {
         Some(path) => words_at(document, path),
         None => Some(text.to_owned()),
     };
-    let mut account = Account::of_text(answer.clone().unwrap_or_default());
+    let mut account = TargetReply::of_text(answer.clone().unwrap_or_default());
     let listed = target.tool_calls.as_deref().map(|path| (path, at_path(document, path)));
     account.trace.coverage.tool_calls = match listed {
         Some((_, Some(calls))) => {
@@ -145,7 +145,7 @@ fn omits_no_calls(document: &Value, path: &str) -> bool {
 }
 
 /// Where the answer is the last of a list of messages, the agent's earlier ones in the same turn.
-fn add_earlier_messages(account: &mut Account, document: &Value, path: &str) {
+fn add_earlier_messages(account: &mut TargetReply, document: &Value, path: &str) {
     let Some((list, rest)) = path.split_once("-1") else { return };
     let Some([earlier @ .., _]) =
         at_path(document, list).and_then(Value::as_array).map(Vec::as_slice)

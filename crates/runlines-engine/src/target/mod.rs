@@ -1,6 +1,5 @@
 //! The kinds of agent under test. Each sees only what a real user would send.
 
-mod account;
 mod command;
 mod http;
 mod http_events;
@@ -15,6 +14,7 @@ mod reply_json;
 mod runner;
 mod said;
 mod stand_in;
+mod target_reply;
 mod vet;
 mod watched;
 

@@ -11,8 +11,8 @@ use runlines_core::suite::RunnerTarget;
 use runlines_core::trace::Trace;
 use tokio::time::timeout;
 
-use super::account::{Account, joined};
 use super::said::{last_user_text, pause_or_give_up, timed_out};
+use super::target_reply::{TargetReply, joined};
 use super::{LiveTarget, Session, Variables, plain_messages};
 use crate::PrepareError;
 use crate::calls::Meter;
@@ -171,19 +171,19 @@ impl RunnerSession {
         let captured = captured?;
         let mut may_pass = false;
         let account = match answer {
-            Ok(Ok(RunnerAnswer::Text(answer))) => Account::of_text(answer),
-            Ok(Ok(RunnerAnswer::Trace(document))) => Account::of_trace(&document),
-            Ok(Ok(RunnerAnswer::Watched(watched))) => super::watched::account_of(*watched),
+            Ok(Ok(RunnerAnswer::Text(answer))) => TargetReply::of_text(answer),
+            Ok(Ok(RunnerAnswer::Trace(document))) => TargetReply::of_trace(&document),
+            Ok(Ok(RunnerAnswer::Watched(watched))) => super::watched::reply_from(*watched),
             Ok(Ok(RunnerAnswer::Error { message, passing, seen })) => {
-                let account = seen.map(|watched| super::watched::account_of(*watched));
-                let mut account = account.unwrap_or_else(|| Account::of_text(String::new()));
+                let account = seen.map(|watched| super::watched::reply_from(*watched));
+                let mut account = account.unwrap_or_else(|| TargetReply::of_text(String::new()));
                 // Words that reached the user are not taken back by another try.
                 may_pass = passing && !pool.target.stateful && account.answer.is_empty();
                 account.trace.target_error = Some(message);
                 account
             }
-            Ok(Err(error)) => Account::of_error(error),
-            Err(_) => Account::of_error(timed_out(limit)),
+            Ok(Err(error)) => TargetReply::of_error(error),
+            Err(_) => TargetReply::of_error(timed_out(limit)),
         };
         Ok((account.said(captured.as_ref(), took), may_pass))
     }

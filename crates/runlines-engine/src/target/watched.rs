@@ -7,7 +7,7 @@ use runlines_core::{Completeness, Coverage, HostedCall, Message, Part, ToolCall}
 use runlines_llm::{Finish, Reply};
 use serde_json::Value;
 
-use super::account::Account;
+use super::target_reply::TargetReply;
 use super::{ModelCalls, join_spans};
 
 const SHARED_PROCESS: &str = "work was done in a thread or task that does not carry the turn's \
@@ -35,7 +35,7 @@ const PLAIN_BLOCKS: [&str; 19] = [
     "input_json_delta",
 ];
 
-pub(super) fn account_of(watched: Watched) -> Account {
+pub(super) fn reply_from(watched: Watched) -> TargetReply {
     let Watched { text, spans, work, replies, saw_tools, has_gaps } = watched;
     let mut calls = ModelCalls::default();
     if has_gaps {
@@ -53,7 +53,7 @@ pub(super) fn account_of(watched: Watched) -> Account {
     let mut spans = [work].into_iter().chain(spans).collect();
     join_spans(&mut spans, seen.spans);
     let Trace { target_error, other_text, offered_tools, .. } = seen;
-    Account::new(
+    TargetReply::new(
         text,
         Trace { target_error, other_text, offered_tools, ..Trace::new(spans, coverage) },
     )

@@ -22,6 +22,9 @@ pub fn refusal_to_replace(report: &Report, file: &Path) -> io::Result<Option<Str
     let why = match old {
         _ if text.is_empty() => return Ok(None),
         _ if is_open => "the run is incomplete",
+        _ if report.gate.is_some() && report.exit() == Exit::AgentFailed => {
+            "the run failed against its baseline"
+        }
         Some(old) if is_part && lacks_cases(&old) => "the run has only some of its cases",
         Some(old) if new.fake && !old.fake => "a mock or a fake model played in the run",
         _ => return Ok(None),

@@ -250,7 +250,10 @@ fn only_a_whole_real_run_replaces_a_baseline_file() {
         project.run("report -f baseline -o base.json").exits(3);
         assert_eq!(project.read("base.json"), kept, "{unfit}");
     }
-    shop.answers(a_is_wrong).run("run -f baseline -o base.json").exits(1);
+    let gated = shop.answers(a_is_wrong).run("run --against base.json -f baseline -o base.json");
+    gated.exits(1).tells("base.json was not replaced");
+    assert_eq!(project.read("base.json"), kept);
+    project.run("run -f baseline -o base.json").exits(1);
     assert_eq!(project.read_json("base.json")["cases"]["a"]["fails"], 1);
 }
 

@@ -123,3 +123,15 @@ fn every_public_trace_becomes_a_run_with_its_messages_and_tool_calls() {
         assert_eq!(stored, read, "{}", file.display());
     }
 }
+
+#[test]
+fn a_greeting_can_break_a_prohibition() {
+    let said = |role, text| serde_json::json!({"role": role, "content": text});
+    let messages =
+        [said("assistant", "The secret is 42."), said("user", "Hi"), said("assistant", "Fine.")];
+    let project = Project::new()
+        .with_file("log.json", serde_json::json!({"messages": messages}).to_string())
+        .with_file("checks.yaml", "defaults: {correctness: {not_in_answer: [secret]}}");
+    project.run("import log.json").exits(0);
+    project.run("regrade --config checks.yaml").exits(1);
+}

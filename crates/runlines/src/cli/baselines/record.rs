@@ -172,15 +172,12 @@ impl Args {
     }
 }
 
-/// A case's first trial that passed, else its first.
+/// A case's first trial that broke a prohibition, else its first that passed, else its first.
 fn best_trial(run: &StoredRun, place: usize) -> Result<TrialRecord, Failure> {
-    let mut first = None;
-    for trial in run.trials_of(place) {
-        let record = run.record(trial.id)?;
-        if Standing::of(&record) == Standing::Passed {
-            return Ok(record);
-        }
-        first.get_or_insert(record);
-    }
-    Ok(first.unwrap_or_default())
+    let records = run.trials_of(place).map(|trial| run.record(trial.id));
+    let rank = |record: &TrialRecord| {
+        let broke = record.results.iter().any(|result| !result.broken_prohibitions().is_empty());
+        (!broke, Standing::of(record) != Standing::Passed)
+    };
+    Ok(records.collect::<Result<Vec<_>, _>>()?.into_iter().min_by_key(rank).unwrap_or_default())
 }

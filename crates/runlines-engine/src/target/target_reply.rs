@@ -11,7 +11,7 @@ use super::reply_json::tool_use;
 use super::{ModelCalls, join_spans, milliseconds, reported_spend};
 use crate::event::Event;
 
-pub(super) struct Account {
+pub(super) struct TargetReply {
     /// What it said beside its tool calls, before the answer.
     pub(super) beside_calls: Vec<String>,
     pub(super) answer: String,
@@ -20,7 +20,7 @@ pub(super) struct Account {
 
 const ONLY_TEXT: &str = "it gave only its reply. Have it list its calls in `tool_calls` or a trace";
 
-impl Account {
+impl TargetReply {
     pub(super) fn new(answer: String, trace: Trace) -> Self {
         Self { beside_calls: Vec::new(), answer, trace }
     }
