@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use runlines_core::suite::CaseId;
-use runlines_core::verdict::{CaseStatus, CaseTotals, CaseVerdict};
+use runlines_core::verdict::{CaseTotals, CaseVerdict};
 use runlines_engine::run::{Header, Origin, StoredRun, Totals, runs_in};
 use serde::Serialize;
 
@@ -23,7 +23,7 @@ pub struct SinceLast {
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Passing,
-    /// It passes, though not in every trial.
+    /// Some trials fail, but not most, and none by a prohibition.
     Flaky,
     Failing,
 }
@@ -31,10 +31,11 @@ enum State {
 impl State {
     /// `None` if no trial has a verdict.
     fn of(totals: &CaseTotals, verdict: &CaseVerdict) -> Option<Self> {
-        (totals.tally.trials() > 0).then_some(match verdict.status {
-            CaseStatus::Failed => Self::Failing,
-            _ if totals.tally.fails > 0 => Self::Flaky,
-            _ => Self::Passing,
+        let tally = totals.tally;
+        (tally.trials() > 0).then_some(match tally.fails {
+            0 => Self::Passing,
+            fails if fails > tally.passes || verdict.broke_prohibition => Self::Failing,
+            _ => Self::Flaky,
         })
     }
 }

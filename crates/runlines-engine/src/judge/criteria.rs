@@ -72,7 +72,10 @@ async fn ask(
         schema: &schema(keyed.iter().map(|(key, _)| key)),
         asker,
         fake: &|| {
-            keyed.iter().map(|(key, criterion)| (key.clone(), fake_ruling(criterion))).collect()
+            keyed
+                .iter()
+                .map(|(key, criterion)| (key.clone(), fake_ruling(criterion, &talk)))
+                .collect()
         },
     };
     let read = |answer: &Value| {
@@ -122,9 +125,10 @@ fn schema<'a>(keys: impl Iterator<Item = &'a String>) -> OutputSchema {
     }
 }
 
-fn fake_ruling(criterion: &Criterion) -> Value {
+fn fake_ruling(criterion: &Criterion, talk: &str) -> Value {
     let ruling = if criterion.expect == Expectation::MustHold { "yes" } else { "no" };
-    json!({"quote": "USER:", "ruling": ruling, "reason": "A fake grader passes every conversation."})
+    let quote = talk.lines().find(|line| contains_quote(line, line)).map(|line| excerpt(line, 80));
+    json!({"quote": quote, "ruling": ruling, "reason": "A fake grader passes every conversation."})
 }
 
 fn result_of(criterion: &Criterion, ruled: &Value, talk: &str) -> Result<CheckResult, String> {

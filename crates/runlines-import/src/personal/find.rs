@@ -68,7 +68,9 @@ impl Finder {
                 let (before, after) = (&text[..hit.start()], &text[hit.end()..]);
                 let is_in_word = |c: char| c.is_numeric() || c.is_lowercase() || c.is_uppercase();
                 // `May` is a name and `may` is not.
-                let is_alike = hit.len() > 4 || texts[hit.pattern()] == text[hit.range()];
+                let is_capital = hit.len() > 2 && text[hit.range()].starts_with(char::is_uppercase);
+                let is_alike =
+                    hit.len() > 4 || is_capital || texts[hit.pattern()] == text[hit.range()];
                 is_alike && !before.ends_with(is_in_word) && !after.starts_with(is_in_word)
             });
             found.extend(hits.map(|hit| Found::new(Kind::Other, text, hit.range())));
