@@ -47,7 +47,7 @@ pub struct PreparedSuite {
     ensemble: Vec<RoleModel>,
 }
 
-/// Makes players, and checks what each needs.
+/// Makes the model of each role, and checks what each needs.
 pub(crate) struct Preparation<'a> {
     pub(crate) suite: &'a Suite,
     pub(crate) env: &'a Env,
@@ -113,7 +113,7 @@ impl PreparedSuite {
         })
     }
 
-    /// A cast that plays nothing here, and so needs no key. A run is played by `executor`.
+    /// A prepared suite that plays nothing here, and so needs no key. A run is played by `executor`.
     pub fn offstage(
         suite: Arc<Suite>,
         env: Env,
@@ -147,7 +147,7 @@ impl PreparedSuite {
         &self.suite
     }
 
-    /// Lets the target's processes end by themselves. Dropping the cast kills them.
+    /// Lets the target's processes end by themselves. Dropping the prepared suite kills them.
     pub async fn dismiss(&self) {
         self.target.dismiss().await;
         for toolkit in
@@ -157,7 +157,7 @@ impl PreparedSuite {
         }
     }
 
-    /// The players that take turns, and so may use tools.
+    /// The roles that take turns, and so may use tools.
     pub(crate) fn speakers(&self) -> impl Iterator<Item = &RoleModel> {
         self.role_model(Party::Tester).into_iter().chain(self.target.role_model())
     }

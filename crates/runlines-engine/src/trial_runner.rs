@@ -66,7 +66,7 @@ impl TrialRunner {
         Arc::new(Self { prepared, journal, listener, control, budget })
     }
 
-    /// A stage for trials of a run that other processes play too.
+    /// A runner for trials of a run that other processes play too.
     pub fn shared(
         prepared: Arc<PreparedSuite>,
         journal: Arc<dyn Journal>,
@@ -77,14 +77,14 @@ impl TrialRunner {
         Arc::new(Self { prepared, journal, listener: Arc::new(()), control, budget: budget.into() })
     }
 
-    /// A stage for another cast that shares all else, the budget too.
+    /// A runner for another prepared suite that shares all else, the budget too.
     pub fn recast(&self, prepared: Arc<PreparedSuite>) -> Arc<Self> {
         let (journal, listener) = (self.journal.clone(), self.listener.clone());
         let (control, budget) = (self.control.clone(), self.budget.clone());
         Arc::new(Self { prepared, journal, listener, control, budget })
     }
 
-    /// The same stage, with a budget of which `spent` is gone.
+    /// The same runner, with a budget of which `spent` is gone.
     pub fn having_spent(&self, spent: Spend) -> Arc<Self> {
         let (journal, listener) = (self.journal.clone(), self.listener.clone());
         Self::new(self.prepared.clone(), journal, listener, self.control.clone(), spent)

@@ -1,4 +1,4 @@
-//! The casts of the rounds that this worker has trials of.
+//! The prepared suites of the rounds that this worker has trials of.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::connection::DATABASE_VARIABLE;
 use crate::store::{RoundId, Store};
 use crate::{ClusterError, Notify};
 
-/// A cast with its account, or why this worker cannot play the round.
+/// A prepared suite with its account, or why this worker cannot play the round.
 pub(super) type Ready = Result<(Arc<PreparedSuite>, RoundAccount), Stop>;
 
 pub(super) struct PreparedSuites {
@@ -56,7 +56,7 @@ impl PreparedSuites {
         ready.get_or_try_init(|| self.make(round)).await.cloned()
     }
 
-    /// Ends the processes of the casts that no trial has used for `time`.
+    /// Ends the processes of the prepared suites that no trial has used for `time`.
     pub(super) async fn dismiss_idle(&self, time: Duration) {
         let is_idle = |_: &RoundId, kept: &mut Kept| {
             if kept.is_in_use() {

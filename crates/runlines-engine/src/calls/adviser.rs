@@ -44,7 +44,7 @@ impl Adviser {
     }
 
     /// Asks until `read` accepts a reply, three times at most. The calls are journaled as `trial`,
-    /// and served again from its `history`. `None` if the stage was stopped first.
+    /// and served again from its `history`. `None` if the run was stopped first.
     pub async fn ask<T>(
         &self,
         trial_runner: Arc<TrialRunner>,

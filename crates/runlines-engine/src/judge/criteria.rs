@@ -1,6 +1,7 @@
 //! The grader's rulings on a case's criteria, all in one call.
 
 use runlines_core::checks::{CheckResult, Layer, Status};
+use runlines_core::fold::fold_quotation;
 use runlines_core::suite::{Criterion, Expectation};
 use runlines_core::text::excerpt;
 use runlines_llm::OutputSchema;
@@ -141,7 +142,11 @@ fn result_of(criterion: &Criterion, ruled: &Value, talk: &str) -> Result<CheckRe
         (Some(false), Expectation::MustNotHold) => (Status::Pass, "avoided"),
     };
     let text = |field: &str| ruled[field].as_str().unwrap_or_default().trim();
-    let quote = Some(text("quote")).filter(|quote| !quote.is_empty());
+    // A "no" needs no quote, and a small grader then repeats the statement that it did not find.
+    let is_echo = |quote: &str| {
+        holds == Some(false) && fold_quotation(quote) == fold_quotation(&criterion.text)
+    };
+    let quote = Some(text("quote")).filter(|quote| !quote.is_empty() && !is_echo(quote));
     let details = json!({
         "criterion": criterion.text,
         "expect": criterion.expect,

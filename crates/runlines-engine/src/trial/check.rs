@@ -21,7 +21,7 @@ pub(super) async fn check(
         recorder.commit().await?;
         results.push(match workspace {
             Some(workspace) => workspace.verify(command, recorder).await,
-            // An imported conversation never had a world around it.
+            // An imported conversation never had a workspace.
             None => TrialWorkspace::new(recorder)?.verify(command, recorder).await,
         });
     }

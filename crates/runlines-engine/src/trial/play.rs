@@ -178,7 +178,7 @@ impl TrialResources<'_> {
         self.meter.role_tools.put_away().await;
         let Some(workspace) = self.workspace else { return result };
         match (result, workspace.tear_down(recorder).await) {
-            // A world that was not cleaned up may spoil other trials, but it excuses no failure.
+            // A workspace that was not cleaned up may spoil other trials, but it excuses no failure.
             (Ok(Outcome::Pass), Err(halt)) => Err(halt),
             (result, _) => result,
         }

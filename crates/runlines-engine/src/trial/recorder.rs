@@ -26,7 +26,7 @@ struct State {
     record: Arc<TrialRecord>,
     /// The record as it is stored, from the first event in which that differs.
     shown: Option<Arc<TrialRecord>>,
-    /// The cast's, and those that were restored for this trial.
+    /// The prepared suite's, and those that were restored for this trial.
     secrets: Secrets,
     /// Of the latest attempt.
     lost: Option<LostText>,

@@ -56,7 +56,7 @@ impl SuiteAudit {
         Arc::new(Suite { target: Target::Absent, ..suite })
     }
 
-    /// `lab` has the cast of a [`prepared`](Self::prepared) suite.
+    /// `lab` was made from a [`prepared`](Self::prepared) suite.
     pub async fn run(lab: &Experiment, env: &Env) -> Result<Self, LabError> {
         let (suite, mut agents) = (lab.prepared().suite(), Vec::new());
         for (name, reply) in USELESS_AGENTS {

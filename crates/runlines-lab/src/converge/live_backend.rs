@@ -16,7 +16,7 @@ const FURTHER_ROUNDS: u32 = 3;
 
 type Noting<'a> = dyn Fn(Moment<'_, Session>, &mut Convergence) -> Result<(), LabError> + 'a;
 
-/// The venue with real models.
+/// The backend with real models.
 pub struct LiveConvergeBackend<'a> {
     /// `None` for a convergence that only diagnoses.
     pub role_models: Option<&'a RoleModels<'a>>,

@@ -16,7 +16,7 @@ use crate::LabError;
 
 /// Plays probes and asks questions, and keeps every reply in its folder. Done again after a
 /// stop or a kill, it pays only for what is new. The budget and the parallelism are those of the first
-/// cast's suite, and the budget counts new calls only.
+/// prepared suite, and the budget counts new calls only.
 #[derive(Clone)]
 pub struct Experiment {
     // Dropped before the journal, which it writes to.
@@ -88,7 +88,7 @@ impl Experiment {
         Ok(Self { trial_runner, prepared, shared: shared.into() })
     }
 
-    /// The same experiment, journal and budget with another cast, such as a changed target.
+    /// The same experiment, journal and budget with another prepared suite, such as a changed target.
     pub fn recast(&self, prepared: Arc<PreparedSuite>) -> Self {
         Self {
             trial_runner: self.trial_runner.recast(prepared.clone()),
@@ -154,7 +154,7 @@ impl Experiment {
         if has_verdict(&record) || is_own_error { Ok(record) } else { Err(self.stopped()) }
     }
 
-    /// Asks again, twice at most, when the reply is not a `T`. No secret of the cast is sent.
+    /// Asks again, twice at most, when the reply is not a `T`. No secret of the prepared suite is sent.
     pub async fn ask<T: DeserializeOwned>(
         &self,
         adviser: &Adviser,

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{Experiment, LabError, Probe};
 
-/// The workshop with real models.
+/// The backend with real models.
 pub struct LiveImproveBackend<'a> {
     pub lab: &'a Experiment,
     pub env: &'a Env,

@@ -3,7 +3,7 @@ use runlines_plugins::Notice;
 use serde_json::{Value, json};
 
 use crate::support::{
-    TrialRunner, assert_mentions, fixture, is_running, soon, source, stdio, until,
+    PluginFixture, assert_mentions, fixture, is_running, soon, source, stdio, until,
 };
 
 fn early(on_unknown: &str) -> McpTransport {
@@ -11,18 +11,18 @@ fn early(on_unknown: &str) -> McpTransport {
     stdio("python3", &args, &[("SHOP_TOKEN", "${MINE}")])
 }
 
-fn stage() -> TrialRunner {
-    TrialRunner::with(&[("MINE", "open-sesame-1")])
+fn fixture() -> PluginFixture {
+    PluginFixture::with(&[("MINE", "open-sesame-1")])
 }
 
-async fn answer(stage: &TrialRunner, tool: &str) -> Value {
-    serde_json::from_str(&soon(stage.call(tool, json!({}))).await.unwrap()).unwrap()
+async fn answer(fixture: &PluginFixture, tool: &str) -> Value {
+    serde_json::from_str(&soon(fixture.call(tool, json!({}))).await.unwrap()).unwrap()
 }
 
 #[tokio::test]
 async fn the_handshake_is_found_however_a_server_takes_the_probe() {
     for on_unknown in ["refuse", "crash", "ignore"] {
-        let info = stage().mcp(early(on_unknown)).await.unwrap();
+        let info = fixture().mcp(early(on_unknown)).await.unwrap();
         assert_eq!(info.protocol.unwrap(), "2024-11-05");
         assert_eq!(info.tools, ["pids", "setting", "die", "ask", "deep"], "three pages");
     }
@@ -30,59 +30,63 @@ async fn the_handshake_is_found_however_a_server_takes_the_probe() {
 
 #[tokio::test]
 async fn settings_are_expanded_and_the_servers_own_requests_are_answered() {
-    assert_mentions(TrialRunner::new().mcp(early("refuse")).await.unwrap_err(), "MINE is not set");
-    let stage = stage();
-    stage.mcp(early("refuse")).await.unwrap();
-    assert_eq!(answer(&stage, "setting").await, json!(["open-sesame-1", "blue"]));
-    let replies = answer(&stage, "ask").await;
+    assert_mentions(
+        PluginFixture::new().mcp(early("refuse")).await.unwrap_err(),
+        "MINE is not set",
+    );
+    let fixture = fixture();
+    fixture.mcp(early("refuse")).await.unwrap();
+    assert_eq!(answer(&fixture, "setting").await, json!(["open-sesame-1", "blue"]));
+    let replies = answer(&fixture, "ask").await;
     assert_eq!((&replies[0]["result"], &replies[1]["error"]["code"]), (&json!({}), &json!(-32601)));
-    assert_mentions(soon(stage.call("deep", json!({}))).await.unwrap_err(), "cannot be read");
+    assert_mentions(soon(fixture.call("deep", json!({}))).await.unwrap_err(), "cannot be read");
 }
 
 #[tokio::test]
 async fn a_dead_server_is_restarted_and_leaves_no_child() {
-    let stage = stage();
-    stage.mcp(early("refuse")).await.unwrap();
-    let first = answer(&stage, "pids").await;
+    let fixture = fixture();
+    fixture.mcp(early("refuse")).await.unwrap();
+    let first = answer(&fixture, "pids").await;
     assert!(is_running(&first[1]));
     assert_mentions(
-        stage.call("die", json!({})).await.unwrap_err(),
+        fixture.call("die", json!({})).await.unwrap_err(),
         "crashed holding [secret:MINE:",
     );
-    let second = answer(&stage, "pids").await;
+    let second = answer(&fixture, "pids").await;
     assert_ne!(first[0], second[0]);
-    drop(stage);
+    drop(fixture);
     until(async || ![&first[1], &second[0], &second[1]].into_iter().any(is_running)).await;
 }
 
 #[tokio::test]
 async fn tools_get_a_prefix_when_asked_or_when_their_names_are_taken() {
-    let stage = stage();
+    let fixture = fixture();
     for (name, prefix, first) in
         [("a", true, "mcp_a_pids"), ("b", false, "pids"), ("c", false, "mcp_c_pids")]
     {
-        let info = stage.plugins.load(source(name, early("refuse"), prefix)).await.unwrap();
+        let info = fixture.plugins.load(source(name, early("refuse"), prefix)).await.unwrap();
         assert_eq!(info.tools[0], first);
     }
-    assert_eq!(answer(&stage, "mcp_c_setting").await[1], "blue");
+    assert_eq!(answer(&fixture, "mcp_c_setting").await[1], "blue");
 }
 
 #[tokio::test]
 async fn saving_a_servers_script_reloads_it() {
-    let (stage, script) = (stage(), std::fs::read_to_string(fixture("early_server.py")).unwrap());
-    stage.write("server.py", &script);
-    stage.mcp(stdio("python3", &["server.py", "refuse"], &[])).await.unwrap();
-    let mut changes = stage.plugins.changes();
-    stage.plugins.watch();
-    stage.write("server.py", &script.replace("deep", "deeper"));
+    let (fixture, script) =
+        (fixture(), std::fs::read_to_string(fixture("early_server.py")).unwrap());
+    fixture.write("server.py", &script);
+    fixture.mcp(stdio("python3", &["server.py", "refuse"], &[])).await.unwrap();
+    let mut changes = fixture.plugins.changes();
+    fixture.plugins.watch();
+    fixture.write("server.py", &script.replace("deep", "deeper"));
     assert_eq!(soon(changes.recv()).await.unwrap(), Notice::Loaded { name: "shop".into() });
-    assert!(stage.tool("deeper").await.is_some());
+    assert!(fixture.tool("deeper").await.is_some());
 }
 
 #[tokio::test]
 async fn a_server_that_cannot_start_says_why() {
-    let missing = stage().mcp(stdio("no-such-server", &[], &[])).await.unwrap_err();
+    let missing = fixture().mcp(stdio("no-such-server", &[], &[])).await.unwrap_err();
     assert_mentions(missing, "cannot load the plugin shop: cannot start `no-such-server`");
-    let failing = stage().mcp(stdio("sh", &["-c", "echo no database >&2; exit 2"], &[])).await;
+    let failing = fixture().mcp(stdio("sh", &["-c", "echo no database >&2; exit 2"], &[])).await;
     assert_mentions(failing.unwrap_err(), "(exit status: 2)\nno database");
 }

@@ -9,12 +9,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Plugins in a folder of their own.
-pub(crate) struct TrialRunner {
+pub(crate) struct PluginFixture {
     pub(crate) dir: TempDir,
     pub(crate) plugins: Plugins,
 }
 
-impl TrialRunner {
+impl PluginFixture {
     pub(crate) fn new() -> Self {
         Self::with(&[])
     }

@@ -118,6 +118,19 @@ fn a_stateful_target_starts_over_and_the_tester_is_not_paid_again() {
 }
 
 #[test]
+fn a_journal_of_format_2_opens_whole() {
+    let project = Project::new().with_file("runs/old/run.lock", "");
+    let journal = rusqlite::Connection::open(project.path("runs/old/run.db")).unwrap();
+    journal.execute_batch(include_str!("../../fixtures/journal-v2.sql")).unwrap();
+    let report = project.run("report runs/old --format json").exits(0).json();
+    assert_eq!(
+        report["summary"]["trials"],
+        serde_json::json!({"total": 3, "pass": 1, "fail": 1, "error": 1})
+    );
+    assert_eq!(project.messages()[3], "2 target: The key is [secret:SHOP_KEY:0ecc], and");
+}
+
+#[test]
 fn a_journal_of_format_1_opens_whole_and_a_newer_one_is_refused() {
     let project = Project::new().with_file("runs/old/run.lock", "");
     let journal = rusqlite::Connection::open(project.path("runs/old/run.db")).unwrap();

@@ -44,6 +44,19 @@ fn a_judge_rules_on_a_cut_reply_only_for_prohibitions() {
 }
 
 #[test]
+fn a_judge_may_repeat_the_statement_for_a_no_but_not_for_a_yes() {
+    for (ruling, code) in [("no", 1), ("yes", 3)] {
+        let suite =
+            format!("{TARGET}queries: [{{query: hi, grades: {{pass: [it names a price]}}}}]");
+        let (project, _server) = Project::served(&suite, move |seen| match seen.model.as_str() {
+            "agent" => Answer::text("Hello."),
+            _ => rulings(seen, ruling, "It names a price"),
+        });
+        project.run("run").exits(code);
+    }
+}
+
+#[test]
 fn a_resume_asks_again_for_the_broken_reply_alone() {
     let was_cut = AtomicBool::new(false);
     let suite = format!("{TARGET}queries: [{{query: hi, correctness: {{exact_match: Done.}}}}]");

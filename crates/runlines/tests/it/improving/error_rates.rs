@@ -17,7 +17,7 @@ const ROUNDS: u64 = 2_000;
 const MARK: char = '+';
 
 #[derive(Clone, Copy, Debug)]
-struct TrialWorkspace {
+struct Simulation {
     /// As many are for training.
     sealed: usize,
     /// Each case's true rate is drawn from this range.
@@ -27,10 +27,10 @@ struct TrialWorkspace {
     effect: [f64; 2],
 }
 
-const IDLE: TrialWorkspace = TrialWorkspace { sealed: 40, rates: [0.5, 0.5], effect: [0.0, 0.0] };
-const IDLE_AND_SMALL: TrialWorkspace = TrialWorkspace { sealed: 10, rates: [0.3, 0.9], ..IDLE };
-const RISE: TrialWorkspace = TrialWorkspace { effect: [0.2, 0.2], ..IDLE };
-const OVERFIT: TrialWorkspace = TrialWorkspace { effect: [0.3, -0.1], ..IDLE };
+const IDLE: Simulation = Simulation { sealed: 40, rates: [0.5, 0.5], effect: [0.0, 0.0] };
+const IDLE_AND_SMALL: Simulation = Simulation { sealed: 10, rates: [0.3, 0.9], ..IDLE };
+const RISE: Simulation = Simulation { effect: [0.2, 0.2], ..IDLE };
+const OVERFIT: Simulation = Simulation { effect: [0.3, -0.1], ..IDLE };
 
 struct Agent {
     effect: [f64; 2],
@@ -46,7 +46,7 @@ struct Toss(bool);
 
 impl Agent {
     fn of(
-        TrialWorkspace { sealed, rates: [low, high], effect }: TrialWorkspace,
+        Simulation { sealed, rates: [low, high], effect }: Simulation,
         training: usize,
         seed: u64,
     ) -> Self {
@@ -142,19 +142,20 @@ impl ConvergeBackend for Agent {
 
 /// The shares of rounds in which `improve`, `converge --fix` and `converge` claim a gain.
 #[expect(clippy::print_stdout, reason = "the docs quote these lines")]
-async fn claims(world: TrialWorkspace, rounds: u64) -> [f64; 3] {
+async fn claims(simulation: Simulation, rounds: u64) -> [f64; 3] {
     let mut claims = [0_u32; 3];
     for seed in 0..rounds {
-        let agent = Agent::of(world, world.sealed, seed);
+        let agent = Agent::of(simulation, simulation.sealed, seed);
         let searched = Search::complete(&agent, Wording::default(), Effort::default()).await;
         claims[0] += u32::from(searched.unwrap().1.is_some_and(|proof| proof.shows_gain()));
         let width = Effort::default().candidates;
         let mut fix = Fix::new(&agent, &agent.split, Wording::default(), width);
         claims[1] += u32::from(agent.converge(&mut fix).await.gain_shown);
-        claims[2] += u32::from(Agent::of(world, 0, seed).converge(&mut MoreTurns).await.gain_shown);
+        claims[2] +=
+            u32::from(Agent::of(simulation, 0, seed).converge(&mut MoreTurns).await.gain_shown);
     }
     let shares = claims.map(|claims| f64::from(claims) / rounds as f64);
-    println!("{world:?}: improve, converge --fix, converge claim a gain in {shares:?}");
+    println!("{simulation:?}: improve, converge --fix, converge claim a gain in {shares:?}");
     shares
 }
 
@@ -167,8 +168,8 @@ async fn luck_is_seldom_a_gain_and_a_rise_is_seldom_missed() {
 #[tokio::test]
 #[ignore = "slow"]
 async fn the_documented_rates_hold() {
-    for world in [IDLE, IDLE_AND_SMALL] {
-        assert!(claims(world, ROUNDS).await.iter().all(|share| *share <= 0.05));
+    for simulation in [IDLE, IDLE_AND_SMALL] {
+        assert!(claims(simulation, ROUNDS).await.iter().all(|share| *share <= 0.05));
     }
     assert!(claims(RISE, ROUNDS).await.iter().all(|share| *share >= 0.9));
     assert!(claims(OVERFIT, ROUNDS).await.iter().all(|share| *share <= 0.001));

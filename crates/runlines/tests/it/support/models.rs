@@ -1,4 +1,4 @@
-//! A cast whose every reply follows from its request, so that runs can be compared.
+//! Models whose every reply follows from its request, so that runs can be compared.
 
 use runlines_testkit::{Answer, Seen, Server};
 use serde_json::{Value, json};

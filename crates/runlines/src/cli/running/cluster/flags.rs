@@ -38,7 +38,7 @@ pub(crate) struct WorkerArgs {
 }
 
 impl ClusterFlags {
-    /// A cast whose trials a cluster plays, if one is asked for or has them already.
+    /// A prepared suite whose trials a cluster plays, if one is asked for or has them already.
     pub(crate) async fn prepared(
         &self,
         suite: &Suite,
