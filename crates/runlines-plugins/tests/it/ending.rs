@@ -4,7 +4,7 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use crate::support::{PluginFixture, is_running, soon, until};
+use crate::support::{TestAgent, is_running, soon, until};
 
 /// It outstays the end of its input, and has a child.
 const STUBBORN: &str = r#"
@@ -21,11 +21,11 @@ def pids():
 
 #[tokio::test]
 async fn a_plugin_that_will_not_close_is_asked_and_then_killed() {
-    let fixture = PluginFixture::new();
-    fixture.python("p.py", STUBBORN).await;
-    let pids = fixture.call("pids", json!({})).await.unwrap();
-    soon(fixture.plugins.close()).await;
-    assert!(fixture.dir.path().join("asked").exists());
+    let test_agent = TestAgent::new();
+    test_agent.python("p.py", STUBBORN).await;
+    let pids = test_agent.call("pids", json!({})).await.unwrap();
+    soon(test_agent.plugins.close()).await;
+    assert!(test_agent.dir.path().join("asked").exists());
     until(async || !pids.split(',').any(is_running)).await;
 }
 
@@ -33,9 +33,9 @@ async fn a_plugin_that_will_not_close_is_asked_and_then_killed() {
 #[tokio::test]
 async fn no_process_outlives_a_host_that_is_killed() {
     if std::env::var_os("BE_THE_HOST").is_some() {
-        let fixture = PluginFixture::new();
-        fixture.python("p.py", STUBBORN).await;
-        println!("\npids {}", fixture.call("pids", json!({})).await.unwrap());
+        let test_agent = TestAgent::new();
+        test_agent.python("p.py", STUBBORN).await;
+        println!("\npids {}", test_agent.call("pids", json!({})).await.unwrap());
         return soon(std::future::pending()).await;
     }
     let scratch = tempfile::tempdir().unwrap();

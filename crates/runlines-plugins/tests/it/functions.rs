@@ -1,7 +1,7 @@
 use futures_util::future::join_all;
 use serde_json::json;
 
-use crate::support::{PluginFixture, assert_mentions, soon};
+use crate::support::{TestAgent, assert_mentions, soon};
 
 const SHOP: &str = r#"
 from __future__ import annotations
@@ -57,11 +57,11 @@ def main(): pass
 
 #[tokio::test]
 async fn hints_and_docstrings_become_the_schema() {
-    let fixture = PluginFixture::new();
-    let info = fixture.python("shop.py", SHOP).await;
+    let test_agent = TestAgent::new();
+    let info = test_agent.python("shop.py", SHOP).await;
     assert_eq!(info.name, "shop");
     assert_eq!(info.tools, ["ship", "double", "meet", "fail"]);
-    let ship = fixture.tool("ship").await.unwrap();
+    let ship = test_agent.tool("ship").await.unwrap();
     assert_eq!((ship.spec.description.as_str(), ship.read_only), ("Ships boxes.", false));
     let nullable = |schema| json!({"anyOf": [schema, {"type": "null"}]});
     let size = json!({"type": "integer", "enum": [1, 2]});
@@ -77,43 +77,44 @@ async fn hints_and_docstrings_become_the_schema() {
     });
     assert_eq!(ship.spec.parameters["properties"], properties);
     assert_eq!(ship.spec.parameters["required"], json!(["boxes", "day", "speed"]));
-    let double = fixture.tool("double").await.unwrap();
+    let double = test_agent.tool("double").await.unwrap();
     assert!(double.read_only);
     assert_eq!(double.spec.parameters["properties"]["number"]["description"], "Any whole number.");
 }
 
 #[tokio::test]
 async fn arguments_arrive_typed_and_prints_do_no_harm() {
-    let fixture = PluginFixture::new();
-    fixture.python("shop.py", SHOP).await;
+    let test_agent = TestAgent::new();
+    test_agent.python("shop.py", SHOP).await;
     let boxes = json!([{"size": 2, "inner": {"size": 1}}]);
     let order = json!({"boxes": boxes, "day": "2026-01-06", "speed": "fast", "tip": 2});
     let shipped =
         r#"{"inner": {"size": 1, "inner": null}, "weekday": 1, "speed": "FAST", "tip": 2.0}"#;
-    assert_eq!(fixture.call("ship", order).await.unwrap(), shipped);
-    assert_eq!(fixture.call("double", json!({"number": "21"})).await.unwrap(), "42");
+    assert_eq!(test_agent.call("ship", order).await.unwrap(), shipped);
+    assert_eq!(test_agent.call("double", json!({"number": "21"})).await.unwrap(), "42");
     for (arguments, problem) in [
         (json!({}), "`number` is missing"),
         (json!({"number": 1.5}), "`number`: expected integer, got 1.5"),
         (json!({"number": true}), "`number`: expected integer, got true"),
         (json!({"number": 1, "x": 1}), "`x` is unknown"),
     ] {
-        assert_mentions(fixture.call("double", arguments).await.unwrap_err(), problem);
+        assert_mentions(test_agent.call("double", arguments).await.unwrap_err(), problem);
     }
 }
 
 #[tokio::test]
 async fn blocking_calls_run_side_by_side() {
-    let fixture = PluginFixture::new();
-    fixture.python("shop.py", SHOP).await;
-    let answers = soon(join_all((0..40).map(|n| fixture.call("meet", json!({"number": n}))))).await;
+    let test_agent = TestAgent::new();
+    test_agent.python("shop.py", SHOP).await;
+    let answers =
+        soon(join_all((0..40).map(|n| test_agent.call("meet", json!({"number": n}))))).await;
     assert_eq!(answers, (0..40).map(|n| Ok(n.to_string())).collect::<Vec<_>>());
 }
 
 #[tokio::test]
 async fn a_failure_is_a_tool_error_and_a_dead_process_is_restarted() {
-    let fixture = PluginFixture::new();
-    fixture.python("shop.py", SHOP).await;
+    let test_agent = TestAgent::new();
+    test_agent.python("shop.py", SHOP).await;
     for (how, said) in [
         ("?", "KeyError: '?' ("),
         ("?", "shop.py, line 47)"),
@@ -121,43 +122,47 @@ async fn a_failure_is_a_tool_error_and_a_dead_process_is_restarted() {
         ("stop", "StopIteration"),
         ("die", "the call failed in the plugin shop: the process ended (exit status: 3)"),
     ] {
-        assert_mentions(soon(fixture.call("fail", json!({"how": how}))).await.unwrap_err(), said);
-        assert_eq!(fixture.call("double", json!({"number": 1})).await.unwrap(), "2");
+        assert_mentions(
+            soon(test_agent.call("fail", json!({"how": how}))).await.unwrap_err(),
+            said,
+        );
+        assert_eq!(test_agent.call("double", json!({"number": 1})).await.unwrap(), "2");
     }
 }
 
 #[tokio::test]
 async fn an_object_is_named_by_import_path_or_by_file() {
-    let fixture = PluginFixture::new();
+    let test_agent = TestAgent::new();
     let code = "\u{feff}def a(): return 1\r\ndef b(): return 2\r\ndef c(): return 3\r\nboth = [c]";
-    fixture.write("plugin_tools.py", code);
+    test_agent.write("plugin_tools.py", code);
     for (reference, tool) in
         [("plugin_tools:a", "a"), ("plugin_tools.b", "b"), ("plugin_tools.py:both", "c")]
     {
-        let info = fixture.load(reference).await.unwrap();
+        let info = test_agent.load(reference).await.unwrap();
         assert_eq!((info.name.as_str(), info.tools), (reference, vec![tool.to_owned()]));
     }
-    assert_mentions(fixture.load("plugin_tools").await.unwrap_err(), "both have a tool named a");
-    assert_mentions(fixture.load("plugin_tools:a").await.unwrap_err(), "already loaded");
-    let info = fixture.python("json.py", "import json\ndef dump(): return json.dumps([1])").await;
+    assert_mentions(test_agent.load("plugin_tools").await.unwrap_err(), "both have a tool named a");
+    assert_mentions(test_agent.load("plugin_tools:a").await.unwrap_err(), "already loaded");
+    let info =
+        test_agent.python("json.py", "import json\ndef dump(): return json.dumps([1])").await;
     assert_eq!(info.name, "json");
-    assert_eq!(fixture.call("dump", json!({})).await.unwrap(), "[1]");
+    assert_eq!(test_agent.call("dump", json!({})).await.unwrap(), "[1]");
 }
 
 #[tokio::test]
 async fn names_that_only_look_special_do_no_harm() {
-    let fixture = PluginFixture::new();
-    fixture.write("uuid.py", "raise SystemExit");
+    let test_agent = TestAgent::new();
+    test_agent.write("uuid.py", "raise SystemExit");
     let code = "from textwrap import dedent as observe\nclass Gauge:\n  def observe(self): pass";
-    let info = fixture.python("p.py", &format!("{code}\ndef tool(): pass")).await;
+    let info = test_agent.python("p.py", &format!("{code}\ndef tool(): pass")).await;
     assert_eq!((info.tools, info.hooks), (vec!["tool".to_owned()], vec![]));
 }
 
 #[tokio::test]
 async fn what_cannot_load_says_why() {
-    let fixture = PluginFixture::new();
-    fixture.write("broken.py", "def f(:");
-    fixture.write("empty.py", "VALUE = 1");
+    let test_agent = TestAgent::new();
+    test_agent.write("broken.py", "def f(:");
+    test_agent.write("empty.py", "VALUE = 1");
     for (reference, reason) in [
         ("absent.py", "there is no file"),
         ("absent:tool", "No module named 'absent'"),
@@ -165,16 +170,16 @@ async fn what_cannot_load_says_why() {
         ("empty.py", "it has no tools or hooks"),
         ("empty:VALUE", "VALUE is not a function"),
     ] {
-        assert_mentions(fixture.load(reference).await.unwrap_err(), reason);
+        assert_mentions(test_agent.load(reference).await.unwrap_err(), reason);
     }
-    let fixture = PluginFixture::with(&[("RUNLINES_PYTHON", "no-such-python")]);
-    assert_mentions(fixture.load("a.py").await.unwrap_err(), "cannot start `no-such-python`");
+    let test_agent = TestAgent::with(&[("RUNLINES_PYTHON", "no-such-python")]);
+    assert_mentions(test_agent.load("a.py").await.unwrap_err(), "cannot start `no-such-python`");
 }
 
 #[tokio::test]
 #[ignore = "needs RUNLINES_TEST_PYTHON"]
 async fn langchain_tools_and_pydantic_models_work() {
-    let fixture = PluginFixture::with_packages();
+    let test_agent = TestAgent::with_packages();
     let code = r#"
 from langchain_core.tools import BaseTool, ToolException, tool
 from pydantic import BaseModel
@@ -200,18 +205,18 @@ stock = Stock()
 def plain(order: Order) -> Address:
     return order.to
 "#;
-    assert_eq!(fixture.python("chain.py", code).await.tools, ["order_city", "stock", "plain"]);
-    let spec = fixture.tool("order_city").await.unwrap().spec;
+    assert_eq!(test_agent.python("chain.py", code).await.tools, ["order_city", "stock", "plain"]);
+    let spec = test_agent.tool("order_city").await.unwrap().spec;
     assert_eq!(spec.description, "Where an order goes.");
     let city = "/properties/order/properties/to/properties/city/type";
     assert_eq!(spec.parameters.pointer(city).unwrap(), "string");
-    let plain = fixture.tool("plain").await.unwrap().spec.parameters;
+    let plain = test_agent.tool("plain").await.unwrap().spec.parameters;
     assert_eq!(plain["$defs"]["Address"]["required"], json!(["city"]));
     let order = json!({"order": {"to": {"city": "Łódź"}}});
-    assert_eq!(fixture.call("order_city", order.clone()).await.unwrap(), "Łódź");
-    assert_eq!(fixture.call("plain", order).await.unwrap(), r#"{"city": "Łódź"}"#);
-    assert_eq!(fixture.call("stock", json!({"item": "tea"})).await.unwrap_err(), "no tea");
-    assert_mentions(fixture.call("order_city", json!({})).await.unwrap_err(), "ValidationError");
-    fixture.plugins.unload("chain").await.unwrap();
-    assert_eq!(fixture.load("chain:city").await.unwrap().tools, ["order_city"]);
+    assert_eq!(test_agent.call("order_city", order.clone()).await.unwrap(), "Łódź");
+    assert_eq!(test_agent.call("plain", order).await.unwrap(), r#"{"city": "Łódź"}"#);
+    assert_eq!(test_agent.call("stock", json!({"item": "tea"})).await.unwrap_err(), "no tea");
+    assert_mentions(test_agent.call("order_city", json!({})).await.unwrap_err(), "ValidationError");
+    test_agent.plugins.unload("chain").await.unwrap();
+    assert_eq!(test_agent.load("chain:city").await.unwrap().tools, ["order_city"]);
 }

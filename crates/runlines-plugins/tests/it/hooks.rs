@@ -5,7 +5,7 @@ use runlines_core::{Media, Message, Part, Role, ToolCall, ToolResult};
 use runlines_plugins::Notice;
 use serde_json::json;
 
-use crate::support::{PluginFixture, assert_mentions};
+use crate::support::{TestAgent, assert_mentions};
 
 /// Written as for PyHarness.
 const CLERK: &str = r#"
@@ -80,19 +80,19 @@ fn conversation(card: &str) -> Vec<Message> {
     ]
 }
 
-async fn check_clerk(fixture: PluginFixture) {
-    let info = fixture.python("desk.py", CLERK).await;
+async fn check_clerk(test_agent: TestAgent) {
+    let info = test_agent.python("desk.py", CLERK).await;
     assert_eq!(info.name, "clerk");
     assert_eq!(info.warnings, ["runlines does not call the hook llm_complete"]);
-    let weigh = fixture.tool("weigh").await.unwrap();
+    let weigh = test_agent.tool("weigh").await.unwrap();
     let unit = json!({"type": "string", "enum": ["kg", "lb"]});
     let schema = json!({"type": "object", "properties": {"unit": unit}, "required": ["unit"]});
     assert_eq!((weigh.spec.parameters, weigh.timeout), (schema, Some(Duration::from_secs(2))));
-    assert_eq!(fixture.tool("seen").await.unwrap().timeout, None);
-    assert_eq!(fixture.call("weigh", json!({"unit": "kg"})).await.unwrap(), r#"{"weight": 3}"#);
-    assert_eq!(fixture.call("weigh", json!({"unit": "lb"})).await.unwrap_err(), "metric only");
+    assert_eq!(test_agent.tool("seen").await.unwrap().timeout, None);
+    assert_eq!(test_agent.call("weigh", json!({"unit": "kg"})).await.unwrap(), r#"{"weight": 3}"#);
+    assert_eq!(test_agent.call("weigh", json!({"unit": "lb"})).await.unwrap_err(), "metric only");
 
-    let (plugins, weighing) = (&fixture.plugins, call("weigh", r#"{"unit": "kg"}"#));
+    let (plugins, weighing) = (&test_agent.plugins, call("weigh", r#"{"unit": "kg"}"#));
     assert_eq!(plugins.permit(&weighing).await, Ok(()));
     let veto = plugins.permit(&call("weigh", r#"{"unit": "st"}"#)).await.unwrap_err();
     assert_eq!(veto.0, "the call was refused: no stones");
@@ -108,24 +108,24 @@ async fn check_clerk(fixture: PluginFixture) {
     plugins.observe(AgentEvent::Answered(&Message::assistant("Done."))).await;
     let seen = "session.started\nuser.message\ntool.called {'unit': 'kg'}\ntool.result\n\
                 assistant.finished\nsession.finished";
-    assert_eq!(fixture.call("seen", json!({})).await.unwrap(), seen);
+    assert_eq!(test_agent.call("seen", json!({})).await.unwrap(), seen);
 
     plugins.close().await;
-    fixture.until_exists("stopped").await;
+    test_agent.until_exists("stopped").await;
     assert_mentions(plugins.permit(&weighing).await.unwrap_err(), "closed");
 }
 
 #[tokio::test]
 async fn a_pyharness_class_works_without_pyharness() {
-    check_clerk(PluginFixture::new()).await;
+    check_clerk(TestAgent::new()).await;
 }
 
 #[tokio::test]
 #[ignore = "needs RUNLINES_TEST_PYTHON"]
 async fn a_pyharness_class_works_with_pyharness() {
-    let fixture = PluginFixture::with_packages();
-    fixture.python("real.py", "from pyharness.core import EventBus\ndef f(): pass").await;
-    check_clerk(fixture).await;
+    let test_agent = TestAgent::with_packages();
+    test_agent.python("real.py", "from pyharness.core import EventBus\ndef f(): pass").await;
+    check_clerk(test_agent).await;
 }
 
 const GATE: &str = r#"
@@ -142,8 +142,8 @@ def pre_tool_execution(call):
 
 #[tokio::test]
 async fn a_veto_hook_that_fails_means_no() {
-    let fixture = PluginFixture::new();
-    assert_eq!(fixture.python("gate.py", GATE).await.tools, [""; 0]);
+    let test_agent = TestAgent::new();
+    assert_eq!(test_agent.python("gate.py", GATE).await.tools, [""; 0]);
     for (tool, why) in [
         ("no", "not today"),
         ("quiet", "gate said no"),
@@ -151,36 +151,36 @@ async fn a_veto_hook_that_fails_means_no() {
         ("raise", "KeyError"),
         ("die", "the process ended"),
     ] {
-        assert_mentions(fixture.plugins.permit(&call(tool, "")).await.unwrap_err(), why);
-        assert_eq!(fixture.plugins.permit(&call("fine", "")).await, Ok(()));
+        assert_mentions(test_agent.plugins.permit(&call(tool, "")).await.unwrap_err(), why);
+        assert_eq!(test_agent.plugins.permit(&call("fine", "")).await, Ok(()));
     }
-    fixture.write("gate.py", "broken(");
-    fixture.plugins.permit(&call("die", "")).await.unwrap_err();
-    let down = fixture.plugins.permit(&call("fine", "")).await.unwrap_err();
+    test_agent.write("gate.py", "broken(");
+    test_agent.plugins.permit(&call("die", "")).await.unwrap_err();
+    let down = test_agent.plugins.permit(&call("fine", "")).await.unwrap_err();
     assert_mentions(down, "cannot be started again: SyntaxError");
 }
 
 #[tokio::test]
 async fn a_veto_hook_that_is_silent_means_no() {
-    let (fixture, hang) = (PluginFixture::new(), call("hang", ""));
-    fixture.python("gate.py", GATE).await;
-    let (ruling, ()) = tokio::join!(fixture.plugins.permit(&hang), async {
-        fixture.until_exists("hanging").await;
+    let (test_agent, hang) = (TestAgent::new(), call("hang", ""));
+    test_agent.python("gate.py", GATE).await;
+    let (ruling, ()) = tokio::join!(test_agent.plugins.permit(&hang), async {
+        test_agent.until_exists("hanging").await;
         tokio::time::pause();
     });
     tokio::time::resume();
     assert_mentions(ruling.unwrap_err(), "no answer in 30 seconds");
-    assert_eq!(fixture.plugins.permit(&call("fine", "")).await, Ok(()));
+    assert_eq!(test_agent.plugins.permit(&call("fine", "")).await, Ok(()));
 }
 
 #[tokio::test]
 async fn a_failed_rewrite_ends_the_turn_and_a_failed_observer_is_announced() {
-    let fixture = PluginFixture::new();
-    fixture
+    let test_agent = TestAgent::new();
+    test_agent
         .python("bad.py", "def build_request(messages): return 7\ndef observe(event): 1 / 0")
         .await;
-    let mut changes = fixture.plugins.changes();
-    let error = fixture.plugins.rewrite(&[Message::user("hi")]).await.unwrap_err();
+    let mut changes = test_agent.plugins.changes();
+    let error = test_agent.plugins.rewrite(&[Message::user("hi")]).await.unwrap_err();
     assert_mentions(error, "build_request must return a list of messages");
     let Ok(Notice::Failed { error, .. }) = changes.try_recv() else { panic!("no notice") };
     assert_mentions(error, "observe failed in the plugin bad: ZeroDivisionError");
@@ -188,28 +188,28 @@ async fn a_failed_rewrite_ends_the_turn_and_a_failed_observer_is_announced() {
 
 #[tokio::test]
 async fn rewrites_chain_and_may_edit_in_place() {
-    let fixture = PluginFixture::new();
-    assert_eq!(fixture.plugins.rewrite(&[Message::user("a")]).await.unwrap(), None);
-    fixture.python("one.py", "def build_request(messages): messages[0].content += 'b'").await;
+    let test_agent = TestAgent::new();
+    assert_eq!(test_agent.plugins.rewrite(&[Message::user("a")]).await.unwrap(), None);
+    test_agent.python("one.py", "def build_request(messages): messages[0].content += 'b'").await;
     let second = "def build_request(m): return [{'role': 'user', 'content': m[0].content + 'c'}]";
-    fixture.python("two.py", second).await;
-    let rewritten = fixture.plugins.rewrite(&[Message::user("a")]).await.unwrap();
+    test_agent.python("two.py", second).await;
+    let rewritten = test_agent.plugins.rewrite(&[Message::user("a")]).await.unwrap();
     assert_eq!(rewritten, Some(vec![Message::user("abc")]));
 }
 
 #[tokio::test]
 async fn the_plugin_object_of_a_file_is_chosen_or_the_doubt_is_named() {
-    let fixture = PluginFixture::new();
+    let test_agent = TestAgent::new();
     let class = |name| format!("class {name}:\n  def pre_tool_execution(self): return '{name}'\n");
     let two = class("A") + &class("B");
-    fixture.write("p.py", &two);
-    assert_mentions(fixture.load("p.py").await.unwrap_err(), "A and B have hooks");
+    test_agent.write("p.py", &two);
+    assert_mentions(test_agent.load("p.py").await.unwrap_err(), "A and B have hooks");
     for choice in ["PLUGIN = B()", "def create_plugin(): return B()"] {
         assert_eq!(
-            fixture.python("p.py", &format!("{two}PLUGIN_NAME = 'n'\n{choice}")).await.name,
+            test_agent.python("p.py", &format!("{two}PLUGIN_NAME = 'n'\n{choice}")).await.name,
             "n"
         );
-        assert_mentions(fixture.plugins.permit(&call("x", "")).await.unwrap_err(), ": B");
-        fixture.plugins.unload("p.py").await.unwrap();
+        assert_mentions(test_agent.plugins.permit(&call("x", "")).await.unwrap_err(), ": B");
+        test_agent.plugins.unload("p.py").await.unwrap();
     }
 }

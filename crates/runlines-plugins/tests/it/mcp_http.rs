@@ -6,7 +6,7 @@ use axum::routing::{get, post};
 use runlines_core::suite::McpTransport;
 use serde_json::{Value, json};
 
-use crate::support::{PluginFixture, assert_mentions};
+use crate::support::{TestAgent, assert_mentions};
 
 async fn serve(routes: Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -46,19 +46,19 @@ async fn stateless(
 #[tokio::test]
 async fn headers_are_sent_and_a_request_for_another_round_is_followed() {
     let url = serve(Router::new().route("/", post(stateless))).await;
-    let fixture = PluginFixture::with(&[("URL", &url), ("KEY", "sesame")]);
+    let test_agent = TestAgent::with(&[("URL", &url), ("KEY", "sesame")]);
     assert_mentions(
-        fixture.mcp(http(&url, "wrong")).await.unwrap_err(),
+        test_agent.mcp(http(&url, "wrong")).await.unwrap_err(),
         "HTTP 401 Unauthorized\nhint",
     );
     assert_mentions(
-        fixture.mcp(http("localhost:1", "")).await.unwrap_err(),
+        test_agent.mcp(http("localhost:1", "")).await.unwrap_err(),
         "not an http or https",
     );
-    fixture.mcp(http("${URL}", "${KEY}")).await.unwrap();
-    let answer = fixture.call("später", json!({})).await.unwrap();
+    test_agent.mcp(http("${URL}", "${KEY}")).await.unwrap();
+    let answer = test_agent.call("später", json!({})).await.unwrap();
     assert_eq!(answer, r#"["kept","=?base64?c3DDpHRlcg==?="]"#);
-    assert_mentions(fixture.call("asks", json!({})).await.unwrap_err(), "asks for more input");
+    assert_mentions(test_agent.call("asks", json!({})).await.unwrap_err(), "asks for more input");
 }
 
 #[tokio::test]
@@ -68,18 +68,18 @@ async fn keys_are_not_sent_to_another_origin() {
         (format!("event: endpoint\ndata: {other}\n\n"), Redirect::temporary(&other));
     let routes =
         Router::new().route("/moved", post(async || redirect)).route("/sse", get(async || event));
-    let (url, fixture) = (serve(routes).await, PluginFixture::new());
-    let moved = fixture.mcp(http(&format!("{url}/moved"), "sesame")).await.unwrap_err();
+    let (url, test_agent) = (serve(routes).await, TestAgent::new());
+    let moved = test_agent.mcp(http(&format!("{url}/moved"), "sesame")).await.unwrap_err();
     assert_mentions(moved, "HTTP 307");
     let sse = McpTransport::Sse { url: format!("{url}/sse"), headers: [].into() };
-    assert_mentions(fixture.mcp(sse).await.unwrap_err(), "another origin");
+    assert_mentions(test_agent.mcp(sse).await.unwrap_err(), "another origin");
 }
 
 #[tokio::test]
 async fn an_address_that_is_no_mcp_server_fails_at_once() {
     let url = serve(Router::new().route("/page", post(async || "<html>"))).await;
-    let fixture = PluginFixture::new();
-    assert_mentions(fixture.mcp(http(&url, "")).await.unwrap_err(), "HTTP 404 Not Found");
-    let page = fixture.mcp(http(&format!("{url}/page"), "")).await.unwrap_err();
+    let test_agent = TestAgent::new();
+    assert_mentions(test_agent.mcp(http(&url, "")).await.unwrap_err(), "HTTP 404 Not Found");
+    let page = test_agent.mcp(http(&format!("{url}/page"), "")).await.unwrap_err();
     assert_mentions(page, "ended without an answer");
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::support::{PluginFixture, assert_mentions, fixture, soon, stdio, until, variable};
+use crate::support::{TestAgent, assert_mentions, fixture, soon, stdio, until, variable};
 
 /// Keeps the progress of a call that an agent makes.
 #[derive(Default)]
@@ -38,10 +38,10 @@ impl Model for Progress {
 }
 
 impl Progress {
-    async fn of_call(&self, fixture: &PluginFixture, tool: &str, arguments: Value) -> Vec<String> {
+    async fn of_call(&self, test_agent: &TestAgent, tool: &str, arguments: Value) -> Vec<String> {
         let call = ToolCall { id: "1".into(), name: tool.into(), arguments: arguments.to_string() };
         let mut messages = vec![Message::new(Role::Assistant, vec![Part::ToolCall(call)])];
-        let providers: [Arc<dyn ToolProvider>; 1] = [Arc::new(fixture.plugins.clone())];
+        let providers: [Arc<dyn ToolProvider>; 1] = [Arc::new(test_agent.plugins.clone())];
         Agent::new(self, &providers, 1).run(&mut messages, self).await.unwrap();
         self.0.lock().unwrap().clone()
     }
@@ -68,58 +68,59 @@ fn remote(transport: &str, port: &str) -> McpTransport {
     }
 }
 
-async fn check_tools(fixture: &PluginFixture) {
-    let schema = fixture.tool("ship").await.unwrap().spec.parameters;
+async fn check_tools(test_agent: &TestAgent) {
+    let schema = test_agent.tool("ship").await.unwrap().spec.parameters;
     assert_eq!(schema["$defs"]["Address"]["properties"]["floors"]["items"]["type"], "integer");
     let order = json!({"to": {"city": "Łódź", "floors": [1, 2]}, "region": " śląsk"});
-    assert_eq!(fixture.call("ship", order).await.unwrap(), "Łódź [1, 2]  śląsk");
-    assert_mentions(fixture.call("fail", json!({})).await.unwrap_err(), "out of stock");
+    assert_eq!(test_agent.call("ship", order).await.unwrap(), "Łódź [1, 2]  śląsk");
+    assert_mentions(test_agent.call("fail", json!({})).await.unwrap_err(), "out of stock");
     assert_eq!(
-        Progress::default().of_call(fixture, "count", json!({})).await,
+        Progress::default().of_call(test_agent, "count", json!({})).await,
         ["1 of 2", "2 of 2"]
     );
 
-    let meet = |number| fixture.call("meet", json!({"number": number, "party": 50}));
+    let meet = |number| test_agent.call("meet", json!({"number": number, "party": 50}));
     let numbers: Vec<_> = (0..50).map(|number| Ok(number.to_string())).collect();
     assert_eq!(join_all((0..50).map(meet)).await, numbers);
 
     let progress = Progress::default();
     tokio::select! {
-        _ = progress.of_call(fixture, "hang", json!({})) => panic!("it never answers"),
+        _ = progress.of_call(test_agent, "hang", json!({})) => panic!("it never answers"),
         () = until(async || !progress.0.lock().unwrap().is_empty()) => {}
     }
-    assert_eq!(fixture.call("await_cancel", json!({})).await.unwrap(), "cancelled");
+    assert_eq!(test_agent.call("await_cancel", json!({})).await.unwrap(), "cancelled");
 }
 
 async fn check_sdk(python: &str, transport: &str, protocol: &str) {
-    let (fixture, python, script) =
-        (PluginFixture::new(), variable(python), fixture("sdk_server.py"));
+    let (test_agent, python, script) =
+        (TestAgent::new(), variable(python), fixture("sdk_server.py"));
     let serve =
         async |port: &str| listening(Command::new(&python).args([&script, transport, port])).await;
     let server = if transport == "stdio" { None } else { Some(serve("0").await) };
     let local = || stdio(&python, &[&script, "stdio"], &[]);
-    let info =
-        fixture.mcp(server.as_ref().map_or_else(local, |(_, port)| remote(transport, port))).await;
+    let info = test_agent
+        .mcp(server.as_ref().map_or_else(local, |(_, port)| remote(transport, port)))
+        .await;
     assert_eq!(info.unwrap().protocol.unwrap(), protocol);
-    soon(check_tools(&fixture)).await;
-    fixture.call("grow", json!({})).await.unwrap();
-    until(async || fixture.tool("grown").await.is_some()).await;
+    soon(check_tools(&test_agent)).await;
+    test_agent.call("grow", json!({})).await.unwrap();
+    until(async || test_agent.tool("grown").await.is_some()).await;
 
-    let died = soon(fixture.call("die", json!({}))).await.unwrap_err();
+    let died = soon(test_agent.call("die", json!({}))).await.unwrap_err();
     assert_mentions(died, "the call failed in the plugin shop");
     let mut restarted = None;
     if let Some((mut dead, port)) = server {
         dead.wait().await.unwrap();
         restarted = Some(serve(&port).await);
     }
-    assert_eq!(fixture.call("count", json!({})).await.unwrap(), "counted");
+    assert_eq!(test_agent.call("count", json!({})).await.unwrap(), "counted");
     // Restarted between calls, it has forgotten the session and no call may fail.
     if let Some((mut server, port)) = restarted {
         server.kill().await.unwrap();
         let _server = serve(&port).await;
-        assert_eq!(fixture.call("count", json!({})).await.unwrap(), "counted");
+        assert_eq!(test_agent.call("count", json!({})).await.unwrap(), "counted");
     }
-    fixture.plugins.close().await;
+    test_agent.plugins.close().await;
 }
 
 macro_rules! sdk_tests {
@@ -146,7 +147,7 @@ sdk_tests! {
 async fn a_slow_start_does_not_hide_the_new_protocol() {
     let (python, script) = (variable("RUNLINES_TEST_PYTHON"), fixture("sdk_server.py"));
     let slow = stdio("sh", &["-c", r#"sleep 3; exec "$0" "$1" stdio"#, &python, &script], &[]);
-    assert_eq!(PluginFixture::new().mcp(slow).await.unwrap().protocol.unwrap(), "2026-07-28");
+    assert_eq!(TestAgent::new().mcp(slow).await.unwrap().protocol.unwrap(), "2026-07-28");
 }
 
 /// The server would listen on every interface, at a fixed port.
@@ -157,15 +158,18 @@ const ON_LOOPBACK: &str = "data:text/javascript,import net from 'node:net';\
     };";
 
 async fn check_everything(transport: McpTransport) {
-    let fixture = PluginFixture::new();
-    fixture.mcp(transport).await.unwrap();
-    assert_mentions(fixture.call("echo", json!({"message": "héllo"})).await.unwrap(), "héllo");
-    assert_mentions(fixture.call("get-sum", json!({"a": 19, "b": 23})).await.unwrap(), "42");
-    fixture.call("get-sum", json!({"a": "x"})).await.unwrap_err();
-    assert_mentions(fixture.call("get-tiny-image", json!({})).await.unwrap(), "[image image/png]");
+    let test_agent = TestAgent::new();
+    test_agent.mcp(transport).await.unwrap();
+    assert_mentions(test_agent.call("echo", json!({"message": "héllo"})).await.unwrap(), "héllo");
+    assert_mentions(test_agent.call("get-sum", json!({"a": 19, "b": 23})).await.unwrap(), "42");
+    test_agent.call("get-sum", json!({"a": "x"})).await.unwrap_err();
+    assert_mentions(
+        test_agent.call("get-tiny-image", json!({})).await.unwrap(),
+        "[image image/png]",
+    );
     let (tool, slowly) = ("trigger-long-running-operation", json!({"duration": 0.1, "steps": 2}));
-    assert_eq!(Progress::default().of_call(&fixture, tool, slowly).await, ["1 of 2", "2 of 2"]);
-    fixture.plugins.close().await;
+    assert_eq!(Progress::default().of_call(&test_agent, tool, slowly).await, ["1 of 2", "2 of 2"]);
+    test_agent.plugins.close().await;
 }
 
 #[tokio::test]

@@ -9,12 +9,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Plugins in a folder of their own.
-pub(crate) struct PluginFixture {
+pub(crate) struct TestAgent {
     pub(crate) dir: TempDir,
     pub(crate) plugins: Plugins,
 }
 
-impl PluginFixture {
+impl TestAgent {
     pub(crate) fn new() -> Self {
         Self::with(&[])
     }

@@ -156,6 +156,15 @@ fn ask_agentci(pairs: &[Value]) -> Vec<Vec<Value>> {
 fn compare(rule: &Value, evidence: &Evidence<'_>, theirs: &Value) -> Vec<(String, bool)> {
     let results = serde_json::from_value::<Checks>(rule.clone()).unwrap().evaluate(evidence);
     let worst = results.iter().map(|result| result.status).max().unwrap_or(Status::Skip);
+    // AgentCI passes a forbidden name in the wrong letter case, which could never fire.
+    if worst == Status::Error && results.iter().any(|r| r.message.contains("did you mean")) {
+        assert_ne!(theirs["status"], "fail", "{rule}");
+        return Vec::new();
+    }
+    // It only lowers letter case, so it does not find ß in SS.
+    if rule.to_string().contains('ß') && evidence.answer().contains("STRASSE") {
+        return Vec::new();
+    }
     // AgentCI calls it a pass when nothing was checked.
     let expected = if theirs["status"] == "skip" { &json!("pass") } else { &theirs["status"] };
     assert_eq!(&json!(worst.max(Status::Pass)), expected, "{rule}\n{evidence:?}\n{theirs}");
@@ -176,7 +185,16 @@ fn compare(rule: &Value, evidence: &Evidence<'_>, theirs: &Value) -> Vec<(String
         if let Some(details) =
             theirs["details"].get(&result.check).filter(|d| d.is_object() && !is_worded)
         {
-            assert_eq!(&result.details, details);
+            // A forbidden term that is written twice is found once.
+            let once = |details: &Value| {
+                let mut details = details.clone();
+                if let Some(Value::Array(found)) = details.get_mut("found") {
+                    let mut seen = BTreeSet::new();
+                    found.retain(|term| seen.insert(term.to_string()));
+                }
+                details
+            };
+            assert_eq!(once(&result.details), once(details));
         }
     }
     let decided = results.into_iter().filter(|result| result.status != Status::Skip);

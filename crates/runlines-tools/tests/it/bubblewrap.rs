@@ -79,6 +79,8 @@ async fn the_environment_is_hidden() {
     let seen = shell(&exec, "cat /proc/[0-9]*/environ | tr '\\0' '\\n'; id -u").await.unwrap();
     let names = seen.lines().filter_map(|line| Some(line.split_once('=')?.0));
     let own = ["PATH", "HOME", "LANG", "PWD", "OLDPWD", "SHLVL", "_"];
+    // The random mark by which bwrap itself is found and ended.
+    let names = names.filter(|name| !name.starts_with("RUNLINES_GROUP_"));
     assert_eq!(names.filter(|name| !own.contains(name)).count(), 0, "{seen}");
     assert!(seen.contains("HOME=/tmp\n") && !seen.contains("\n0\n"), "{seen}");
 }

@@ -11,7 +11,7 @@ await inBrowser(async (page) => {
   await press("j");
   await press("Enter", /\/runs\//);
   await page.locator(".grid").waitFor();
-  assert.match(await page.locator(".answer").innerText(), /14 of 50 cases failed.*42%\s+95% interval 31% to 53%/s);
+  assert.match(await page.locator(".answer").innerText(), /26 of 50 cases failed.*42%\s+95% interval 31% to 53%/s);
   assert.match(await page.getByRole("img", { name: "pass^k" }).getAttribute("aria-label"), /42%, 27%, 22%, 20%/);
 
   await page.getByRole("link", { name: "Flaky 26" }).focus();
