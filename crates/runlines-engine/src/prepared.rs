@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use runlines_core::Spend;
 use runlines_core::env::{Env, Secrets};
-use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
+use runlines_core::suite::{AgentSpec, ModelSpec, Suite};
 use runlines_llm::{Endpoints, Patience};
 
 use crate::Replay;
@@ -205,10 +205,7 @@ impl Preparation<'_> {
 
 /// The models that the suite's cases would call.
 pub fn models_of(suite: &Suite) -> Vec<(Party, &ModelSpec)> {
-    let target = match &suite.target {
-        Target::Model { agent, .. } => Some((Party::Target, &agent.model)),
-        _ => None,
-    };
+    let target = suite.target.agent().map(|agent| (Party::Target, &agent.model));
     let supporting = supporting_roles(suite).map(|(party, spec)| (party, &spec.model));
     let ensemble = ensemble_of(suite).iter().map(|model| (Party::Grader, model));
     target.into_iter().chain(supporting).chain(ensemble).collect()

@@ -8,7 +8,7 @@ use runlines_core::env::{
     Env, LostSecret, Restorer, Secrets, escape_unnamed_markers, names_a_secret,
     referenced_variables,
 };
-use runlines_core::suite::{McpTransport, ModelSpec, Suite, Target};
+use runlines_core::suite::{AgentSpec, McpTransport, ModelSpec, SecretPlace, Suite};
 use runlines_core::text::rewrite_strings;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,31 +18,17 @@ use serde_json::Value;
 /// header or a URL.
 pub fn secrets_of(suite: &Suite, env: &Env) -> Secrets {
     let mut used = Used::default();
-    match &suite.target {
-        Target::Http(http) => {
-            used.request(&http.url, &http.headers);
-            http.body.iter().for_each(|body| used.field("", body));
+    for place in suite.target.facts().secret_places {
+        match place {
+            SecretPlace::Agent(agent) => used.agent(agent),
+            SecretPlace::Url(url) => used.0.extend(referenced_variables(url)),
+            SecretPlace::Headers(headers) => used.request("", headers),
+            SecretPlace::Settings(settings) => used.variables(settings),
+            SecretPlace::Json(value) => used.field("", value),
         }
-        Target::Runner(runner) => used.variables(&runner.env),
-        Target::Command(command) => used.variables(&command.env),
-        _ => {}
     }
-    let target =
-        if let Target::Model { agent, .. } = &suite.target { Some(&**agent) } else { None };
     let roles = [&suite.tester, &suite.observer, &suite.grader].into_iter().flatten();
-    for agent in roles.chain(target) {
-        used.model(&agent.model);
-        for server in &agent.mcp_servers {
-            match &server.transport {
-                McpTransport::Stdio { env, args, .. } => {
-                    used.variables(env);
-                    used.arguments(args);
-                }
-                McpTransport::StreamableHttp { url, headers }
-                | McpTransport::Sse { url, headers } => used.request(url, headers),
-            }
-        }
-    }
+    roles.for_each(|agent| used.agent(agent));
     suite.ensemble.iter().for_each(|model| used.model(model));
     env.secrets(used.0)
 }
@@ -52,6 +38,20 @@ pub fn secrets_of(suite: &Suite, env: &Env) -> Secrets {
 struct Used<'a>(Vec<&'a str>);
 
 impl<'a> Used<'a> {
+    fn agent(&mut self, agent: &'a AgentSpec) {
+        self.model(&agent.model);
+        for server in &agent.mcp_servers {
+            match &server.transport {
+                McpTransport::Stdio { env, args, .. } => {
+                    self.variables(env);
+                    self.arguments(args);
+                }
+                McpTransport::StreamableHttp { url, headers }
+                | McpTransport::Sse { url, headers } => self.request(url, headers),
+            }
+        }
+    }
+
     fn model(&mut self, model: &'a ModelSpec) {
         self.0.extend(
             [&model.api_key_env, &model.base_url_env].into_iter().flatten().map(String::as_str),
@@ -94,7 +94,7 @@ impl<'a> Used<'a> {
     }
 }
 
-/// `suite` as a journal holds it and reports show it.
+/// `suite` as a journal stores it and reports show it.
 pub fn without_secrets(suite: &Arc<Suite>, secrets: &Secrets) -> Arc<Suite> {
     let cases: Vec<_> = suite.cases.iter().map(|case| hidden(&**case, secrets)).collect();
     let settings = hidden(&**suite, secrets);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use runlines_core::checks::ToolNames;
 use runlines_core::env::Env;
-use runlines_core::suite::{Case, CaseId, Suite, Target};
+use runlines_core::suite::{Case, CaseId, Suite};
 use serde::de::DeserializeOwned;
 
 use crate::error::{LoadError, Mark, Problem, Result, Source};
@@ -94,8 +94,8 @@ pub(crate) fn load_placed(
 
 /// Other tools are known only once they are started, and are checked then.
 fn check_mock_tool_names(suite: &Suite, marks: &[Mark]) -> Result<()> {
-    match &suite.target {
-        Target::Model { agent, .. } if agent.tools.is_empty() && agent.mcp_servers.is_empty() => {
+    match suite.target.agent() {
+        Some(agent) if agent.tools.is_empty() && agent.mcp_servers.is_empty() => {
             let tools = ToolNames::offered(agent.mock_tools.iter().map(|tool| &*tool.spec.name));
             suite.misnamed_tool(&tools).map_or(Ok(()), |(case, why)| Err(marks[case].problem(why)))
         }

@@ -4,14 +4,20 @@
 mod agent;
 pub mod bounded;
 mod case;
+mod http_target;
 mod model;
 mod resolved;
 mod settings;
 mod target;
+mod target_facts;
 
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
 pub use case::{Brief, Case, CaseId, Commands, Criterion, Expectation, Persona, Place, Rating};
+pub use http_target::HttpTarget;
 pub use model::{Api, ModelSpec, Price, Sampling};
 pub use resolved::Suite;
 pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
-pub use target::{CommandLine, CommandTarget, HttpTarget, RunnerTarget, Target};
+pub use target::{CommandLine, CommandTarget, RunnerTarget, Target, TargetBlocks};
+pub use target_facts::{
+    BadSetting, ReplaySupport, SecretPlace, SpanDelivery, Spending, TargetFacts,
+};

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::AgentSpec;
+use super::target_facts::{
+    BadSetting, ReplaySupport, SecretPlace, SpanDelivery, Spending, TargetFacts,
+};
+use super::{AgentSpec, HttpTarget};
 
 /// The agent under test.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,16 +27,72 @@ pub enum Target {
     Mock,
 }
 
-impl Target {
-    /// Whether it remembers a conversation itself, and so cannot be continued from a transcript.
-    pub fn keeps_state(&self) -> bool {
-        match self {
-            Self::Model { stateful, .. } => *stateful,
-            Self::Runner(runner) => runner.stateful,
-            Self::Command(_) => true,
-            Self::Http(http) => http.stateful,
-            Self::Absent | Self::Mock => false,
+/// The kinds of target whose settings are one block under `target`. A field's name is its key in
+/// a suite, and the doc comments go into the schema and the reference.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TargetBlocks {
+    /// Any HTTP API.
+    http: Option<HttpTarget>,
+}
+
+impl TargetBlocks {
+    /// The target of the block that is given. `stateful` is the key beside the block.
+    pub fn resolved(self, stateful: Option<bool>) -> Result<Target, BadSetting> {
+        let Self { http } = self;
+        if let Some(http) = http {
+            return http.resolved(stateful).map(Target::Http);
         }
+        Ok(Target::Absent)
+    }
+}
+
+impl Target {
+    /// This is all that other code may assume of a kind of target that it does not name.
+    pub fn facts(&self) -> TargetFacts<'_> {
+        let without_agent = |name| TargetFacts {
+            name,
+            keeps_state: false,
+            secret_places: Vec::new(),
+            replay: ReplaySupport::Live,
+            spending: Spending::ByCall,
+            spans: SpanDelivery::Never,
+            when_ready: None,
+        };
+        match self {
+            Self::Absent => without_agent(""),
+            Self::Mock => without_agent("a mock"),
+            Self::Model { agent, stateful } => TargetFacts {
+                name: &agent.model.model,
+                keeps_state: *stateful,
+                secret_places: vec![SecretPlace::Agent(agent)],
+                replay: ReplaySupport::OwnCalls,
+                spending: Spending::ByCall,
+                spans: SpanDelivery::UsualPort,
+                when_ready: None,
+            },
+            Self::Runner(runner) => runner.facts(),
+            Self::Command(command) => command.facts(),
+            Self::Http(http) => http.facts(),
+        }
+    }
+
+    pub fn keeps_state(&self) -> bool {
+        self.facts().keeps_state
+    }
+
+    /// The prompt, tools and model of a target whose loop runlines runs.
+    pub fn agent(&self) -> Option<&AgentSpec> {
+        if let Self::Model { agent, .. } = self { Some(agent) } else { None }
+    }
+
+    pub fn agent_mut(&mut self) -> Option<&mut AgentSpec> {
+        if let Self::Model { agent, .. } = self { Some(agent) } else { None }
+    }
+
+    /// Whether its answers are made up, by `--mock` or a fake model.
+    pub fn is_fake(&self) -> bool {
+        *self == Self::Mock || self.agent().is_some_and(|agent| agent.model.is_fake())
     }
 }
 
@@ -56,6 +115,22 @@ pub struct RunnerTarget {
     pub mocks: Option<Value>,
 }
 
+impl RunnerTarget {
+    fn facts(&self) -> TargetFacts<'_> {
+        let functions: Vec<_> =
+            self.runner.iter().chain(&self.conversation_runner).map(String::as_str).collect();
+        TargetFacts {
+            name: functions.first().copied().unwrap_or_default(),
+            keeps_state: self.stateful,
+            secret_places: vec![SecretPlace::Settings(&self.env)],
+            replay: if self.capture { ReplaySupport::Captured } else { ReplaySupport::Live },
+            spending: Spending::ByTurn,
+            spans: SpanDelivery::AnnouncedPort,
+            when_ready: Some(format!("{} can be imported", functions.join(" and "))),
+        }
+    }
+}
+
 /// A program started for each trial, that speaks JSON lines on stdio.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommandTarget {
@@ -65,30 +140,28 @@ pub struct CommandTarget {
     pub capture: bool,
 }
 
+impl CommandTarget {
+    fn facts(&self) -> TargetFacts<'_> {
+        let line = match &self.command {
+            CommandLine::Shell(line) => line.clone(),
+            CommandLine::Program(words) => words.join(" "),
+        };
+        TargetFacts {
+            name: "a command",
+            keeps_state: true,
+            secret_places: vec![SecretPlace::Settings(&self.env)],
+            replay: if self.capture { ReplaySupport::Captured } else { ReplaySupport::Live },
+            spending: Spending::ByTurn,
+            spans: SpanDelivery::AnnouncedPort,
+            when_ready: Some(format!("`{line}` (not started)")),
+        }
+    }
+}
+
 /// A line for the shell, or a program and its arguments.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a command line, or a list of a program and its arguments")]
 pub enum CommandLine {
     Shell(String),
     Program(Vec<String>),
-}
-
-/// Any HTTP API. The URL, header values and strings in `body` may hold `{{ message }}`,
-/// `{{ messages }}`, `{{ session_id }}` and `{{ vars.NAME }}`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct HttpTarget {
-    pub url: String,
-    pub method: String,
-    pub headers: BTreeMap<String, String>,
-    pub body: Option<Value>,
-    /// A dotted path to the answer in the JSON reply, or to its next piece in each SSE event.
-    /// `None` takes the whole body, or each event's data, as text.
-    pub reply: Option<String>,
-    /// A dotted path to the session id that the server gives out, or `header:NAME`.
-    pub session_id: Option<String>,
-    /// A dotted path to the list of tool calls that the agent made.
-    pub tool_calls: Option<String>,
-    /// Set by the suite, or implied by the use of a session id.
-    pub stateful: bool,
 }

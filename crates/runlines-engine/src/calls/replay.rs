@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::time::Duration;
 
-use runlines_core::suite::{CaseId, Suite, Target};
+use runlines_core::suite::{CaseId, ReplaySupport, Suite, Target};
 use runlines_core::text::excerpt;
 use runlines_core::{Message, Part};
 use runlines_llm::wire::read_request;
@@ -79,8 +79,8 @@ impl Replay {
         let mut replayed: Vec<_> =
             captured.into_iter().chain(models.map(|(party, _)| party)).collect();
         replayed.dedup();
-        let is_model = matches!(suite.target, Target::Model { .. });
-        [replayed, Vec::from_iter((!is_model && captured.is_none()).then_some(Party::Target))]
+        let is_live = suite.target.facts().replay == ReplaySupport::Live;
+        [replayed, Vec::from_iter(is_live.then_some(Party::Target))]
     }
 
     /// The same repeat of the same case. A further repeat has no recording: one reply served
@@ -152,11 +152,7 @@ impl Recorded {
 }
 
 fn is_captured(target: &Target) -> bool {
-    match target {
-        Target::Runner(runner) => runner.capture,
-        Target::Command(command) => command.capture,
-        _ => false,
-    }
+    target.facts().replay == ReplaySupport::Captured
 }
 
 /// How many bytes the first removed line and the first added one begin alike.

@@ -1,6 +1,6 @@
 //! What a trial takes from the run's budget, for its own calls and for those of its target.
 
-use runlines_core::suite::Target;
+use runlines_core::suite::Spending;
 use runlines_core::{ErrorSource, Spend, locked};
 
 use super::account::TURN;
@@ -48,7 +48,7 @@ impl Meter {
     /// Holds money for a turn of a target that may make calls out of sight and report them.
     pub(crate) async fn reserve_turn(&self) -> Result<(), Halt> {
         let target = &self.recorder.trial_runner.prepared.suite().target;
-        if !matches!(target, Target::Model { .. } | Target::Mock | Target::Absent) {
+        if target.facts().spending != Spending::ByCall {
             let bytes = || json_size(&crate::target::plain_messages(&self.recorder.record()));
             let held = self.hold(|| Planned { kind: TURN, bytes: bytes(), ..Planned::default() });
             *locked(&self.turn) = held.await?;
@@ -69,8 +69,7 @@ impl Meter {
         let Some(spend) = reported else { return Ok(()) };
         reservation.settle(spend);
         let trial_runner = &self.recorder.trial_runner;
-        // A request to an HTTP target was counted as one call when it was sent.
-        let counted = matches!(trial_runner.prepared.suite().target, Target::Http(_));
+        let counted = trial_runner.prepared.suite().target.facts().spending == Spending::ByRequest;
         trial_runner.budget.add_calls(spend.calls.saturating_sub(counted.into()));
         Ok(())
     }

@@ -12,7 +12,7 @@ use axum::routing::post;
 use bytes::Bytes;
 use runlines_core::env::Env;
 use runlines_core::locked;
-use runlines_core::suite::{Suite, Target};
+use runlines_core::suite::{SpanDelivery, Suite};
 use runlines_import::{ImportError, MAX_OTLP_BYTES, RawSpan, otlp_spans};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -64,11 +64,10 @@ impl Server {
 impl Receiver {
     /// `None` unless the suite asks for spans and has an agent to send them.
     pub(crate) async fn start(suite: &Suite) -> Result<Option<Self>, PrepareError> {
-        let (settings, usual_port) = match (&suite.run.otlp, &suite.target) {
-            (None, _) | (_, Target::Absent | Target::Mock) => return Ok(None),
-            // A process that we start is told the address, so any port will do.
-            (Some(settings), Target::Runner(_) | Target::Command(_)) => (settings, 0),
-            (Some(settings), _) => (settings, USUAL_PORT),
+        let (settings, usual_port) = match (&suite.run.otlp, suite.target.facts().spans) {
+            (None, _) | (_, SpanDelivery::Never) => return Ok(None),
+            (Some(settings), SpanDelivery::AnnouncedPort) => (settings, 0),
+            (Some(settings), SpanDelivery::UsualPort) => (settings, USUAL_PORT),
         };
         let port = settings.port.unwrap_or(usual_port);
         let server = Server::on(port).await.map_err(|error| {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use runlines_core::suite::{AgentSpec, Case, Suite, Target};
+use runlines_core::suite::{AgentSpec, Case, Suite};
 use serde_json::Value;
 
 /// How `new` would test something other than `old` did, or `None` if it would not. Endpoints,
@@ -49,13 +49,9 @@ pub(super) fn difference(before: &Value, now: &Value) -> Option<String> {
 }
 
 fn prompts(suite: &Suite) -> [(&'static str, String); 4] {
-    let target = match &suite.target {
-        Target::Model { agent, .. } => Some(&**agent),
-        _ => None,
-    };
     let text = |agent: Option<&AgentSpec>| agent.map(AgentSpec::instructions).unwrap_or_default();
     [
-        ("target", text(target)),
+        ("target", text(suite.target.agent())),
         ("tester", text(suite.tester.as_ref())),
         ("observer", text(suite.observer.as_ref())),
         ("grader", text(suite.grader.as_ref())),

@@ -34,8 +34,7 @@ pub fn moved(mut suite: Suite, from: &Path, to: &Path) -> Suite {
 }
 
 pub(super) fn agents_of(suite: &mut Suite) -> impl Iterator<Item = &mut AgentSpec> {
-    let target =
-        if let Target::Model { agent, .. } = &mut suite.target { Some(&mut **agent) } else { None };
+    let target = suite.target.agent_mut();
     [target, suite.tester.as_mut(), suite.observer.as_mut(), suite.grader.as_mut()]
         .into_iter()
         .flatten()

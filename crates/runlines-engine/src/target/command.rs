@@ -66,7 +66,7 @@ impl LiveTarget for Program {
     async fn open(&self, _: &Arc<Meter>, variables: Variables) -> Result<Box<dyn Session>, Halt> {
         let (tap, env) = self.process_env.for_process();
         let mut command = command(&self.line, &self.dir, &env);
-        // Python would otherwise hold back an answer that it prints to a pipe.
+        // Python would otherwise buffer an answer that it prints to a pipe.
         command.envs(variables).env("PYTHONUNBUFFERED", "1");
         let process =
             LineProcess::start(command).map_err(|error| Halt::error(Party::Target, error))?;

@@ -165,7 +165,7 @@ impl HttpSession {
 
     /// A server that keeps state may have taken the message, and must not get it twice.
     fn after_sending(&self, message: String) -> Failure {
-        match self.api.target.stateful {
+        match self.api.target.keeps_state() {
             true => Halt::error(Party::Target, message).into(),
             false => Failure::Passing(message, None),
         }

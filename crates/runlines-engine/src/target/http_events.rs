@@ -9,11 +9,12 @@ use runlines_core::suite::HttpTarget;
 use runlines_core::text::excerpt;
 use serde_json::Value;
 
-use super::http_reply::NO_PATH;
 use super::reply_json::{
     each_of, flaw_in, is_not_speech, reports_error, set_at, tool_use, words_at,
 };
 use super::target_reply::TargetReply;
+
+pub(super) const NO_PATH: &str = "`target.http.tool_calls` does not say where its reply has them";
 
 // An event is known by the words of its kind and of its keys, in the singular or the plural.
 const TOOLS: &str = "tool function call action invocation";
@@ -59,8 +60,8 @@ impl StreamEvent {
     /// A tool's error is the agent's to handle.
     fn failure(&self, target: &HttpTarget) -> Option<String> {
         let has_failed = self.is(ERRORS) || reports_error(&self.document, target.reply.as_deref());
-        let failure =
-            has_failed.then(|| format!("its stream holds an error: {}", excerpt(&self.data, 200)));
+        let failure = has_failed
+            .then(|| format!("its stream reports an error: {}", excerpt(&self.data, 200)));
         failure.or_else(|| flaw_in(&self.document).map(str::to_owned)).filter(|_| !self.is(TOOLS))
     }
 

@@ -10,12 +10,10 @@ use runlines_core::text::{excerpt, with_causes};
 use serde_json::Value;
 use sse_stream::SseStream;
 
-use super::http_events::{StreamEvent, reply_from_stream};
+use super::http_events::{NO_PATH, StreamEvent, reply_from_stream};
 use super::reply_json::{at_path, each_of, flaw_in, on_the_way, reports_error, set_at, words_at};
 use super::target_reply::TargetReply;
 use crate::capture::MAX_BODY_BYTES;
-
-pub(super) const NO_PATH: &str = "`target.http.tool_calls` does not say where its reply has them";
 
 pub(super) enum Body {
     Whole(String),
@@ -124,7 +122,7 @@ fn reply_from_document(
     let last_line = text.trim().rsplit_once('\n').and_then(|(_, line)| line.parse::<Value>().ok());
     let has_failed = reports_error(last_line.as_ref().unwrap_or(document), target.reply.as_deref());
     account
-        .with_error(has_failed.then(|| shown("its reply holds an error".into())))
+        .with_error(has_failed.then(|| shown("its reply reports an error".into())))
         .with_error(flaw_in(document).map(str::to_owned))
         .with_error(missing.map(shown))
 }

@@ -1,17 +1,11 @@
+//! What each kind of target implements.
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use runlines_core::suite::Target;
 
-use super::command::Program;
-use super::http::Http;
-use super::mock::Mock;
-use super::model::ModelTarget;
-use super::runner::Runner;
-use crate::PrepareError;
 use crate::calls::{Meter, RoleModel};
 use crate::event::{Event, Party};
-use crate::prepared::Preparation;
 use crate::trial::Halt;
 
 /// What the user's own code is told about its trial, as environment variables.
@@ -50,21 +44,6 @@ pub(crate) trait Session: Send {
     }
 
     async fn close(self: Box<Self>) {}
-}
-
-pub(crate) async fn live_target(
-    preparation: &Preparation<'_>,
-) -> Result<Box<dyn LiveTarget>, PrepareError> {
-    Ok(match &preparation.suite.target {
-        Target::Absent => Box::new(Absent),
-        Target::Model { agent, stateful } => {
-            Box::new(ModelTarget::new(preparation, agent, *stateful).await?)
-        }
-        Target::Runner(runner) => Box::new(Runner::start(preparation, runner).await?),
-        Target::Command(command) => Box::new(Program::new(preparation, command).await?),
-        Target::Http(http) => Box::new(Http::new(preparation, http)?),
-        Target::Mock => Box::new(Mock::new(preparation)),
-    })
 }
 
 /// Stored conversations are judged without a target.

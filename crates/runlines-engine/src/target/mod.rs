@@ -19,7 +19,27 @@ mod vet;
 mod watched;
 
 pub(crate) use join::join_spans;
-pub(crate) use live::{Absent, LiveTarget, Session, Variables, live_target};
+pub(crate) use live::{Absent, LiveTarget, Session, Variables};
 pub(crate) use model_calls::ModelCalls;
 pub(crate) use said::{milliseconds, plain_messages, reported_spend};
 pub(crate) use vet::vetted;
+
+use runlines_core::suite::Target;
+
+use crate::PrepareError;
+use crate::prepared::Preparation;
+
+pub(crate) async fn live_target(
+    preparation: &Preparation<'_>,
+) -> Result<Box<dyn LiveTarget>, PrepareError> {
+    Ok(match &preparation.suite.target {
+        Target::Absent => Box::new(Absent),
+        Target::Model { agent, stateful } => {
+            Box::new(model::ModelTarget::new(preparation, agent, *stateful).await?)
+        }
+        Target::Runner(target) => Box::new(runner::Runner::start(preparation, target).await?),
+        Target::Command(target) => Box::new(command::Program::new(preparation, target).await?),
+        Target::Http(target) => Box::new(http::Http::new(preparation, target)?),
+        Target::Mock => Box::new(mock::Mock::new(preparation)),
+    })
+}

@@ -46,7 +46,7 @@ struct RunnerSession {
     pool: Arc<Pool>,
     variables: Variables,
     /// A stateful runner keeps its worker between turns.
-    held: Option<Worker>,
+    kept: Option<Worker>,
 }
 
 impl Runner {
@@ -94,7 +94,7 @@ impl Pool {
 #[async_trait]
 impl LiveTarget for Runner {
     async fn open(&self, _: &Arc<Meter>, variables: Variables) -> Result<Box<dyn Session>, Halt> {
-        Ok(Box::new(RunnerSession { pool: Arc::clone(&self.0), variables, held: None }))
+        Ok(Box::new(RunnerSession { pool: Arc::clone(&self.0), variables, kept: None }))
     }
 
     async fn dismiss(&self) {
@@ -128,7 +128,7 @@ impl Session for RunnerSession {
 
     async fn close(self: Box<Self>) {
         // What a stateful runner remembers must not reach the next trial.
-        if let Some(worker) = self.held {
+        if let Some(worker) = self.kept {
             worker.process.close().await;
         }
     }
@@ -147,7 +147,7 @@ impl RunnerSession {
             (Some(function), _) => (function, last_user_text(&meter.recorder.record())),
             (None, None) => return Err(failed("the suite names no runner".into())),
         };
-        let mut worker = match self.held.take() {
+        let mut worker = match self.kept.take() {
             Some(worker) => worker,
             None => pool.take().await.map_err(failed)?,
         };
@@ -164,7 +164,7 @@ impl RunnerSession {
         let captured = listening.finish(answer.is_ok()).await;
         let is_sound = matches!(answer, Ok(Ok(_)));
         match (is_sound, pool.target.stateful) {
-            (true, true) => self.held = Some(worker),
+            (true, true) => self.kept = Some(worker),
             (true, false) => pool.idle().push(worker),
             (false, _) => drop(worker),
         }

@@ -1,5 +1,6 @@
 //! The last look at a turn, once every source has told of it.
 
+use runlines_core::Coverage;
 use runlines_llm::Reply;
 
 use crate::event::{Event, Party};
@@ -10,6 +11,7 @@ pub(crate) fn vetted(mut event: Event, recorder: &Recorder) -> Result<Event, Hal
     let Event::TargetSaid { message, trace, reported, out_of_steps } = &mut event else {
         return Ok(event);
     };
+    log_partial(&trace.coverage, recorder);
     let is_empty = message.text().trim().is_empty() && trace.tool_calls().next().is_none();
     if is_empty && !*out_of_steps && !recorder.trial_runner.prepared.target.may_be_silent() {
         let unread = trace.coverage.words.why_partial().map(|why| format!(", and {why}"));
@@ -27,6 +29,17 @@ pub(crate) fn vetted(mut event: Event, recorder: &Recorder) -> Result<Event, Hal
     match is_empty && trace.other_text.is_empty() && reported.is_none() {
         true => Err(Halt::error(Party::Target, error)),
         false => Ok(event),
+    }
+}
+
+fn log_partial(coverage: &Coverage, recorder: &Recorder) {
+    let Coverage { words, tool_calls, usage } = coverage;
+    for (part, seen) in [("words", words), ("tool calls", tool_calls), ("usage", usage)] {
+        let Some(why) = seen.why_partial() else { continue };
+        // After a colon, a reason quotes what the target sent.
+        let why = why.split_once(": ").map_or(why, |(reason, _)| reason);
+        let trial = recorder.trial.id;
+        tracing::info!(%trial, part, why = recorder.hide(why), "a turn is partial");
     }
 }
 

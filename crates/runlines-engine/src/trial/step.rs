@@ -1,7 +1,7 @@
 //! A trial's next step, as a pure function of its case and what has happened.
 
 use runlines_core::checks::{JudgeQuestion, Status};
-use runlines_core::suite::{Case, Expectation, Rating, Suite, Target};
+use runlines_core::suite::{Case, Expectation, Rating, Suite};
 use runlines_core::trace::Trace;
 use runlines_core::{ErrorSource, Outcome, TrialError};
 
@@ -191,10 +191,7 @@ pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
     let (script, limit) = (case.script.len() as u64, u64::from(case.max_replies));
     let replies = if case.simulated { limit } else { script.min(limit) };
     let steps = |agent| u64::from(crate::calls::most_steps(agent));
-    let target_steps = match &suite.target {
-        Target::Model { agent, .. } => steps(agent),
-        _ => 1,
-    };
+    let target_steps = suite.target.agent().map_or(1, steps);
     let rulings = |is_prohibition| if is_prohibition { MOST_RULINGS.into() } else { 1 };
     let rubrics = |checks: &runlines_core::checks::Checks| {
         let votes = suite.ensemble.len().max(1) as u64;

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use runlines_core::suite::{AgentSpec, Skill, Suite, Target};
+use runlines_core::suite::{AgentSpec, Skill, Suite};
 use serde::Serialize;
 
 use crate::LabError;
@@ -25,8 +25,8 @@ pub struct Wording {
 
 impl Role {
     pub fn agent(self, suite: &Suite) -> Result<&AgentSpec, LabError> {
-        let why = match (self, &suite.target, &suite.tester) {
-            (Self::Target, Target::Model { agent, .. }, _) => return Ok(agent),
+        let why = match (self, suite.target.agent(), &suite.tester) {
+            (Self::Target, Some(agent), _) => return Ok(agent),
             (Self::Target, ..) => {
                 "the target has no prompt in the suite, so there is nothing to edit\n\
                  This needs a target made of a `model` with a `system_prompt` or `skills`."
@@ -54,10 +54,9 @@ impl Role {
 
     pub(super) fn reworded(self, suite: &Suite, wording: &Wording) -> Suite {
         let mut suite = suite.clone();
-        let agent = match (self, &mut suite.target) {
-            (Self::Tester, _) => suite.tester.as_mut(),
-            (Self::Target, Target::Model { agent, .. }) => Some(&mut **agent),
-            (Self::Target, _) => None,
+        let agent = match self {
+            Self::Tester => suite.tester.as_mut(),
+            Self::Target => suite.target.agent_mut(),
         };
         if let Some(agent) = agent {
             agent.system_prompt.clone_from(&wording.prompt);

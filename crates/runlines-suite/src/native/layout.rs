@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use runlines_core::checks::Checks;
+use runlines_core::suite::TargetBlocks;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
@@ -21,6 +22,7 @@ use super::target::{RunnerKeys, TargetKeys};
 
 pub(crate) type SuiteFile = And<RootKeys, And<RunnerKeys, RootSections>>;
 type Agent = And<ModelKeys, And<ToolKeys, AgentSections>>;
+type AnyTarget = And<TargetKeys, And<TargetBlocks, And<RunnerKeys, Agent>>>;
 type AnyCase = And<CaseKeys, And<Checks, CaseSections>>;
 type Scenario = And<ScenarioKeys, And<ScenarioSections, AnyCase>>;
 
@@ -61,7 +63,7 @@ impl<T: JsonSchema> JsonSchema for Section<T> {
 #[serde(default)]
 pub(crate) struct RootSections {
     /// The agent under test.
-    target: Section<And<TargetKeys, And<RunnerKeys, Agent>>>,
+    target: Section<AnyTarget>,
     /// The model that plays the user.
     tester: Section<Agent>,
     /// The model that stops a conversation.

@@ -15,9 +15,10 @@ pub(crate) fn assign_roles(
     marks: &[Mark],
 ) -> Result<()> {
     if let Some(function) = &loader.options.target_function {
-        let written = match std::mem::take(&mut suite.target) {
-            Target::Runner(written) => written,
-            _ => RunnerTarget { capture: true, ..RunnerTarget::default() },
+        let written = if let Target::Runner(written) = std::mem::take(&mut suite.target) {
+            written
+        } else {
+            RunnerTarget { capture: true, ..RunnerTarget::default() }
         };
         let conversation_runner = Some(function.clone());
         suite.target =
@@ -37,10 +38,7 @@ pub(crate) fn assign_roles(
     if root.has("agent") && !loader.options.mock && (simulated.is_some() || judged.is_some()) {
         assign_as_agentci(loader, root, suite, (simulated.is_some(), judged.is_some()))?;
     }
-    let is_fake = match &suite.target {
-        Target::Model { agent, .. } => agent.model.is_fake(),
-        other => *other == Target::Mock,
-    };
+    let is_fake = suite.target.is_fake();
     let is_off = observer_is_off(root)?;
     let stand_ins = [
         (&mut suite.tester, "fake:tester", loader.options.mock && simulated.is_some()),
@@ -90,19 +88,17 @@ fn apply_options(loader: &Loader<'_>, suite: &mut Suite) -> Result<()> {
         suite.ensemble.clear();
     }
     let Some(name) = &loader.options.target_model else { return Ok(()) };
-    match &mut suite.target {
-        Target::Model { agent, .. } => agent.model.model.clone_from(name),
-        Target::Absent => {
-            suite.target = Target::Model {
-                agent: AgentSpec::of(ModelSpec::named(name)).into(),
-                stateful: false,
-            };
-        }
-        _ => {
-            let message = "`--model` names the target's model, but this target is a program that chooses its own".into();
-            return Err(Problem { message, ..Problem::default() });
-        }
+    if suite.target == Target::Absent {
+        let agent = AgentSpec::of(ModelSpec::named(name)).into();
+        suite.target = Target::Model { agent, stateful: false };
     }
+    let Some(agent) = suite.target.agent_mut() else {
+        let message =
+            "`--model` names the target's model, but this target is a program that chooses its own"
+                .into();
+        return Err(Problem { message, ..Problem::default() });
+    };
+    agent.model.model.clone_from(name);
     Ok(())
 }
 

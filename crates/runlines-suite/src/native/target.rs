@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runlines_core::suite::{CommandLine, CommandTarget, HttpTarget, RunnerTarget, Target};
+use runlines_core::suite::{CommandLine, CommandTarget, RunnerTarget, Target, TargetBlocks};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -31,48 +31,47 @@ pub(crate) struct RunnerKeys {
 pub(super) struct TargetKeys {
     /// Follows from which of `model`, `runner`, `command` and `http` is given.
     #[serde(rename = "type")]
-    kind: Option<Kind>,
+    kind: Option<WrittenType>,
     /// A program that speaks JSON lines on stdio.
     #[schemars(with = "Option<CommandLine>")]
     command: Option<Value>,
-    /// Any HTTP API.
-    http: Option<HttpKeys>,
     /// The agent remembers a conversation itself.
     stateful: Option<bool>,
     /// The interpreter for a runner.
     python: Option<String>,
-    /// Variables for a runner or a command. Values may hold `${NAME}`.
+    /// Variables for a runner or a command. Values may contain `${NAME}`.
     env: BTreeMap<String, String>,
     /// Record a runner's or a command's model calls. True by default.
     capture: Option<bool>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+enum WrittenType {
     OpenaiCompatible,
     Runner,
     Command,
     Http,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct HttpKeys {
-    /// It, the headers and the body may hold `{{ message }}`, `{{ messages }}`,
-    /// `{{ session_id }}` and `{{ vars.NAME }}`.
-    url: String,
-    /// POST by default.
-    method: Option<String>,
-    /// Values may hold `${NAME}`.
-    headers: Option<BTreeMap<String, String>>,
-    /// The JSON to send.
-    body: Option<Value>,
-    /// A dotted path to the answer in the JSON reply, or in each SSE event.
-    reply: Option<String>,
-    /// A dotted path to the session id in the reply, or `header:NAME`.
-    session_id: Option<String>,
-    /// A dotted path to the list of tool calls in the reply.
-    tool_calls: Option<String>,
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Model,
+    Runner,
+    Command,
+    /// A key of `TargetBlocks`.
+    Block(&'static str),
+}
+
+impl From<WrittenType> for Kind {
+    fn from(written: WrittenType) -> Self {
+        match written {
+            WrittenType::OpenaiCompatible => Self::Model,
+            WrittenType::Runner => Self::Runner,
+            WrittenType::Command => Self::Command,
+            WrittenType::Http => Self::Block("http"),
+        }
+    }
 }
 
 pub(super) fn read(loader: &mut Loader<'_>, root: &Node) -> Result<Target> {
@@ -83,20 +82,22 @@ pub(super) fn read(loader: &mut Loader<'_>, root: &Node) -> Result<Target> {
     );
     let node = root.get("target").map_or(outer.clone(), |target| target.over(&outer));
     let [model_keys, tool_keys, sections] = agent::keys();
-    let allowed = [keys_of::<TargetKeys>(), runner_keys, model_keys, tool_keys, sections];
+    let block_keys = keys_of::<TargetBlocks>();
+    let allowed =
+        [keys_of::<TargetKeys>(), block_keys, runner_keys, model_keys, tool_keys, sections];
     let mut agent = Box::new(agent::read(loader, &node, &allowed)?);
     let keys: TargetKeys = node.part()?;
     let (capture, stateful) = (keys.capture.unwrap_or(true), keys.stateful.unwrap_or(false));
-    let kind = kind(&node, keys.kind)?;
+    let kind = kind(&node, keys.kind.map(Kind::from))?;
     refuse_idle_keys(&node, kind)?;
-    Ok(match (kind, keys.http.zip(node.get("http"))) {
-        (Kind::Http, Some((http, at))) => Target::Http(http_target(http, at, keys.stateful)?),
-        (Kind::Command, _) => {
+    Ok(match kind {
+        Kind::Block(key) => block_target(&node, node.get(key).unwrap_or(&node), keys.stateful)?,
+        Kind::Command => {
             let command = command_line(&node, "command")?
                 .ok_or_else(|| node.at.problem("`command` is missing"))?;
             Target::Command(CommandTarget { command, env: keys.env, capture })
         }
-        (Kind::Runner, _) => {
+        Kind::Runner => {
             let python = keys.python.map(|name| interpreter(loader, name));
             Target::Runner(RunnerTarget {
                 python,
@@ -106,8 +107,8 @@ pub(super) fn read(loader: &mut Loader<'_>, root: &Node) -> Result<Target> {
                 ..runners(&node)?
             })
         }
-        _ if node.entries().is_empty() => Target::Absent,
-        _ => {
+        Kind::Model if node.entries().is_empty() => Target::Absent,
+        Kind::Model => {
             if loader.options.target_model.is_none() {
                 node.required("model").map_err(|p| {
                     p.hint("a target is a `model`, a `runner`, a `command` or `http`")
@@ -121,10 +122,11 @@ pub(super) fn read(loader: &mut Loader<'_>, root: &Node) -> Result<Target> {
 
 fn kind(node: &Node, written: Option<Kind>) -> Result<Kind> {
     let runners = keys_of::<RunnerKeys>().iter().map(|key| (*key, Kind::Runner));
+    let blocks = keys_of::<TargetBlocks>().iter().map(|key| (*key, Kind::Block(key)));
     let others =
-        [("command", Kind::Command), ("http", Kind::Http), ("model", Kind::OpenaiCompatible)];
+        [("command", Kind::Command)].into_iter().chain(blocks).chain([("model", Kind::Model)]);
     let mut given = runners.chain(others).filter(|(key, _)| node.has(key));
-    let (first, kind) = given.next().unwrap_or(("model", Kind::OpenaiCompatible));
+    let (first, kind) = given.next().unwrap_or(("model", Kind::Model));
     if let Some((second, _)) = given.find(|(_, other)| *other != kind) {
         return Err(node
             .at_key(second)
@@ -142,12 +144,12 @@ fn kind(node: &Node, written: Option<Kind>) -> Result<Kind> {
 /// A key that this kind of target would ignore is a mistake.
 fn refuse_idle_keys(node: &Node, kind: Kind) -> Result<()> {
     let (name, usable) = match kind {
-        Kind::OpenaiCompatible => ("model", agent::keys().concat()),
+        Kind::Model => ("model", agent::keys().concat()),
         Kind::Runner => {
             ("runner", [keys_of::<RunnerKeys>(), &["python", "env", "capture"]].concat())
         }
         Kind::Command => ("command", vec!["command", "env", "capture"]),
-        Kind::Http => ("http", vec!["http"]),
+        Kind::Block(key) => (key, vec![key]),
     };
     let is_idle =
         |key: &str| !usable.contains(&key) && !["type", "stateful", "middleware"].contains(&key);
@@ -201,26 +203,8 @@ pub(super) fn command_line(node: &Node, key: &str) -> Result<Option<CommandLine>
     }
 }
 
-fn http_target(keys: HttpKeys, node: &Node, stateful: Option<bool>) -> Result<HttpTarget> {
-    refuse_literals(node)?;
-    if !["http://", "https://", "${"].iter().any(|start| keys.url.starts_with(start)) {
-        return Err(node
-            .at_key("url")
-            .problem("`url` must start with http://, https:// or ${NAME}"));
-    }
-    let method = keys.method.map_or("POST".into(), |method| method.to_uppercase());
-    if !["GET", "POST", "PUT", "PATCH"].contains(&method.as_str()) {
-        return Err(node.at_key("method").problem("`method` must be GET, POST, PUT or PATCH"));
-    }
-    let sends_session = super::vars::names_in(node).iter().any(|name| name == "session_id");
-    Ok(HttpTarget {
-        stateful: stateful.unwrap_or(sends_session || keys.session_id.is_some()),
-        url: keys.url,
-        method,
-        headers: keys.headers.unwrap_or_default(),
-        body: keys.body,
-        reply: keys.reply,
-        session_id: keys.session_id,
-        tool_calls: keys.tool_calls,
-    })
+fn block_target(node: &Node, block: &Node, stateful: Option<bool>) -> Result<Target> {
+    let blocks: TargetBlocks = node.part()?;
+    refuse_literals(block)?;
+    blocks.resolved(stateful).map_err(|bad| block.at_key(bad.key).problem(bad.message))
 }

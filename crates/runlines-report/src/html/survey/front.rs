@@ -6,7 +6,6 @@ use std::path::Path;
 use jiff::Timestamp;
 use runlines_core::Spend;
 use runlines_core::stats::Stability;
-use runlines_core::suite::Target;
 use runlines_core::verdict::{CaseStatus, CaseTotals};
 use runlines_engine::run::{JournalPosition, Origin};
 use serde::{Deserialize, Serialize};
@@ -70,7 +69,7 @@ impl Front {
             suite: run.suite.name.clone(),
             created_at: Some(run.header.created_at),
             run_id: run.header.id.clone(),
-            target: target_name(&run.suite.target),
+            target: run.suite.target.facts().name.into(),
             is_imported: matches!(run.header.origin, Origin::Import(_)),
             is_fake: !report.fake_roles().is_empty(),
             exit: report.exit() as u8,
@@ -189,19 +188,5 @@ impl Counts {
             } += 1;
         }
         counts
-    }
-}
-
-/// Never an address or a command line, which may hold a secret.
-fn target_name(target: &Target) -> String {
-    match target {
-        Target::Model { agent, .. } => agent.model.model.clone(),
-        Target::Runner(python) => {
-            python.runner.clone().or(python.conversation_runner.clone()).unwrap_or_default()
-        }
-        Target::Command(_) => "a command".into(),
-        Target::Http(_) => "an HTTP endpoint".into(),
-        Target::Mock => "a mock".into(),
-        Target::Absent => String::new(),
     }
 }

@@ -2,7 +2,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use runlines_core::Message;
-use runlines_core::suite::{Case, Target};
+use runlines_core::suite::Case;
 use runlines_engine::run::{Header, Origin, Plan, Run};
 use runlines_engine::trial::TrialId;
 use runlines_lab::Fork;
@@ -45,9 +45,9 @@ impl Args {
         let (source, trial) = self.named.find(|_, _| false)?;
         let mut suite = suite_of(&source, self.config.as_deref())?;
         self.pace.apply(&mut suite.run);
-        match (&mut suite.target, self.model) {
+        match (suite.target.agent_mut(), self.model) {
             (_, None) => {}
-            (Target::Model { agent, .. }, Some(name)) => agent.model.model = name,
+            (Some(agent), Some(name)) => agent.model.model = name,
             _ => {
                 return Err(Failure::new(
                     "`--model` names the target's model, but this target chooses its own",

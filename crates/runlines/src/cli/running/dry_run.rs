@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runlines_core::suite::{Suite, Target};
+use runlines_core::suite::{Spending, Suite};
 use runlines_core::text::{counted, printable};
 use runlines_engine::event::Party;
 use runlines_engine::run::Plan;
@@ -65,7 +65,7 @@ pub(super) fn show(suite: &Suite, plan: &Plan, output: &Output) -> std::io::Resu
             counted(total, "call"),
             roles.join(", ")
         )?;
-        if matches!(suite.target, Target::Runner(_) | Target::Command(_) | Target::Http(_)) {
+        if suite.target.facts().spending != Spending::ByCall {
             writeln!(
                 out,
                 "Each turn of the target counts as one, whatever calls it makes itself."

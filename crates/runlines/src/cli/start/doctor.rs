@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use runlines_core::Message;
 use runlines_core::env::Env;
-use runlines_core::suite::{CommandLine, ModelSpec, Suite, Target};
+use runlines_core::suite::{ModelSpec, Suite, Target};
 use runlines_core::text::{counted, printable};
 use runlines_engine::{PreparedSuite, models_of};
 use runlines_llm::{Endpoints, Patience, Request};
@@ -83,24 +83,10 @@ impl Args {
 
 /// `None` for a model, which is checked with the other roles.
 async fn check_target(suite: &Suite, env: &Env) -> Option<Health> {
-    let sound = match &suite.target {
-        Target::Model { .. } | Target::Mock => return None,
-        Target::Absent => {
-            return Some(Health::Doubtful(
-                "the suite names none, so it runs only with --mock".into(),
-            ));
-        }
-        Target::Runner(runner) => {
-            let names: Vec<_> =
-                runner.runner.iter().chain(&runner.conversation_runner).cloned().collect();
-            format!("{} can be imported", names.join(" and "))
-        }
-        Target::Command(target) => match &target.command {
-            CommandLine::Shell(line) => format!("`{line}` (not started)"),
-            CommandLine::Program(words) => format!("`{}` (not started)", words.join(" ")),
-        },
-        Target::Http(http) => format!("{} (not called)", http.url),
-    };
+    if suite.target == Target::Absent {
+        return Some(Health::Doubtful("the suite names none, so it runs only with --mock".into()));
+    }
+    let sound = suite.target.facts().when_ready?;
     let alone = Suite { cases: Vec::new(), ..suite.clone() };
     Some(match PreparedSuite::new(alone.into(), env.clone(), None).await {
         Ok(_) => Health::Ok(sound),

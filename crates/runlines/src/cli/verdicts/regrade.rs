@@ -79,11 +79,8 @@ impl Args {
             ));
         }
         // Made-up speakers stay on record, so that reports go on saying so.
-        suite.target = match &source.suite.target {
-            Target::Model { agent, .. } if agent.model.is_fake() => source.suite.target.clone(),
-            Target::Mock => Target::Mock,
-            _ => Target::Absent,
-        };
+        suite.target =
+            Some(source.suite.target.clone()).filter(Target::is_fake).unwrap_or_default();
         if suite.cases.iter().all(|case| case.satisfaction == Rating::Off) {
             suite.tester = source.suite.tester.clone().filter(|tester| tester.model.is_fake());
         }

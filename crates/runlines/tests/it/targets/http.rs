@@ -57,7 +57,9 @@ fn a_broken_reply_is_an_error_and_a_stateful_server_gets_no_message_twice() {
     let (stateless, stateful) =
         ("{m: '{{ messages }}'}", "{m: '{{ message }}', s: '{{ session_id }}'}");
     run(stateless, || Answer::json(json!({"answer": "Hi"}))).0.tells("nothing at `text`");
-    run(stateless, || Answer::json(json!({"text": "", "error": "down"}))).0.tells("holds an error");
+    run(stateless, || Answer::json(json!({"text": "", "error": "down"})))
+        .0
+        .tells("reports an error");
     assert_eq!(run(stateless, || Answer::error(500, "oops")).1, 2);
     assert_eq!(run(stateful, || Answer::error(500, "oops")).1, 1);
 }

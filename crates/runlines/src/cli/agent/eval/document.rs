@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use runlines_core::Outcome;
 use runlines_core::checks::{CheckResult, Status};
-use runlines_core::suite::Target;
 use runlines_engine::journal::JournalError;
 use runlines_engine::run::StoredRun;
 use runlines_engine::trial::{Trial, TrialRecord};
@@ -61,9 +60,9 @@ impl Document {
             schema_version: VERSION,
             suite: file
                 .map_or(format!("{}.yaml", run.suite.name), |name| name.to_string_lossy().into()),
-            model: match &run.suite.target {
-                Target::Model { agent, .. } => agent.model.model.trim_start_matches("fake:").into(),
-                _ => String::new(),
+            model: match run.suite.target.agent() {
+                Some(agent) => agent.model.model.trim_start_matches("fake:").into(),
+                None => String::new(),
             },
             timestamp: now.to_string(),
             passed_count,
