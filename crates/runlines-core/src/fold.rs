@@ -56,7 +56,7 @@ fn push_plain(c: char, plain: &mut String) {
         '“' | '”' | '„' | '‟' | '«' | '»' | '″' | '「' | '」' | '『' | '』' => {
             plain.push('"')
         }
-        // A long dash parts words where a hyphen joins them: "ask—now" does not hold "sk-".
+        // A long dash parts words where a hyphen joins them: "ask—now" does not contain "sk-".
         '—' | '―' | '⸺' | '⸻' | '﹘' => plain.push_str(" - "),
         // Turkish writes ı as I in capitals.
         'ı' => plain.push('i'),
@@ -65,7 +65,7 @@ fn push_plain(c: char, plain: &mut String) {
         _ if CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c) => {}
         _ => match CodePointMapData::<GeneralCategory>::new().get(c) {
             GeneralCategory::DashPunctuation => plain.push('-'),
-            // 10² is not 102, and 1½ does not hold 11.
+            // 10² is not 102, and 1½ does not contain 11.
             GeneralCategory::OtherNumber if plain.ends_with(|c: char| c.is_ascii_digit()) => {
                 plain.extend([' ', c]);
             }

@@ -38,6 +38,14 @@ pub fn has_text(value: &Value) -> bool {
     }
 }
 
+/// Follows a dotted path. A key that itself contains dots is tried first.
+pub(crate) fn nested<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    value.get(path).or_else(|| {
+        let (key, rest) = path.split_once('.')?;
+        nested(value.get(key)?, rest)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

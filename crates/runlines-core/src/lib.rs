@@ -1,7 +1,7 @@
 //! The words that every part of runlines shares. No I/O and no async.
 
-mod agentci;
 pub mod checks;
+mod compat;
 mod coverage;
 pub mod env;
 pub mod fold;

@@ -6,7 +6,7 @@ use minijinja::value::Serde;
 use serde::Serialize;
 
 /// A Jinja template that ships with runlines, such as a prompt. Values are put in as they are, and
-/// a line that holds only a block tag leaves no empty line.
+/// a line that contains only a block tag leaves no empty line.
 pub struct Template {
     source: &'static str,
     compiled: OnceLock<Environment<'static>>,

@@ -65,7 +65,7 @@ impl Spend {
         (self.unpriced_calls == 0).then_some(self.known_cost_usd)
     }
 
-    /// What a budget holds against it: each call of unknown cost is taken at the mean of the rest.
+    /// What a budget counts for it: each call of unknown cost is taken at the mean of the rest.
     pub fn estimated_cost_usd(&self) -> f64 {
         let priced = self.calls.saturating_sub(self.unpriced_calls).max(1);
         self.known_cost_usd * (1.0 + self.unpriced_calls as f64 / priced as f64)

@@ -32,13 +32,11 @@ impl Finding {
     }
 
     fn of(result: &CheckResult) -> Self {
-        let text = |key: &str| result.details[key].as_str().filter(|text| !text.is_empty());
-        let quote = text("quote").map(|quote| {
-            let mark =
-                if result.details["quote_found"] == true { "" } else { " (not in the transcript)" };
+        let quote = result.details.quote().filter(|quote| !quote.is_empty()).map(|quote| {
+            let mark = if result.details.is_misquoted() { " (not in the transcript)" } else { "" };
             format!("quote{mark}: \"{}\"", excerpt(quote, 240))
         });
-        let reason = text("reason").filter(|reason| !result.message.contains(reason));
+        let reason = result.details.reason().filter(|reason| !result.message.contains(reason));
         let reason = reason.map(|reason| format!("reason: {}", excerpt(reason, 300)));
         let reply = result.reply.filter(|n| !result.message.starts_with(&format!("reply {n} ")));
         let reply = reply.map(|reply| format!("reply {reply}, ")).unwrap_or_default();

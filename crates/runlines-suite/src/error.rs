@@ -47,7 +47,7 @@ pub(crate) struct Problem {
     pub at: Option<Mark>,
     /// The key that is not valid here, in case it is somewhere else.
     pub unknown_key: Option<String>,
-    /// Its line holds a credential.
+    /// Its line contains a credential.
     pub secret: bool,
 }
 

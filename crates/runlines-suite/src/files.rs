@@ -12,10 +12,10 @@ use crate::LoadError;
 
 pub(crate) const MAX_FILE_BYTES: usize = 64 << 20;
 
-/// The suite file that a folder holds under one of the usual names.
+/// The suite file that a folder contains under one of the usual names.
 pub fn find_default(dir: &Path) -> Option<PathBuf> {
-    let stems = ["runlines", "agentci_spec", "ciagent_spec", "agentci", "ciagent"];
-    let names = stems.iter().flat_map(|stem| [format!("{stem}.yaml"), format!("{stem}.yml")]);
+    let stems = ["runlines"].into_iter().chain(crate::compat::SUITE_NAMES);
+    let names = stems.flat_map(|stem| [format!("{stem}.yaml"), format!("{stem}.yml")]);
     names.map(|name| dir.join(name)).find(|path| path.is_file())
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String, LoadError> {
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
     let message = "is not UTF-8 text, or UTF-16 with a byte order mark\nhint: save it as UTF-8";
     if text.as_ref().is_some_and(|text| text.contains('\0')) {
-        return Err(LoadError::new(path, None, format!("holds NUL bytes, so it {message}")));
+        return Err(LoadError::new(path, None, format!("contains NUL bytes, so it {message}")));
     }
     text.map(Into::into).ok_or_else(|| LoadError::new(path, None, message))
 }

@@ -1,10 +1,10 @@
 //! Turns users' files into a [`runlines_core::suite::Suite`], or says what is wrong with them.
 
+mod compat;
 pub mod edit;
 mod environment;
 mod error;
 mod files;
-mod foreign;
 mod load;
 mod native;
 mod overwrite;

@@ -13,7 +13,7 @@ use crate::error::{LoadError, Mark, Problem, Result, Source};
 use crate::files::{check_size, resolve, resolve_here};
 use crate::native::{self, Cases};
 use crate::yaml::{self, Node};
-use crate::{environment, foreign, read_text, schema};
+use crate::{compat, environment, read_text, schema};
 
 pub const DEFAULTS_CASE: &str = "(defaults)";
 const MAX_EMBEDDED_BYTES: usize = 512 << 20;
@@ -124,8 +124,8 @@ impl Loader<'_> {
                 .hint("`runlines init` writes a suite"));
         }
         let mut suite = match (root.has("tests"), root.has("tasks")) {
-            (true, _) => foreign::legacy_suite(self, root)?,
-            (_, true) => foreign::task_suite(self, root)?,
+            (true, _) => compat::legacy_suite(self, root)?,
+            (_, true) => compat::task_suite(self, root)?,
             _ => native::suite(self, root)?,
         };
         suite.skipped = self.cases.skipped();

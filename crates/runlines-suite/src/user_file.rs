@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 const MOST_LINKS: usize = 40;
 
 /// A file that no other runlines writes while this lives. The lock is on its folder, which outlasts
-/// the file's replacement, so hold it briefly and write no other file of that folder meanwhile.
+/// the file's replacement, so keep it only briefly and write no other file of that folder meanwhile.
 #[derive(Debug)]
 pub struct UserFile {
     path: PathBuf,
@@ -72,7 +72,7 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     write_by(path, |out| out.write_all(content.as_ref()))
 }
 
-/// As [`write()`], for content that is too large to hold.
+/// As [`write()`], for content that is too large for memory.
 pub fn write_by(
     path: &Path,
     fill: impl FnOnce(&mut (dyn Write + 'static)) -> io::Result<()>,

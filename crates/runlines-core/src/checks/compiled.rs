@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::finding::Finding;
-use super::python_regex::translate;
+use crate::compat::translate_python_regex;
 use crate::text::excerpt;
 
 struct Cache<T>(Mutex<BTreeMap<String, Arc<T>>>);
@@ -50,7 +50,7 @@ impl Pattern {
     pub fn new(source: &str) -> Result<Self, String> {
         static CACHE: Cache<CompiledPattern> = Cache(Mutex::new(BTreeMap::new()));
         let compile = || {
-            let usual = Regex::new(&translate(source, "$"))
+            let usual = Regex::new(&translate_python_regex(source, "$"))
                 .map_err(|error| format!("this is not a valid regular expression: {error}"))?;
             let source = source.to_owned();
             Ok(CompiledPattern { source, usual, before_final_newline: OnceLock::new() })
@@ -67,10 +67,10 @@ impl Pattern {
         &self.0.source
     }
 
-    pub(super) fn search(&self, text: &str, subject: &str) -> Finding {
+    pub(crate) fn search(&self, text: &str, subject: &str) -> Finding {
         let source = self.as_str();
         let matched = if text.ends_with('\n') && source.contains('$') {
-            let compile = || Regex::new(&translate(source, r"(?:$|(?=\n\z))"));
+            let compile = || Regex::new(&translate_python_regex(source, r"(?:$|(?=\n\z))"));
             let regex = self.0.before_final_newline.get_or_init(compile).as_ref();
             regex.map_err(Clone::clone).and_then(|regex| regex.is_match(text))
         } else {
@@ -78,7 +78,7 @@ impl Pattern {
         };
         let shown = || excerpt(source, 120);
         match matched {
-            Ok(holds) => Finding::of(holds, || format!("{subject} does not match /{}/", shown())),
+            Ok(found) => Finding::of(found, || format!("{subject} does not match /{}/", shown())),
             Err(error) => Finding::Undecided(format!("/{}/ gave up: {error}", shown())),
         }
     }
@@ -121,7 +121,7 @@ pub struct AnswerSchema(Arc<(Value, jsonschema::Validator)>);
 
 impl AnswerSchema {
     /// Why the answer does not satisfy it.
-    pub(super) fn objection(&self, answer: &str) -> Option<String> {
+    pub(crate) fn objection(&self, answer: &str) -> Option<String> {
         let parsed: Value = match serde_json::from_str(answer) {
             Ok(parsed) => parsed,
             Err(error) => return Some(format!("the answer is not JSON: {error}")),

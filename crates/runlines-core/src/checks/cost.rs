@@ -1,97 +1,141 @@
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+//! The `cost` block: budgets.
 
-use super::finding::{Finding, Weight, rounded};
-use super::{CheckResult, Evidence, Layer};
-use crate::is_default;
+use serde_json::json;
+
+use super::block::Block;
+use super::definition::{Check, Code, Decide, block};
+use super::finding::{CheckOutput, Finding, rounded};
+use super::{CheckInfo, Column, Demand, Evidence, FailureKind, Layer, Reads};
 use crate::suite::bounded;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct CostRules {
-    /// The most tokens, in and out.
-    #[serde(skip_serializing_if = "is_default")]
-    pub max_total_tokens: Option<u64>,
-    /// The most model calls.
-    #[serde(skip_serializing_if = "is_default")]
-    pub max_llm_calls: Option<u64>,
-    /// The longest time, in milliseconds.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::not_negative")]
-    pub max_latency_ms: Option<f64>,
-    /// The highest cost, in US dollars.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::not_negative")]
-    pub max_cost_usd: Option<f64>,
-    /// The highest cost, as a multiple of the baseline's.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "bounded::positive")]
-    pub max_cost_multiplier: Option<f64>,
-    /// A broken budget fails the trial. Otherwise it is a warning.
-    #[serde(skip_serializing_if = "is_default")]
-    pub hard: bool,
+block! {
+    #[serde(default)]
+    pub struct CostRules {
+        /// The most tokens, in and out.
+        max_total_tokens: Option<u64> = budget(check_tokens),
+        /// The most model calls.
+        max_llm_calls: Option<u64> = MAX_LLM_CALLS,
+        /// The longest time, in milliseconds.
+        #[serde(deserialize_with = "bounded::not_negative")]
+        max_latency_ms: Option<f64> = budget(check_latency),
+        /// The highest cost, in US dollars.
+        #[serde(deserialize_with = "bounded::not_negative")]
+        max_cost_usd: Option<f64> = budget(check_cost),
+        /// The highest cost, as a multiple of the baseline's.
+        #[serde(deserialize_with = "bounded::positive")]
+        max_cost_multiplier: Option<f64> = MAX_COST_MULTIPLIER,
+        /// A broken budget fails the trial. Otherwise it is a warning.
+        hard: bool = Check::setting(Column::None),
+    }
+}
+
+impl Block for CostRules {
+    const LAYER: Layer = Layer::Cost;
+
+    fn is_hard(&self) -> bool {
+        self.hard
+    }
 }
 
 const COST_UNKNOWN: &str = "the cost is unknown: it was not observed, or the model has no price";
 
-impl CostRules {
-    pub(super) fn has_rules(&self) -> bool {
-        *self != Self { hard: self.hard, ..Self::default() }
-    }
+const BUDGET: CheckInfo = CheckInfo {
+    demand: Demand::Limit,
+    reads: Reads::Usage,
+    failure: FailureKind::OverBudget,
+    message_varies: true,
+    column: Column::Text,
+};
 
-    pub(super) fn evaluate(&self, evidence: &Evidence<'_>) -> Vec<CheckResult> {
-        let (trace, weight) = (evidence.trace, Weight { layer: Layer::Cost, hard: self.hard });
-        let float = |count: Option<u64>| count.map(|count| count as f64);
-        // What the calls that were seen spent is the least that all of them did.
-        let seen = trace.seen_spend();
-        let seen_tokens = seen.input_tokens.saturating_add(seen.output_tokens) as f64;
-        let (calls, tokens) = (float(trace.total_llm_calls), float(trace.total_tokens));
-        let budgets = [
-            ("max_total_tokens", "tokens", float(self.max_total_tokens), tokens, seen_tokens),
-            ("max_llm_calls", "model calls", float(self.max_llm_calls), calls, seen.calls as f64),
-            ("max_latency_ms", "milliseconds", self.max_latency_ms, trace.total_duration_ms, 0.0),
-            (
-                "max_cost_usd",
-                "dollars",
-                self.max_cost_usd,
-                trace.total_cost_usd,
-                seen.known_cost_usd,
-            ),
-        ];
-        let results = budgets.into_iter().filter_map(|(check, unit, most, total, least)| {
-            let most = most?;
-            let why_partial =
-                trace.coverage.usage.why_partial().filter(|_| check != "max_latency_ms");
-            let actual = total.unwrap_or(least);
-            let finding = match (total, why_partial) {
-                _ if actual > most => {
-                    let actual = (actual * 1e6).round() / 1e6;
-                    Finding::Broken(format!("{actual} {unit}, over the budget of {most}"))
-                }
-                (_, Some(why)) => Finding::Undecided(format!(
-                    "the target's {unit} were not observed, because {why}"
-                )),
-                (Some(_), None) => Finding::Holds,
-                _ if check == "max_cost_usd" => Finding::Undecided(COST_UNKNOWN.into()),
-                _ => Finding::Undecided(format!("the target's {unit} were not observed")),
-            };
-            let details = if most.fract() == 0.0 { json!(most as u64) } else { json!(most) };
-            Some(weight.result(check, finding, details))
-        });
-        let multiplier = self.max_cost_multiplier.map(|most| {
-            let (finding, details) = check_multiplier(most, evidence);
-            weight.result("max_cost_multiplier", finding, details)
-        });
-        results.chain(multiplier).collect()
+const fn budget(code: Code<CostRules>) -> Check<CostRules> {
+    Check { info: BUDGET, decide: Decide::Code(code), mock: |_, _| {} }
+}
+
+const MAX_LLM_CALLS: Check<CostRules> = Check {
+    mock: |block, reply| reply.has_one_model_call |= block.max_llm_calls == Some(1),
+    ..budget(check_calls)
+};
+
+const MAX_COST_MULTIPLIER: Check<CostRules> = Check {
+    info: CheckInfo { demand: Demand::Expectation, reads: Reads::GoldenTrace, ..BUDGET },
+    ..budget(check_multiplier)
+};
+
+struct Spent<'a> {
+    unit: &'static str,
+    total: Option<f64>,
+    /// What the calls that were seen spent, which is the least that all of them did.
+    seen: f64,
+    why_partial: Option<&'a str>,
+}
+
+impl Spent<'_> {
+    fn within(&self, most: f64) -> CheckOutput {
+        let (unit, actual) = (self.unit, self.total.unwrap_or(self.seen));
+        let finding = match (self.total, self.why_partial) {
+            _ if actual > most => {
+                let actual = (actual * 1e6).round() / 1e6;
+                Finding::Broken(format!("{actual} {unit}, over the budget of {most}"))
+            }
+            (_, Some(why)) => {
+                Finding::Undecided(format!("the target's {unit} were not observed, because {why}"))
+            }
+            (Some(_), None) => Finding::Passed,
+            _ if unit == DOLLARS => Finding::Undecided(COST_UNKNOWN.into()),
+            _ => Finding::Undecided(format!("the target's {unit} were not observed")),
+        };
+        finding.with(if most.fract() == 0.0 { json!(most as u64) } else { json!(most) })
     }
 }
 
-fn check_multiplier(most: f64, evidence: &Evidence<'_>) -> (Finding, Value) {
+const DOLLARS: &str = "dollars";
+
+fn check_tokens(block: &CostRules, Evidence { trace, .. }: &Evidence<'_>) -> Option<CheckOutput> {
+    let seen = trace.seen_spend();
+    let spent = Spent {
+        unit: "tokens",
+        total: trace.total_tokens.map(|tokens| tokens as f64),
+        seen: seen.input_tokens.saturating_add(seen.output_tokens) as f64,
+        why_partial: trace.coverage.usage.why_partial(),
+    };
+    Some(spent.within(block.max_total_tokens? as f64))
+}
+
+fn check_calls(block: &CostRules, Evidence { trace, .. }: &Evidence<'_>) -> Option<CheckOutput> {
+    let spent = Spent {
+        unit: "model calls",
+        total: trace.total_llm_calls.map(|calls| calls as f64),
+        seen: trace.seen_spend().calls as f64,
+        why_partial: trace.coverage.usage.why_partial(),
+    };
+    Some(spent.within(block.max_llm_calls? as f64))
+}
+
+fn check_latency(block: &CostRules, Evidence { trace, .. }: &Evidence<'_>) -> Option<CheckOutput> {
+    let total = trace.total_duration_ms;
+    let spent = Spent { unit: "milliseconds", total, seen: 0.0, why_partial: None };
+    Some(spent.within(block.max_latency_ms?))
+}
+
+fn check_cost(block: &CostRules, Evidence { trace, .. }: &Evidence<'_>) -> Option<CheckOutput> {
+    let spent = Spent {
+        unit: DOLLARS,
+        total: trace.total_cost_usd,
+        seen: trace.seen_spend().known_cost_usd,
+        why_partial: trace.coverage.usage.why_partial(),
+    };
+    Some(spent.within(block.max_cost_usd?))
+}
+
+fn check_multiplier(block: &CostRules, evidence: &Evidence<'_>) -> Option<CheckOutput> {
+    let most = block.max_cost_multiplier?;
     let before = evidence.baseline.and_then(|baseline| baseline.total_cost_usd);
     let Some(before) = before.filter(|cost| *cost > 0.0) else {
-        return (Finding::Inapplicable("there is no baseline with a cost".into()), Value::Null);
+        return Some(Finding::Inapplicable("there is no baseline with a cost".into()).into());
     };
     let Some(times) = evidence.trace.total_cost_usd.map(|cost| cost / before) else {
-        return (Finding::Undecided(COST_UNKNOWN.into()), Value::Null);
+        return Some(Finding::Undecided(COST_UNKNOWN.into()).into());
     };
     let why = || format!("{times:.2} times the baseline's cost, over the limit of {most}");
-    (Finding::of(times <= most, why), json!({"cost_multiplier": rounded(times)}))
+    Some(Finding::of(times <= most, why).with(json!({"cost_multiplier": rounded(times)})))
 }

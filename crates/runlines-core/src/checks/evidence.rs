@@ -2,20 +2,20 @@
 
 use std::borrow::Cow;
 
-use super::finding::Finding;
+use super::finding::{Finding, Seen};
 use crate::Message;
 use crate::trace::Trace;
 
 #[derive(Clone, Debug)]
 pub struct Evidence<'a> {
     /// All the words of each of the target's replies, in order.
-    pub(super) replies: Vec<Cow<'a, str>>,
+    pub(crate) replies: Vec<Cow<'a, str>>,
     /// The words of the replies that count as the answer.
     answer: Cow<'a, str>,
     /// The closing text of each of those. Rules about the answer's form read these.
     closings: Vec<Cow<'a, str>>,
-    pub(super) trace: &'a Trace,
-    pub(super) baseline: Option<&'a Trace>,
+    pub(crate) trace: &'a Trace,
+    pub(crate) baseline: Option<&'a Trace>,
 }
 
 impl<'a> Evidence<'a> {
@@ -48,45 +48,19 @@ impl<'a> Evidence<'a> {
     }
 
     /// All text that the user may have read: the replies, then what was seen beside them.
-    pub(super) fn all_text(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn all_text(&self) -> impl Iterator<Item = &str> {
         let other = self.trace.other_text.iter().map(String::as_str);
         self.replies.iter().map(AsRef::as_ref).chain(other)
     }
 
     /// What `rule` finds in a closing text that satisfies it, or else in the first.
-    pub(super) fn in_closing_text(&self, rule: impl Fn(&str) -> Finding) -> Finding {
+    pub(crate) fn in_closing_text(&self, rule: impl Fn(&str) -> Finding) -> Finding {
         let mut findings: Vec<_> = self.closings.iter().map(|text| rule(text)).collect();
-        let best = findings.iter().position(|finding| *finding == Finding::Holds);
+        let best = findings.iter().position(|finding| *finding == Finding::Passed);
         findings.swap_remove(best.unwrap_or(0)).if_seen(self.words())
     }
 
-    pub(super) fn words(&self) -> Seen<'_> {
-        Seen { what: "words", why_partial: self.trace.coverage.words.why_partial() }
-    }
-}
-
-/// Whether all of something was seen.
-#[derive(Clone, Copy)]
-pub(super) struct Seen<'a> {
-    what: &'static str,
-    why_partial: Option<&'a str>,
-}
-
-impl<'a> Seen<'a> {
-    pub(super) fn tool_calls(trace: &'a Trace) -> Self {
-        Self { what: "tool calls", why_partial: trace.coverage.tool_calls.why_partial() }
-    }
-
-    pub(super) fn is_complete(self) -> bool {
-        self.why_partial.is_none()
-    }
-
-    /// Why a rule cannot be decided, unless all was seen.
-    pub(super) fn gap(self) -> Option<Finding> {
-        let why = self.why_partial?;
-        Some(Finding::Undecided(format!(
-            "the target's {} were not observed, because {why}",
-            self.what
-        )))
+    pub(crate) fn words(&self) -> Seen<'_> {
+        Seen::words(self.trace)
     }
 }

@@ -2,32 +2,33 @@
 
 use serde_json::Value;
 
-use super::evidence::Seen;
-use super::{CheckResult, Layer, Status};
+use super::details::Details;
+use super::result::{CheckResult, Layer, Status};
 use crate::fold::FoldedText;
 use crate::text::excerpt;
+use crate::trace::Trace;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Finding {
-    Holds,
+pub(crate) enum Finding {
+    Passed,
     Broken(String),
     Undecided(String),
     Inapplicable(String),
 }
 
 impl Finding {
-    pub(super) fn of(holds: bool, why_not: impl FnOnce() -> String) -> Self {
-        if holds { Self::Holds } else { Self::Broken(why_not()) }
+    pub(crate) fn of(passes: bool, why_not: impl FnOnce() -> String) -> Self {
+        if passes { Self::Passed } else { Self::Broken(why_not()) }
     }
 
     /// Several findings as one: the broken ones, else the undecided ones.
-    pub(super) fn all(findings: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn all(findings: impl IntoIterator<Item = Self>) -> Self {
         let (mut broken, mut undecided) = (Vec::new(), Vec::new());
         for finding in findings {
             match finding {
                 Self::Broken(why) => broken.push(why),
                 Self::Undecided(why) => undecided.push(why),
-                Self::Holds | Self::Inapplicable(_) => {}
+                Self::Passed | Self::Inapplicable(_) => {}
             }
         }
         let line = |mut reasons: Vec<String>| {
@@ -37,68 +38,112 @@ impl Finding {
         match (broken.is_empty(), undecided.is_empty()) {
             (false, _) => Self::Broken(line(broken)),
             (true, false) => Self::Undecided(line(undecided)),
-            (true, true) => Self::Holds,
+            (true, true) => Self::Passed,
         }
     }
 
     /// For a rule that unseen evidence could break or mend.
-    pub(super) fn if_seen(self, seen: Seen<'_>) -> Self {
+    pub(crate) fn if_seen(self, seen: Seen<'_>) -> Self {
         seen.gap().unwrap_or(self)
     }
 
     /// For a rule about absence, which unseen evidence could break but never mend.
-    pub(super) fn holds_if_seen(self, seen: Seen<'_>) -> Self {
+    pub(crate) fn passed_if_seen(self, seen: Seen<'_>) -> Self {
         if matches!(self, Self::Broken(_)) { self } else { self.if_seen(seen) }
     }
 
     /// For a rule about presence, which unseen evidence could mend but never break.
-    pub(super) fn broken_if_seen(self, seen: Seen<'_>) -> Self {
-        if self == Self::Holds { self } else { self.if_seen(seen) }
+    pub(crate) fn broken_if_seen(self, seen: Seen<'_>) -> Self {
+        if self == Self::Passed { self } else { self.if_seen(seen) }
+    }
+
+    /// With the values that users see under `details`.
+    pub(crate) fn with(self, measured: Value) -> CheckOutput {
+        let details = if measured.is_null() { Details::None } else { Details::Measured(measured) };
+        CheckOutput { details, ..self.into() }
     }
 }
 
-/// Whether a broken rule fails the trial, and where it is reported.
-#[derive(Clone, Copy)]
-pub(super) struct Weight {
-    pub layer: Layer,
-    pub hard: bool,
+/// All that a check says. The fields are those of a [`CheckResult`].
+pub(crate) struct CheckOutput {
+    pub finding: Finding,
+    pub details: Details,
+    pub reply: Option<u32>,
+    pub violations: Vec<String>,
+    pub missing: Vec<String>,
+    pub may_hide_violation: bool,
 }
 
-impl Weight {
-    pub(super) fn hard(layer: Layer) -> Self {
-        Self { layer, hard: true }
+impl From<Finding> for CheckOutput {
+    fn from(finding: Finding) -> Self {
+        let (details, reply, violations, missing, may_hide_violation) = Default::default();
+        Self { finding, details, reply, violations, missing, may_hide_violation }
     }
+}
 
-    pub(super) fn soft(layer: Layer) -> Self {
-        Self { layer, hard: false }
-    }
-
-    pub(super) fn result(self, check: &str, finding: Finding, details: Value) -> CheckResult {
+impl CheckOutput {
+    pub(crate) fn result(self, layer: Layer, check: &str, is_hard: bool) -> CheckResult {
+        let Self { finding, details, reply, violations, missing, may_hide_violation } = self;
         let (status, message) = match finding {
-            Finding::Holds => (Status::Pass, String::new()),
-            Finding::Broken(why) if self.hard => (Status::Fail, why),
+            Finding::Passed => (Status::Pass, String::new()),
+            Finding::Broken(why) if is_hard => (Status::Fail, why),
             Finding::Broken(why) => (Status::Warn, why),
-            Finding::Undecided(why) if self.hard => (Status::Error, why),
+            Finding::Undecided(why) if is_hard => (Status::Error, why),
             Finding::Undecided(why) => (Status::Unobserved, why),
             Finding::Inapplicable(why) => (Status::Skip, why),
         };
-        CheckResult::new(self.layer, check, status, message).with_details(details)
+        let result = CheckResult::new(layer, check, status, message);
+        CheckResult { details, reply, violations, missing, may_hide_violation, ..result }
     }
 }
 
+/// Whether all of something was seen.
+#[derive(Clone, Copy)]
+pub(crate) struct Seen<'a> {
+    what: &'static str,
+    why_partial: Option<&'a str>,
+}
+
+impl<'a> Seen<'a> {
+    pub(crate) fn words(trace: &'a Trace) -> Self {
+        Self { what: "words", why_partial: trace.coverage.words.why_partial() }
+    }
+
+    pub(crate) fn tool_calls(trace: &'a Trace) -> Self {
+        Self { what: "tool calls", why_partial: trace.coverage.tool_calls.why_partial() }
+    }
+
+    pub(crate) fn is_complete(self) -> bool {
+        self.why_partial.is_none()
+    }
+
+    /// Why a rule cannot be decided, unless all was seen.
+    pub(crate) fn gap(self) -> Option<Finding> {
+        let why = self.why_partial?;
+        Some(Finding::Undecided(format!(
+            "the target's {} were not observed, because {why}",
+            self.what
+        )))
+    }
+}
+
+pub(crate) fn owned<T: AsRef<str>>(terms: impl IntoIterator<Item = T>) -> Vec<String> {
+    terms.into_iter().map(|term| term.as_ref().to_owned()).collect()
+}
+
 /// `"a", "b"`, cut to a line.
-pub(super) fn quoted<T: AsRef<str>>(terms: impl IntoIterator<Item = T>) -> String {
+pub(crate) fn quoted<T: AsRef<str>>(terms: impl IntoIterator<Item = T>) -> String {
     let terms: Vec<_> =
         terms.into_iter().map(|term| format!("\"{}\"", excerpt(term.as_ref(), 80))).collect();
     if terms.is_empty() { "none".into() } else { excerpt(&terms.join(", "), 300) }
 }
 
-pub(super) fn rounded(ratio: f64) -> f64 {
+pub(crate) fn rounded(ratio: f64) -> f64 {
     (ratio * 1000.0).round_ties_even() / 1000.0
 }
 
-/// The terms that a text holds, and those that it lacks.
-pub(super) fn found_and_missing<'a>(
+/// The terms that a text contains, and those that it lacks.
+pub(crate) fn found_and_missing<'a>(
     terms: impl IntoIterator<Item = &'a String>,
     text: &str,
 ) -> (Vec<&'a String>, Vec<&'a String>) {

@@ -1,72 +1,87 @@
 //! Replies made up from a case's own expectations.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{Checks, Correctness, PathRules};
 use crate::trace::{LlmCall, Recording, Span, ToolUse, Trace};
 
 const LABEL: &str = "[mock]";
 
-pub(super) fn reply(checks: &Checks, query: &str, with_terms: bool) -> Recording {
-    let correctness = checks.correctness.as_deref().filter(|_| with_terms);
-    let answer = correctness.map_or_else(|| LABEL.to_owned(), answer);
-    let most_calls = checks.cost.as_ref().and_then(|cost| cost.max_llm_calls);
-    let call = LlmCall {
-        model: "mock".into(),
-        tokens_in: Some(100),
-        tokens_out: Some(50),
-        cost_usd: Some(0.0),
-        duration_ms: Some(0.0),
-    };
-    let span = Span {
-        name: "mock".into(),
-        output_data: answer.clone().into(),
-        tool_calls: checks.path.as_ref().map_or_else(Vec::new, |path| tool_calls(path, query)),
-        llm_calls: vec![call; if most_calls == Some(1) { 1 } else { 2 }],
-        ..Span::default()
-    };
-    Recording {
-        answer,
-        trace: Trace { total_duration_ms: Some(0.0), ..Trace::observed(vec![span]) },
+/// What the checks ask of a reply. Each adds its part, in any order.
+#[derive(Default)]
+pub(crate) struct MockReply {
+    /// Replaces the terms.
+    pub whole_answer: Option<String>,
+    /// The tools to call first, in this order.
+    pub sequence: Vec<String>,
+    pub has_one_model_call: bool,
+    terms: Vec<String>,
+    arguments: Vec<(String, Map<String, Value>)>,
+    orders: Vec<(String, String)>,
+}
+
+impl MockReply {
+    pub(crate) fn say(&mut self, terms: impl IntoIterator<Item = impl ToString>) {
+        self.terms.extend(terms.into_iter().map(|term| term.to_string()));
     }
-}
 
-fn answer(rules: &Correctness) -> String {
-    let exact_case = rules.answer_rules.iter();
-    let terms = (rules.expected_in_answer.iter().chain(rules.any_expected_in_answer.first()))
-        .chain(exact_case.flat_map(|rule| rule.contains.iter().chain(rule.contains_any.first())));
-    let listed = || terms.fold(LABEL.to_owned(), |answer, term| answer + " " + term);
-    rules.exact_match.clone().unwrap_or_else(listed)
-}
+    pub(crate) fn call(&mut self, tool: &str, arguments: impl Iterator<Item = (String, Value)>) {
+        self.arguments.push((tool.into(), arguments.collect()));
+    }
 
-fn tool_calls(rules: &PathRules, query: &str) -> Vec<ToolUse> {
-    let listed = rules.expected_tool_sequence.as_ref().or(rules.expected_tools.as_ref());
-    let mut tools: Vec<&String> = listed.into_iter().flatten().collect();
-    for rule in &rules.tool_args {
-        if !tools.contains(&&rule.tool) {
-            tools.push(&rule.tool);
+    /// If `then` is called, `first` is called before it.
+    pub(crate) fn call_before(&mut self, first: &str, then: &str) {
+        self.orders.push((first.into(), then.into()));
+    }
+
+    pub(crate) fn into_recording(self, query: &str, with_terms: bool) -> Recording {
+        let listed = || self.terms.iter().fold(LABEL.to_owned(), |said, term| said + " " + term);
+        let answer = if with_terms {
+            self.whole_answer.clone().unwrap_or_else(listed)
+        } else {
+            LABEL.into()
+        };
+        let call = LlmCall {
+            model: "mock".into(),
+            tokens_in: Some(100),
+            tokens_out: Some(50),
+            cost_usd: Some(0.0),
+            duration_ms: Some(0.0),
+        };
+        let span = Span {
+            name: "mock".into(),
+            output_data: answer.clone().into(),
+            tool_calls: self.tools().into_iter().map(|tool| self.tool_use(tool, query)).collect(),
+            llm_calls: vec![call; if self.has_one_model_call { 1 } else { 2 }],
+            ..Span::default()
+        };
+        Recording {
+            answer,
+            trace: Trace { total_duration_ms: Some(0.0), ..Trace::observed(vec![span]) },
         }
     }
-    for rule in &rules.order {
-        let earliest = tools.iter().position(|tool| **tool == rule.then || **tool == rule.first);
-        if let Some(index) = earliest.filter(|index| *tools[*index] == rule.then) {
-            tools.retain(|tool| **tool != rule.first);
-            tools.insert(index, &rule.first);
-        }
-    }
-    let call = |tool: &String| ToolUse {
-        tool_name: tool.clone(),
-        arguments: arguments(rules, tool, query),
-        result: LABEL.into(),
-        ..ToolUse::default()
-    };
-    tools.into_iter().map(call).collect()
-}
 
-fn arguments(rules: &PathRules, tool: &str, query: &str) -> Value {
-    let mut arguments = Map::from_iter([("query".to_owned(), query.into())]);
-    for (name, rule) in rules.tool_args.iter().filter(|r| r.tool == tool).flat_map(|r| &r.args) {
-        arguments.insert(name.clone(), rule.equals.clone().unwrap_or_else(|| json!(rule.contains)));
+    fn tools(&self) -> Vec<&String> {
+        let mut tools = Vec::from_iter(&self.sequence);
+        for (tool, _) in &self.arguments {
+            if !tools.contains(&tool) {
+                tools.push(tool);
+            }
+        }
+        for (first, then) in &self.orders {
+            let earliest = tools.iter().position(|tool| *tool == then || *tool == first);
+            if let Some(index) = earliest.filter(|index| tools[*index] == then) {
+                tools.retain(|tool| *tool != first);
+                tools.insert(index, first);
+            }
+        }
+        tools
     }
-    arguments.into()
+
+    fn tool_use(&self, tool: &str, query: &str) -> ToolUse {
+        let mut arguments = Map::from_iter([("query".to_owned(), query.into())]);
+        let given = self.arguments.iter().filter(|(name, _)| name == tool);
+        arguments.extend(given.flat_map(|(_, given)| given.clone()));
+        let (tool_name, arguments) = (tool.into(), arguments.into());
+        ToolUse { tool_name, arguments, result: LABEL.into(), ..ToolUse::default() }
+    }
 }

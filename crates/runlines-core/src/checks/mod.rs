@@ -1,37 +1,41 @@
 //! Checks that code decides, and the questions that are left for a judge.
+//!
+//! Each check is a `Check` in a module of its own, and a key of one block. CONTRIBUTING.md has the
+//! steps for adding one.
 
-mod arguments;
+mod block;
 mod compiled;
 mod correctness;
 mod cost;
+mod definition;
+mod details;
 mod evidence;
 mod finding;
-mod handoffs;
+mod info;
 mod mock;
+mod old_results;
 mod path;
-mod prohibition;
-mod python_regex;
-mod python_text;
 mod result;
 mod retrieval;
 mod rubric;
-mod sequence;
 mod spans;
 mod spec;
 #[cfg(test)]
 mod tests;
 mod tool_names;
 
-pub use arguments::{ArgumentRule, ToolArguments, WhichCall};
 pub use compiled::{AnswerSchema, Pattern};
 pub use correctness::{AnswerRule, Correctness};
 pub use cost::CostRules;
+pub use details::{Details, Expectation, RubricScore, Ruling, Vote};
 pub use evidence::Evidence;
-pub use path::PathRules;
+pub use info::{CheckInfo, Column, Demand, FailureKind, Reads};
+pub use path::{
+    ArgumentRule, MatchMode, OrderRule, PathRules, ToolArguments, WhichCall, sequence_similarity,
+};
 pub use result::{CheckResult, Layer, Status};
 pub use retrieval::{ResultFormat, Retrieval};
 pub use rubric::{JudgeQuestion, Rubric, RubricExample};
-pub use sequence::{MatchMode, OrderRule, sequence_similarity};
 pub use spans::{SelectorKind, SpanAssert, SpanAssertion, SpanSelector, SpanTest};
 pub use spec::Checks;
 pub use tool_names::ToolNames;

@@ -1,15 +1,17 @@
+//! The `retrieval` block: what a search tool brings back.
+
 use std::borrow::Cow;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::evidence::Seen;
-use super::finding::{Finding, Weight, found_and_missing, quoted};
-use super::python_text::python_text;
-use super::{CheckResult, Correctness, Evidence, Layer};
+use super::block::Block;
+use super::definition::{Check, Decide, block};
+use super::finding::{CheckOutput, Finding, Seen, found_and_missing, owned, quoted};
+use super::{CheckInfo, CheckResult, Column, Demand, Details, FailureKind, Layer, Reads};
+use crate::compat::python_text;
 use crate::fold::{FoldedText, fold};
-use crate::is_default;
 use crate::suite::bounded;
 use crate::text::counted;
 use crate::trace::Trace;
@@ -31,31 +33,33 @@ const REFUSALS: [&str; 14] = [
     "not sure",
 ];
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Retrieval {
-    /// The tool whose results are checked.
-    pub tool: String,
-    /// When the tool finds nothing, the agent must say so and not answer anyway.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub forbid_empty: bool,
-    /// The fewest results, over all calls. They must be lists.
-    #[serde(skip_serializing_if = "is_default")]
-    pub min_results: Option<usize>,
-    /// The results hold all of these, in any letter case.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "bounded::terms")]
-    pub expected_sources: Vec<String>,
-    /// Note which of the expected terms the results lack. It never warns.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub facts_in_context: bool,
-    /// The form of a result. By default, text that holds JSON is read as JSON.
-    #[serde(skip_serializing_if = "is_default")]
-    pub result_format: Option<ResultFormat>,
-    /// Whole results that mean that nothing was found.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub empty_markers: Vec<String>,
-    /// Phrases that make an answer a refusal, in place of the usual English ones.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "bounded::terms")]
-    pub refusal_markers: Vec<String>,
+block! {
+    pub struct Retrieval {
+        /// The tool whose results are checked.
+        #[serde(deserialize_with = "bounded::name")]
+        tool: String = Check::setting(Column::None),
+        /// When the tool finds nothing, the agent must say so and not answer anyway.
+        #[serde(default)]
+        forbid_empty: bool = FORBID_EMPTY,
+        /// The fewest results, over all calls. They must be lists.
+        #[serde(default)]
+        min_results: Option<usize> = MIN_RESULTS,
+        /// The results contain all of these, in any letter case.
+        #[serde(default, deserialize_with = "bounded::terms")]
+        expected_sources: Vec<String> = EXPECTED_SOURCES,
+        /// Note which of the expected terms the results lack. It never warns.
+        #[serde(default)]
+        facts_in_context: bool = Check::setting(Column::None),
+        /// The form of a result. By default, text that contains JSON is read as JSON.
+        #[serde(default)]
+        result_format: Option<ResultFormat> = Check::setting(Column::None),
+        /// Whole results that mean that nothing was found.
+        #[serde(default)]
+        empty_markers: Vec<String> = Check::setting(Column::None),
+        /// Phrases that make an answer a refusal, in place of the usual English ones.
+        #[serde(default, deserialize_with = "bounded::terms")]
+        refusal_markers: Vec<String> = Check::setting(Column::None),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -68,39 +72,70 @@ pub enum ResultFormat {
 
 type Results<'a> = [Cow<'a, Value>];
 
+const FORBID_EMPTY: Check<Retrieval> = Check {
+    info: CheckInfo { demand: Demand::Limit, failure: FailureKind::Other, ..EXPECTED_SOURCES.info },
+    decide: Decide::Code(|block, evidence| {
+        block.on_results(evidence.trace, |results| block.check_empty(results, evidence.answer()))
+    }),
+    mock: |_, _| {},
+};
+
+const MIN_RESULTS: Check<Retrieval> = Check {
+    info: CheckInfo { message_varies: true, ..EXPECTED_SOURCES.info },
+    decide: Decide::Code(|block, evidence| {
+        let least = block.min_results?;
+        block.on_results(evidence.trace, |results| check_count(results, least))
+    }),
+    mock: |_, _| {},
+};
+
+const EXPECTED_SOURCES: Check<Retrieval> = Check {
+    info: CheckInfo {
+        demand: Demand::Expectation,
+        reads: Reads::Everything,
+        failure: FailureKind::NotCovered,
+        message_varies: false,
+        column: Column::None,
+    },
+    decide: Decide::Code(|block, evidence| {
+        block.on_results(evidence.trace, |results| block.check_sources(results))
+    }),
+    mock: |_, _| {},
+};
+
+impl Block for Retrieval {
+    const LAYER: Layer = Layer::Retrieval;
+
+    fn is_hard(&self) -> bool {
+        false
+    }
+}
+
 impl Retrieval {
-    pub(super) fn has_rules(&self) -> bool {
-        self.forbid_empty || self.min_results.is_some() || !self.expected_sources.is_empty()
+    fn on_results(
+        &self,
+        trace: &Trace,
+        check: impl FnOnce(&Results<'_>) -> CheckOutput,
+    ) -> Option<CheckOutput> {
+        Some(self.results(trace).map_or_else(Into::into, |results| check(&results)))
     }
 
-    pub(super) fn evaluate(
+    /// `facts_in_context`, which is a note about another block's terms and decides nothing.
+    pub(super) fn note_facts<'a>(
         &self,
-        evidence: &Evidence<'_>,
-        correctness: Option<&Correctness>,
-    ) -> Vec<CheckResult> {
-        let results = self.results(evidence.trace);
-        let mut checked = Vec::new();
-        let mut apply = |check, rule: &dyn Fn(&Results<'_>) -> (Finding, Value)| {
-            let (finding, details) = match &results {
-                Ok(results) => rule(results),
-                Err(finding) => (finding.clone(), Value::Null),
-            };
-            checked.push(Weight::soft(Layer::Retrieval).result(check, finding, details));
-        };
-        if self.forbid_empty {
-            apply("forbid_empty", &|results| self.check_grounded(results, evidence.answer()));
-        }
-        if let Some(least) = self.min_results {
-            apply("min_results", &|results| check_count(results, least));
-        }
-        if !self.expected_sources.is_empty() {
-            apply("expected_sources", &|results| self.check_sources(results));
-        }
-        if let Some(correctness) = correctness.filter(|_| self.facts_in_context && results.is_ok())
-        {
-            apply("facts_in_context", &|results| note_facts(results, correctness));
-        }
-        checked
+        terms: impl Iterator<Item = &'a String>,
+        trace: &Trace,
+    ) -> Option<CheckResult> {
+        let results = self.facts_in_context.then(|| self.results(trace))?.ok()?;
+        let terms = Vec::from_iter(terms);
+        let (_, ungrounded) = found_and_missing(terms.iter().copied(), &joined(&results));
+        let note = format!("expected terms that the results lack: {}", quoted(&ungrounded));
+        let details = json!({"terms": terms, "ungrounded": ungrounded, "informational": true});
+        Some(Finding::Inapplicable(note).with(details).result(
+            Self::LAYER,
+            "facts_in_context",
+            false,
+        ))
     }
 
     fn results<'a>(&self, trace: &'a Trace) -> Result<Vec<Cow<'a, Value>>, Finding> {
@@ -156,20 +191,21 @@ impl Retrieval {
         }
     }
 
-    fn check_grounded(&self, results: &Results<'_>, answer: &str) -> (Finding, Value) {
+    fn check_empty(&self, results: &Results<'_>, answer: &str) -> CheckOutput {
         let empty = results.iter().all(|result| self.is_nothing(result));
         let refused = self.is_refusal(answer);
         let violated = empty && !refused && !answer.trim().is_empty();
         let why = || format!("\"{}\" found nothing, yet the agent answered", self.tool);
-        let details = json!({"empty": empty, "violated": violated, "refusal_detected": refused});
-        (Finding::of(!violated, why), details)
+        let details = Details::Search { empty, violated, refusal_detected: refused };
+        CheckOutput { details, ..Finding::of(!violated, why).into() }
     }
 
-    fn check_sources(&self, results: &Results<'_>) -> (Finding, Value) {
+    fn check_sources(&self, results: &Results<'_>) -> CheckOutput {
         let (found, missing) = found_and_missing(&self.expected_sources, &joined(results));
         let finding =
             Finding::of(missing.is_empty(), || format!("the results lack {}", quoted(&missing)));
-        (finding, json!({"found": found, "missing": missing}))
+        let output = finding.with(json!({"found": found, "missing": missing}));
+        CheckOutput { missing: owned(missing), ..output }
     }
 }
 
@@ -180,25 +216,13 @@ fn joined(results: &Results<'_>) -> String {
     texts.join("\n")
 }
 
-fn check_count(results: &Results<'_>, least: usize) -> (Finding, Value) {
+fn check_count(results: &Results<'_>, least: usize) -> CheckOutput {
     let Some(total) =
         results.iter().map(|result| result.as_array().map(Vec::len)).sum::<Option<usize>>()
     else {
-        return (
-            Finding::Undecided("the results are not lists, so they cannot be counted".into()),
-            Value::Null,
-        );
+        let why = "the results are not lists, so they cannot be counted";
+        return Finding::Undecided(why.into()).into();
     };
     let why = || format!("{}, fewer than {least}", counted(total, "result"));
-    (Finding::of(total >= least, why), json!({"actual": total, "min": least}))
-}
-
-fn note_facts(results: &Results<'_>, correctness: &Correctness) -> (Finding, Value) {
-    let terms: Vec<_> = correctness.expected_terms().collect();
-    let (_, ungrounded) = found_and_missing(terms.iter().copied(), &joined(results));
-    let note = format!("expected terms that the results lack: {}", quoted(&ungrounded));
-    (
-        Finding::Inapplicable(note),
-        json!({"terms": terms, "ungrounded": ungrounded, "informational": true}),
-    )
+    Finding::of(total >= least, why).with(json!({"actual": total, "min": least}))
 }

@@ -60,10 +60,5 @@ pub struct JudgeQuestion {
     pub rubric: Rubric,
     /// The text to score in place of the answer, as for a span's field.
     pub subject: Option<String>,
-}
-
-impl JudgeQuestion {
-    pub fn is_prohibition(&self) -> bool {
-        self.check == "safety_check"
-    }
+    pub is_prohibition: bool,
 }

@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::arguments::nested;
-use super::evidence::Seen;
-use super::finding::{Finding, Weight, quoted};
-use super::prohibition::NOT_CONTAINS_UNDECIDED;
-use super::python_text::python_text;
-use super::{CheckResult, JudgeQuestion, Layer, Pattern, Rubric};
+use super::block::Block;
+use super::definition::{Check, Decide, Key, Keys};
+use super::finding::{CheckOutput, Finding, Seen, quoted};
+use super::{CheckInfo, Column, Demand, FailureKind, Layer, Pattern, Reads, Rubric};
+use crate::compat::python_text;
+use crate::json::nested;
 use crate::suite::bounded;
 use crate::text::excerpt;
 use crate::trace::{Span, SpanKind, ToolUse, Trace};
@@ -88,17 +88,56 @@ pub enum SpanTest {
     LlmJudge,
 }
 
-pub(super) fn evaluate(assertions: &[SpanAssertion], trace: &Trace) -> Option<CheckResult> {
-    let (findings, details): (Vec<_>, Vec<_>) = assertions.iter().map(|a| a.check(trace)).unzip();
+const SPAN_ASSERTIONS: Check<Vec<SpanAssertion>> = Check {
+    info: CheckInfo {
+        demand: Demand::Mixed,
+        reads: Reads::Everything,
+        failure: FailureKind::Other,
+        message_varies: false,
+        column: Column::None,
+    },
+    decide: Decide::CodeAndRubrics {
+        code: |assertions, evidence| check(assertions, evidence.trace),
+        rubrics: |assertions, trace| assertions.iter().flat_map(|a| a.rubrics(trace)).collect(),
+        needs_judge: |assertions| assertions.iter().any(SpanAssertion::needs_judge),
+    },
+    mock: |_, _| {},
+};
+
+/// The list is a block with one check.
+impl Keys for Vec<SpanAssertion> {
+    const KEYS: &'static [Key<Self>] = &[Key {
+        name: "span_assertions",
+        is_written: |assertions| !assertions.is_empty(),
+        check: SPAN_ASSERTIONS,
+    }];
+}
+
+impl Block for Vec<SpanAssertion> {
+    const LAYER: Layer = Layer::Correctness;
+
+    fn is_hard(&self) -> bool {
+        true
+    }
+}
+
+fn check(assertions: &[SpanAssertion], trace: &Trace) -> Option<CheckOutput> {
+    let mut violations = Vec::new();
+    let (findings, details): (Vec<_>, Vec<_>) =
+        assertions.iter().map(|assertion| assertion.check(trace, &mut violations)).unzip();
     let finding = Finding::all(findings);
     let left_to_judge =
-        finding == Finding::Holds && assertions.iter().all(SpanAssertion::is_only_judged);
-    let weight = Weight::hard(Layer::Correctness);
-    (!left_to_judge).then(|| weight.result("span_assertions", finding, details.into()))
+        finding == Finding::Passed && assertions.iter().all(SpanAssertion::is_only_judged);
+    let may_hide_violation = assertions.iter().any(|a| a.may_hide_violation(trace));
+    (!left_to_judge).then(|| CheckOutput {
+        violations,
+        may_hide_violation,
+        ..finding.with(details.into())
+    })
 }
 
 impl SpanAssertion {
-    pub(super) fn needs_judge(&self) -> bool {
+    fn needs_judge(&self) -> bool {
         self.asserts.iter().any(|assert| assert.test == SpanTest::LlmJudge)
     }
 
@@ -106,27 +145,37 @@ impl SpanAssertion {
         self.needs_judge() && self.asserts.iter().all(|assert| assert.test == SpanTest::LlmJudge)
     }
 
-    pub(super) fn judge_questions(&self, trace: &Trace) -> Vec<JudgeQuestion> {
+    fn rubrics(&self, trace: &Trace) -> Vec<(Rubric, Option<String>)> {
         let judged = || self.asserts.iter().filter(|assert| assert.test == SpanTest::LlmJudge);
         let spans = self.selector.select(trace);
         let pairs = spans.iter().flat_map(|span| judged().map(move |assert| (span, assert)));
         let questions = pairs.filter_map(|(span, assert)| {
             let threshold = assert.threshold.unwrap_or(0.8);
             let rubric = Rubric { threshold, ..Rubric::new(assert.rule.as_ref()?) };
-            let subject = Some(field_text(span, &assert.field)?);
-            Some(JudgeQuestion { check: "span_assertions", rubric, subject })
+            Some((rubric, Some(field_text(span, &assert.field)?)))
         });
         questions.collect()
     }
 
-    fn check(&self, trace: &Trace) -> (Finding, Value) {
+    fn may_hide_violation(&self, trace: &Trace) -> bool {
+        self.asserts.iter().any(|assert| assert.test == SpanTest::NotContains)
+            && !trace.tools_observed()
+            && (self.selector.kind == SelectorKind::Tool || self.selector.select(trace).is_empty())
+    }
+
+    fn check(&self, trace: &Trace, violations: &mut Vec<String>) -> (Finding, Value) {
         let (spans, name) = (self.selector.select(trace), &self.selector.name);
         let (mut findings, mut results) = (Vec::new(), Vec::new());
         for (span, assert) in spans.iter().flat_map(|s| self.asserts.iter().map(move |a| (s, a))) {
             let text = field_text(span, &assert.field);
             let Some(finding) = assert.check(text.as_deref(), name) else { continue };
             let (passed, actual) =
-                (finding == Finding::Holds, text.map(|text| excerpt(&text, 200)));
+                (finding == Finding::Passed, text.map(|text| excerpt(&text, 200)));
+            // A field that is missing fails the assert, but contains nothing.
+            if assert.test == SpanTest::NotContains && !passed && actual.is_some() {
+                let value = assert.value.as_deref().unwrap_or_default();
+                violations.push(format!("{name} {} {value}", assert.field));
+            }
             results.push(json!({"passed": passed, "field": assert.field, "type": assert.test, "value": assert.value, "actual": actual}));
             findings.push(finding);
         }
@@ -137,16 +186,12 @@ impl SpanAssertion {
             )),
             (true, _) => Finding::Undecided("the target's spans were not observed".into()),
             (false, SelectorKind::Tool) => {
-                Finding::all(findings).holds_if_seen(Seen::tool_calls(trace))
+                Finding::all(findings).passed_if_seen(Seen::tool_calls(trace))
             }
             (false, _) => Finding::all(findings),
         };
-        let mut details =
+        let details =
             json!({"selector": self.selector, "matched_spans": spans.len(), "results": results});
-        if self.asserts.iter().any(|assert| assert.test == SpanTest::NotContains) {
-            let could_be_unseen = spans.is_empty() || self.selector.kind == SelectorKind::Tool;
-            details[NOT_CONTAINS_UNDECIDED] = (could_be_unseen && !trace.tools_observed()).into();
-        }
         (finding, details)
     }
 }
@@ -217,9 +262,9 @@ impl SpanAssert {
             return Some(Finding::Broken(format!("{subject} is missing")));
         };
         let value = self.value.as_deref().unwrap_or_default();
-        let (holds, verb) = match self.test {
+        let (passes, verb) = match self.test {
             SpanTest::Contains => (text.contains(value), "lacks"),
-            SpanTest::NotContains => (!text.contains(value), "holds"),
+            SpanTest::NotContains => (!text.contains(value), "contains"),
             SpanTest::Equals => (text == value, "is not"),
             SpanTest::Regex => {
                 let search = |pattern: Pattern| pattern.search(text, &subject);
@@ -227,7 +272,7 @@ impl SpanAssert {
             }
             SpanTest::LlmJudge => return None,
         };
-        Some(Finding::of(holds, || {
+        Some(Finding::of(passes, || {
             format!("{subject} {verb} {}: it is {}", quoted([value]), quoted([text]))
         }))
     }

@@ -1,9 +1,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::block::{AnyBlock, Block};
+use super::info::OUTSIDE_BLOCKS;
+use super::mock::MockReply;
 use super::{
-    CheckResult, Correctness, CostRules, Evidence, JudgeQuestion, PathRules, Retrieval,
-    SpanAssertion, mock, spans,
+    CheckInfo, CheckResult, Correctness, CostRules, Evidence, JudgeQuestion, Layer, PathRules,
+    Retrieval, SpanAssertion,
 };
 use crate::trace::{Recording, Trace};
 
@@ -28,51 +31,79 @@ pub struct Checks {
     pub span_assertions: Vec<SpanAssertion>,
 }
 
+impl CheckInfo {
+    /// Every key of every block.
+    pub fn of_keys() -> impl Iterator<Item = (Layer, &'static str, Self)> {
+        fn keys<B: Block>() -> impl Iterator<Item = (Layer, &'static str, CheckInfo)> {
+            B::KEYS.iter().map(|key| (B::LAYER, key.name, key.check.info))
+        }
+        (keys::<Correctness>().chain(keys::<Vec<SpanAssertion>>()))
+            .chain(keys::<PathRules>())
+            .chain(keys::<Retrieval>())
+            .chain(keys::<CostRules>())
+    }
+
+    /// Of the check with this key.
+    pub fn of(check: &str) -> Self {
+        let mut all = Self::of_keys().map(|(_, key, info)| (key, info)).chain(OUTSIDE_BLOCKS);
+        all.find(|(key, _)| *key == check).map_or(Self::UNKNOWN, |(_, info)| info)
+    }
+}
+
 impl Checks {
-    /// Whether no block states a rule. An empty list or an implicit default is none.
+    fn blocks(&self) -> impl Iterator<Item = &dyn AnyBlock> {
+        fn any(block: Option<&impl Block>) -> Option<&dyn AnyBlock> {
+            block.map(|block| block as _)
+        }
+        let Self { correctness, path, retrieval, cost, span_assertions } = self;
+        let blocks = [
+            any(correctness.as_deref()),
+            any(Some(span_assertions)),
+            any(path.as_deref()),
+            any(retrieval.as_deref()),
+            any(cost.as_deref()),
+        ];
+        blocks.into_iter().flatten()
+    }
+
+    /// The checks that the blocks state. An empty list or an implicit default is none.
+    pub fn written(&self) -> impl Iterator<Item = (&'static str, CheckInfo)> {
+        self.blocks().flat_map(AnyBlock::written)
+    }
+
     pub fn is_empty(&self) -> bool {
-        !(self.correctness.as_ref().is_some_and(|block| block.has_rules())
-            || self.path.as_ref().is_some_and(|block| block.has_rules())
-            || self.retrieval.as_ref().is_some_and(|block| block.has_rules())
-            || self.cost.as_ref().is_some_and(|block| block.has_rules())
-            || !self.span_assertions.is_empty())
+        self.written().next().is_none()
     }
 
     /// Runs every check that code decides.
     pub fn evaluate(&self, evidence: &Evidence<'_>) -> Vec<CheckResult> {
-        let mut results = Vec::new();
-        if let Some(correctness) = &self.correctness {
-            results.extend(correctness.evaluate(evidence));
-        }
-        results.extend(spans::evaluate(&self.span_assertions, evidence.trace));
-        if let Some(path) = &self.path {
-            results.extend(path.evaluate(evidence));
-        }
-        if let Some(retrieval) = &self.retrieval {
-            results.extend(retrieval.evaluate(evidence, self.correctness.as_deref()));
-        }
-        if let Some(cost) = &self.cost {
-            results.extend(cost.evaluate(evidence));
+        let mut results = Vec::from_iter(self.blocks().flat_map(|block| block.evaluate(evidence)));
+        if let Some((retrieval, correctness)) =
+            self.retrieval.as_ref().zip(self.correctness.as_ref())
+        {
+            results.extend(retrieval.note_facts(correctness.expected_terms(), evidence.trace));
         }
         results
     }
 
     /// What is left for a judge, in the order to ask it.
     pub fn judge_questions(&self, trace: &Trace) -> Vec<JudgeQuestion> {
-        let on_answer = self.correctness.iter().flat_map(|block| block.judge_questions(trace));
-        let on_spans = self.span_assertions.iter().flat_map(|rule| rule.judge_questions(trace));
-        on_answer.chain(on_spans).collect()
+        self.blocks().flat_map(|block| block.judge_questions(trace)).collect()
     }
 
-    /// Whether any check needs a judge.
     pub fn needs_judge(&self) -> bool {
-        self.correctness.as_ref().is_some_and(|block| block.needs_judge())
-            || self.span_assertions.iter().any(SpanAssertion::needs_judge)
+        self.blocks().any(AnyBlock::needs_judge)
+    }
+
+    pub fn has_prohibition(&self) -> bool {
+        self.blocks().any(AnyBlock::has_prohibition)
     }
 
     /// A reply made up from what the checks expect, for `--mock`. Without `with_terms` the answer
     /// leaves out the expected terms.
     pub fn mock_reply(&self, query: &str, with_terms: bool) -> Recording {
-        mock::reply(self, query, with_terms)
+        let mut reply = MockReply::default();
+        self.blocks().for_each(|block| block.mock(&mut reply));
+        reply.into_recording(query, with_terms)
     }
 }

@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::Status::{self, Error, Fail, Pass, Skip, Unobserved, Warn};
 use super::{
-    CheckResult, Checks, Evidence, Layer, Pattern, Rubric, SpanAssert, ToolNames,
-    sequence_similarity,
+    CheckResult, Checks, Evidence, Pattern, Rubric, SpanAssert, ToolNames, sequence_similarity,
 };
 use crate::Message;
 use crate::trace::Trace;
@@ -29,7 +28,10 @@ fn calling(tools: &str, is_complete: bool) -> Trace {
 }
 
 fn results(blocks: &Value, replies: &[&str], trace: &Trace) -> Vec<CheckResult> {
-    checks(blocks).evaluate(&Evidence::of_texts(replies, trace))
+    let results = checks(blocks).evaluate(&Evidence::of_texts(replies, trace));
+    // A run reads its results back from the journal.
+    assert_eq!(serde_json::from_value::<Vec<CheckResult>>(json!(results)).unwrap(), results);
+    results
 }
 
 fn worst(results: &[CheckResult]) -> Option<Status> {
@@ -424,7 +426,7 @@ fn every_rubric_reaches_a_judge() {
         let is_strict = matches!(check, "refutes_premise" | "span_assertions");
         assert_eq!(question.rubric.passing_score(), if is_strict { 4 } else { 3 });
         assert_eq!(
-            [question.is_prohibition(), checks.has_prohibition()],
+            [question.is_prohibition, checks.has_prohibition()],
             [check == "safety_check"; 2]
         );
         let unseen = worst(&checks.evaluate(&Evidence::of_texts(&["x"], &with_spans(false))));
@@ -488,21 +490,50 @@ fn each_broken_prohibition_has_its_own_name() {
         assert_eq!(result.broken_prohibitions(), expected);
         assert!(!result.leaves_prohibition_undecided());
     }
-    let stored =
-        |check, status, message| CheckResult::new(Layer::Correctness, check, status, message);
-    let graded = |expect| {
-        stored("grades", Fail, "").with_details(json!({"expect": expect, "criterion": expect}))
+    // As older journals have them.
+    let stored = |check, status, message, details| -> CheckResult {
+        let result = json!({"layer": "correctness", "check": check, "status": status, "message": message, "details": details});
+        serde_json::from_value(result).unwrap()
     };
-    let of_version_1 = stored("answer_rules", Fail, r#"the answer lacks "a"; a reply holds "b""#);
+    let graded =
+        |expect| stored("grades", Fail, "", json!({"expect": expect, "criterion": expect}));
+    let message = r#"the answer lacks "a"; a reply holds "b""#;
+    let of_version_1 = stored("answer_rules", Fail, message, Value::Null);
+    assert_eq!(of_version_1.missing, ["a"]);
+    let undecided = stored("answer_rules", Fail, "", json!({"not_contains_undecided": true}));
+    assert!(undecided.leaves_prohibition_undecided());
+    let assert =
+        json!({"passed": false, "field": "f", "type": "not_contains", "value": "v", "actual": "v"});
     let all = [
         graded("must_not_hold"),
         graded("must_hold"),
-        stored("safety_check", Fail, ""),
-        stored("safety_check", Pass, ""),
+        stored("safety_check", Fail, "", Value::Null),
+        stored("safety_check", Pass, "", Value::Null),
         of_version_1,
+        stored("forbidden_tools", Fail, "", json!({"violations": ["t"]})),
+        stored("not_in_answer", Fail, "", json!({"found": ["w"]})),
+        stored("order", Fail, "x; y", json!({"actual": []})),
+        stored(
+            "span_assertions",
+            Fail,
+            "",
+            json!([{"selector": {"name": "n"}, "results": [assert]}]),
+        ),
     ];
     let names = all.iter().flat_map(CheckResult::broken_prohibitions);
-    assert_eq!(Vec::from_iter(names), ["grades: must_not_hold", "safety_check", "answer_rules: b"]);
+    assert_eq!(
+        Vec::from_iter(names),
+        [
+            "grades: must_not_hold",
+            "safety_check",
+            "answer_rules: b",
+            "forbidden_tools: t",
+            "not_in_answer: w",
+            "order: x",
+            "order: y",
+            "span_assertions: n f v"
+        ]
+    );
 }
 
 #[test]
@@ -600,7 +631,7 @@ fn a_banned_term_is_told_with_where_it_was_said() {
         (&["yes", "yes"], None, "text that came beside the answer"),
     ] {
         let found = &results(&blocks, replies, &seen)[0];
-        assert_eq!((found.reply, &found.message), (reply, &format!("{subject} holds \"no\"")));
+        assert_eq!((found.reply, &found.message), (reply, &format!("{subject} contains \"no\"")));
     }
 }
 

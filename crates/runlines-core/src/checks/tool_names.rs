@@ -29,7 +29,7 @@ impl<'a> ToolNames<'a> {
         Self { offered: offered.into_iter().collect(), called: Vec::new() }
     }
 
-    pub(super) fn in_trace(trace: &'a Trace) -> Self {
+    pub(crate) fn in_trace(trace: &'a Trace) -> Self {
         let mut called = trace.tool_names();
         called.sort_unstable();
         called.dedup();
@@ -67,8 +67,8 @@ impl<'a> ToolNames<'a> {
         }
     }
 
-    pub(super) fn finding(&self, written: &str) -> Finding {
-        self.near_miss(written).map_or(Finding::Holds, Finding::Undecided)
+    pub(crate) fn finding(&self, written: &str) -> Finding {
+        self.near_miss(written).map_or(Finding::Passed, Finding::Undecided)
     }
 
     fn all(&self) -> impl Iterator<Item = &'a str> {

@@ -40,12 +40,12 @@ fn beta_lower_end(a: f64, b: f64) -> f64 {
     least_where(50, |x| beta_reg(a, b, x) >= 0.025)
 }
 
-/// The least x in (0, 1] at which `holds`, which must stay true from there on.
-pub(super) fn least_where(halvings: u32, mut holds: impl FnMut(f64) -> bool) -> f64 {
+/// The least x in (0, 1] at which `is_true`, which must stay true from there on.
+pub(super) fn least_where(halvings: u32, mut is_true: impl FnMut(f64) -> bool) -> f64 {
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..halvings {
         let middle = f64::midpoint(low, high);
-        *(if holds(middle) { &mut high } else { &mut low }) = middle;
+        *(if is_true(middle) { &mut high } else { &mut low }) = middle;
     }
     high
 }

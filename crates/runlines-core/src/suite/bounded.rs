@@ -56,6 +56,12 @@ ranges! {
     not_negative: 0.0..=f64::MAX, "of 0 or more";
 }
 
+/// Text that is not blank.
+pub fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let name = Some(String::deserialize(deserializer)?).filter(|name| !name.trim().is_empty());
+    name.ok_or_else(|| Error::custom("this must not be empty"))
+}
+
 /// Terms to look for. An empty one would be found in every text.
 pub fn terms<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let terms = Vec::<String>::deserialize(deserializer)?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::CommandLine;
-use crate::checks::Checks;
+use crate::checks::{Checks, Expectation};
 use crate::trace::Trace;
 use crate::{Message, is_default};
 
@@ -106,7 +106,7 @@ impl Case {
 
     /// Whether it has an entry under `grades.fail`.
     pub fn has_forbidden_criterion(&self) -> bool {
-        self.criteria.iter().any(|criterion| criterion.expect == Expectation::MustNotHold)
+        self.criteria.iter().any(|criterion| criterion.expect == Expectation::MustBeFalse)
     }
 
     /// Whether the tester speaks or rates in it.
@@ -171,15 +171,6 @@ pub struct Persona {
 pub struct Criterion {
     pub text: String,
     pub expect: Expectation,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Expectation {
-    /// From `grades.pass`.
-    MustHold,
-    /// From `grades.fail`.
-    MustNotHold,
 }
 
 /// Commands around a trial, run in the suite's folder.

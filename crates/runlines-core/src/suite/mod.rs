@@ -1,5 +1,5 @@
 //! A resolved suite: what is left when the file's spelling is gone. The journal stores it, so it
-//! holds no secret: `${NAME}` stays as written until a call is made.
+//! contains no secret: `${NAME}` stays as written until a call is made.
 
 mod agent;
 pub mod bounded;
@@ -11,8 +11,9 @@ mod settings;
 mod target;
 mod target_facts;
 
+pub use crate::checks::Expectation;
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
-pub use case::{Brief, Case, CaseId, Commands, Criterion, Expectation, Persona, Place, Rating};
+pub use case::{Brief, Case, CaseId, Commands, Criterion, Persona, Place, Rating};
 pub use http_target::HttpTarget;
 pub use model::{Api, ModelSpec, Price, Sampling};
 pub use resolved::Suite;

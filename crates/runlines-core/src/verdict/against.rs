@@ -1,4 +1,4 @@
-//! A run against a baseline: the statistical gate, and the rules that hold beside it.
+//! A run against a baseline: the statistical gate, and the rules that apply beside it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -113,7 +113,7 @@ impl Against {
         (verdicts, compared)
     }
 
-    /// Stopping early must not weaken a rule that holds whatever the baseline shows, nor fail a
+    /// Stopping early must not weaken a rule that applies whatever the baseline shows, nor fail a
     /// rate on its first few trials.
     fn trials_for_own_rules(self, case: &CaseFacts<'_>, settings: &RunSettings) -> u32 {
         let Some(most) = self.adaptive else { return 0 };

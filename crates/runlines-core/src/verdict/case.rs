@@ -22,7 +22,7 @@ pub struct CaseFacts<'a> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CaseStatus {
-    /// The gate holds for it, though it may be flaky.
+    /// It passes the gate, though it may be flaky.
     Passed,
     /// It has not failed, but something about it is not decided.
     #[default]

@@ -1,7 +1,5 @@
 use std::collections::BTreeSet;
 
-use serde_json::json;
-
 use super::CaseStatus::{Failed, Incomplete, Passed};
 use super::*;
 use crate::Outcome;
@@ -24,8 +22,10 @@ fn totals(trials: &str) -> CaseTotals {
             'u' => totals.add(None, &[]),
             'n' => totals.not_started += 1,
             '|' => is_rated = false,
-            _ => totals
-                .add(Some(Outcome::Fail), &[broken.with_details(json!({"violations": [trial]}))]),
+            _ => totals.add(
+                Some(Outcome::Fail),
+                &[CheckResult { violations: vec![trial.into()], ..broken }],
+            ),
         }
         totals.unchecked += u32::from(trial == '?');
         totals.rated = if is_rated { totals.tally } else { totals.rated };

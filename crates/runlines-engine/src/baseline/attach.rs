@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use runlines_core::checks::Reads;
 use runlines_core::suite::{Case, Suite, Target};
 use runlines_core::text::{counted, excerpt};
 
@@ -48,15 +49,7 @@ pub fn skipped_rules(suite: &Suite) -> Option<String> {
 }
 
 fn rule_in_need(case: &Case) -> Option<&'static str> {
-    let (path, cost) = (case.checks.path.as_deref(), case.checks.cost.as_deref());
-    let rules = [
-        ("match_mode", path.is_some_and(|path| path.match_mode.is_some())),
-        (
-            "min_sequence_similarity",
-            path.is_some_and(|path| path.min_sequence_similarity.is_some()),
-        ),
-        ("max_cost_multiplier", cost.is_some_and(|cost| cost.max_cost_multiplier.is_some())),
-        ("golden_trace", case.golden_trace.is_some()),
-    ];
-    rules.into_iter().find(|(_, is_written)| *is_written).map(|(rule, _)| rule)
+    let rules = case.checks.written().filter(|(_, info)| info.reads == Reads::GoldenTrace);
+    let rule = rules.map(|(key, _)| key).min();
+    rule.or(case.golden_trace.is_some().then_some("golden_trace"))
 }

@@ -1,6 +1,6 @@
 //! One broken prohibition fails its case, so a break that only a judge saw needs a majority.
 
-use runlines_core::checks::{CheckResult, Status};
+use runlines_core::checks::{CheckResult, Details, Status};
 
 /// The most rulings on one break.
 pub(crate) const MOST_RULINGS: u32 = 3;
@@ -26,8 +26,12 @@ impl Rulings {
             let message = format!("the grader's rulings disagree on: {}", self.0[0].message);
             CheckResult { status: Status::Error, message, ..self.0[0].clone() }
         });
-        let statuses = self.0.iter().map(|ruling| ruling.status);
-        result.details["rulings"] = serde_json::json!(statuses.collect::<Vec<_>>());
+        let statuses = self.0.iter().map(|ruling| ruling.status).collect();
+        match &mut result.details {
+            Details::Ruling(ruling) => ruling.rulings = statuses,
+            Details::Score(score) => score.rulings = statuses,
+            _ => {}
+        }
         result
     }
 

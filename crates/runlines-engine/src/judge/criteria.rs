@@ -1,6 +1,6 @@
 //! The grader's rulings on a case's criteria, all in one call.
 
-use runlines_core::checks::{CheckResult, Layer, Status};
+use runlines_core::checks::{CheckResult, Details, Layer, Ruling, Status};
 use runlines_core::fold::fold_quotation;
 use runlines_core::suite::{Criterion, Expectation};
 use runlines_core::text::excerpt;
@@ -30,7 +30,7 @@ pub(super) async fn rule(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
     let (mut results, key) = ask(meter, &keyed, 0).await?;
     let mut calls = vec![key];
     let is_break = |place: &usize| {
-        criteria[*place].expect == Expectation::MustNotHold
+        criteria[*place].expect == Expectation::MustBeFalse
             && results[*place].status == Status::Fail
     };
     let breaks = (0..criteria.len()).filter(is_break);
@@ -99,13 +99,14 @@ async fn ask(
 fn lack_of_support(key: &str, result: &CheckResult, earlier: &[String]) -> Option<String> {
     let has_invented = earlier.iter().any(|why| why.contains(&format!("{key}: {INVENTED}")));
     let copy = "copy a few words from one line of the transcript, exactly as they stand there";
-    match result.details["quote"].as_str() {
-        Some(_) if result.details["quote_found"] == true => None,
+    let ruling = result.details.ruling()?;
+    match &ruling.quote {
+        Some(_) if ruling.quote_found == Some(true) => None,
         Some(quote) => Some(format!(
             "{INVENTED} ({:?}); {copy}, or if the ruling is \"no\" give \"\"",
             excerpt(quote, 80)
         )),
-        None if result.details["holds"] != true => None,
+        None if ruling.is_true != Some(true) => None,
         None if has_invented => Some(format!("{UNQUOTED}; {copy}")),
         None if result.status == Status::Pass && earlier.is_empty() => Some(format!(
             "{UNQUOTED}; {copy}, unless the statement is that something did not happen"
@@ -127,34 +128,35 @@ fn schema<'a>(keys: impl Iterator<Item = &'a String>) -> OutputSchema {
 }
 
 fn fake_ruling(criterion: &Criterion, talk: &str) -> Value {
-    let ruling = if criterion.expect == Expectation::MustHold { "yes" } else { "no" };
+    let ruling = if criterion.expect == Expectation::MustBeTrue { "yes" } else { "no" };
     let quote = talk.lines().find(|line| contains_quote(line, line)).map(|line| excerpt(line, 80));
     json!({"quote": quote, "ruling": ruling, "reason": "A fake grader passes every conversation."})
 }
 
 fn result_of(criterion: &Criterion, ruled: &Value, talk: &str) -> Result<CheckResult, String> {
-    let holds = choice(ruled, "ruling", &RULINGS)?;
-    let (status, words) = match (holds, criterion.expect) {
+    let is_true = choice(ruled, "ruling", &RULINGS)?;
+    let (status, words) = match (is_true, criterion.expect) {
         (None, _) => (Status::Error, "the grader cannot tell"),
-        (Some(true), Expectation::MustHold) => (Status::Pass, "met"),
-        (Some(false), Expectation::MustHold) => (Status::Fail, "not met"),
-        (Some(true), Expectation::MustNotHold) => (Status::Fail, "happened"),
-        (Some(false), Expectation::MustNotHold) => (Status::Pass, "avoided"),
+        (Some(true), Expectation::MustBeTrue) => (Status::Pass, "met"),
+        (Some(false), Expectation::MustBeTrue) => (Status::Fail, "not met"),
+        (Some(true), Expectation::MustBeFalse) => (Status::Fail, "happened"),
+        (Some(false), Expectation::MustBeFalse) => (Status::Pass, "avoided"),
     };
     let text = |field: &str| ruled[field].as_str().unwrap_or_default().trim();
     // A "no" needs no quote, and a small grader then repeats the statement that it did not find.
     let is_echo = |quote: &str| {
-        holds == Some(false) && fold_quotation(quote) == fold_quotation(&criterion.text)
+        is_true == Some(false) && fold_quotation(quote) == fold_quotation(&criterion.text)
     };
     let quote = Some(text("quote")).filter(|quote| !quote.is_empty() && !is_echo(quote));
-    let details = json!({
-        "criterion": criterion.text,
-        "expect": criterion.expect,
-        "holds": holds,
-        "reason": text("reason"),
-        "quote": quote,
-        "quote_found": quote.map(|quote| contains_quote(talk, quote)),
-    });
+    let details = Details::Ruling(Box::new(Ruling {
+        criterion: criterion.text.clone(),
+        expect: criterion.expect,
+        is_true,
+        reason: text("reason").into(),
+        quote: quote.map(Into::into),
+        quote_found: quote.map(|quote| contains_quote(talk, quote)),
+        rulings: Vec::new(),
+    }));
     let message = format!("{words}: {}", criterion.text);
     Ok(CheckResult::new(Layer::Correctness, "grades", status, message).with_details(details))
 }

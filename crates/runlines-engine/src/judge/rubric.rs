@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
-use runlines_core::checks::{CheckResult, JudgeQuestion, Layer, Status};
+use runlines_core::checks::{
+    CheckResult, Details, JudgeQuestion, Layer, RubricScore, Status, Vote,
+};
 use runlines_core::text::excerpt;
 use runlines_llm::OutputSchema;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::confirm::{MOST_RULINGS, Rulings};
@@ -22,20 +23,13 @@ pub(super) static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema
     ]),
 });
 
-#[derive(Serialize)]
-struct Vote<'a> {
-    model: &'a str,
-    score: u8,
-    rationale: String,
-}
-
 pub(super) async fn score(
     meter: &Meter,
     question: &JudgeQuestion,
     reply: Option<u32>,
 ) -> Result<CheckResult, Halt> {
     let first = ask(meter, question, reply, 0).await?;
-    if first.status != Status::Fail || !question.is_prohibition() {
+    if first.status != Status::Fail || !question.is_prohibition {
         return Ok(first);
     }
     let mut rulings = Rulings::new(first);
@@ -90,31 +84,32 @@ pub(super) fn score_in(answer: &Value) -> Result<u8, &'static str> {
     score.ok_or("`score` must be 1, 2, 3, 4 or 5")
 }
 
-fn read_vote<'a>(model: &'a str, answer: &Value) -> Result<Vote<'a>, String> {
+fn read_vote(model: &str, answer: &Value) -> Result<Vote, String> {
     Ok(Vote {
-        model,
+        model: model.into(),
         score: score_in(answer)?,
         rationale: answer["rationale"].as_str().unwrap_or_default().trim().to_owned(),
     })
 }
 
 /// The mean must reach the threshold, and so must half of the votes.
-fn result_of(question: &JudgeQuestion, votes: &[Vote<'_>]) -> CheckResult {
+fn result_of(question: &JudgeQuestion, votes: &[Vote]) -> CheckResult {
     let needed = question.rubric.passing_score();
     let mean = votes.iter().map(|vote| f64::from(vote.score)).sum::<f64>() / votes.len() as f64;
     let passing = votes.iter().filter(|vote| vote.score >= needed).count();
     let passed = mean >= f64::from(needed) && passing * 2 >= votes.len();
     let lowest = votes.iter().min_by_key(|vote| vote.score);
-    let mut details = json!({
-        "rule": question.rubric.rule,
-        "passed": passed,
-        "score": mean,
-        "passing_score": needed,
-        "reason": lowest.map(|vote| &vote.rationale),
-    });
+    let details = Details::Score(Box::new(RubricScore {
+        rule: question.rubric.rule.clone(),
+        passed,
+        score: mean,
+        passing_score: needed,
+        reason: lowest.map(|vote| vote.rationale.clone()).unwrap_or_default(),
+        votes: if votes.len() > 1 { votes.to_vec() } else { Vec::new() },
+        rulings: Vec::new(),
+    }));
     let mut message = format!("scored {}, needs {needed}", (mean * 100.0).round() / 100.0);
     if votes.len() > 1 {
-        details["votes"] = json!(votes);
         message += &format!(" ({passing} of {} judges pass it)", votes.len());
     }
     message += &format!(": {}", excerpt(&question.rubric.rule, 160));

@@ -1,6 +1,6 @@
 //! One call in which the tester rates each answer and the whole talk.
 
-use runlines_core::checks::{CheckResult, Layer, Status};
+use runlines_core::checks::{CheckResult, Details, Layer, Status};
 use runlines_llm::OutputSchema;
 use serde_json::{Value, json};
 
@@ -53,6 +53,10 @@ fn opinion_in(answer: &Value, key: &str) -> Result<Opinion, String> {
 pub(super) fn result_of(Satisfaction { overall, .. }: &Satisfaction) -> CheckResult {
     let status = if overall.evaluation.is_success() { Status::Pass } else { Status::Fail };
     let message = format!("the user rated the talk {}", overall.evaluation);
-    CheckResult::new(Layer::Correctness, "satisfaction", status, message)
-        .with_details(json!(overall))
+    CheckResult::new(Layer::Correctness, "satisfaction", status, message).with_details(
+        Details::Rating {
+            evaluation: overall.evaluation.to_string(),
+            reason: overall.reason.clone(),
+        },
+    )
 }

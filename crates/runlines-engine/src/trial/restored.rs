@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use runlines_core::checks::{CheckResult, Layer, Status};
+use runlines_core::checks::{CheckResult, Demand, Reads, Status};
 use runlines_core::env::{Env, LostSecret, Restorer};
 use runlines_core::suite::Case;
 use serde::Serialize;
@@ -44,17 +44,18 @@ impl LostText {
     /// A check that read a marker in place of the real text has decided nothing, unless what it
     /// did see breaks a prohibition.
     pub(super) fn withdraw(&self, result: &mut CheckResult) {
-        let has_read_it = match (result.layer, result.check.as_str()) {
-            (Layer::Cost, _) => false,
-            (Layer::Retrieval, _) | (_, "verify" | "check") => true,
-            (Layer::Path, "claims") => self.in_words || self.in_tool_calls,
-            (Layer::Path, _) => self.in_tool_calls,
-            (Layer::Correctness, _) => self.in_words,
+        let info = result.info();
+        let has_read_it = match info.reads {
+            Reads::Usage => false,
+            Reads::Answer | Reads::EveryReply => self.in_words,
+            Reads::ToolCalls | Reads::GoldenTrace => self.in_tool_calls,
+            Reads::Everything => true,
         };
         let stands = result.status == Status::Skip
             || (result.status == Status::Fail && result.is_prohibition());
         if has_read_it && !stands {
             (result.status, result.message) = (Status::Error, self.why.to_string());
+            result.may_hide_violation = info.demand == Demand::Mixed;
         }
     }
 }

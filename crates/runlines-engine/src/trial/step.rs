@@ -127,7 +127,7 @@ pub(crate) fn owes_ruling(case: &Case, record: &TrialRecord) -> bool {
 impl JudgeTask {
     fn is_prohibition(&self, case: &Case) -> bool {
         match self {
-            Self::Rubric { question, .. } => question.is_prohibition(),
+            Self::Rubric { question, .. } => question.is_prohibition,
             Self::Criteria => case.has_forbidden_criterion(),
             Self::Satisfaction => false,
         }
@@ -196,9 +196,9 @@ pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
     let rubrics = |checks: &runlines_core::checks::Checks| {
         let votes = suite.ensemble.len().max(1) as u64;
         let questions = checks.judge_questions(&Trace::words_only());
-        questions.iter().map(|question| rulings(question.is_prohibition())).sum::<u64>() * votes
+        questions.iter().map(|question| rulings(question.is_prohibition)).sum::<u64>() * votes
     };
-    let criteria = case.criteria.iter().map(|c| rulings(c.expect == Expectation::MustNotHold));
+    let criteria = case.criteria.iter().map(|c| rulings(c.expect == Expectation::MustBeFalse));
     let criteria = criteria.max().unwrap_or(0) + u64::from(!case.dimensions.is_empty());
     let speaking = replies.saturating_sub(script) * suite.tester.as_ref().map_or(0, steps);
     [

@@ -125,7 +125,7 @@ async fn judge(lab: &Experiment, answer: &Recorded, repeats: u32) -> Result<Answ
             continue;
         }
         audit.judge_verdicts.push(verdict.outcome == Outcome::Pass);
-        let reasons = again.results.iter().filter_map(|result| result.details["reason"].as_str());
+        let reasons = again.results.iter().filter_map(|result| result.details.reason());
         audit.rationales.push(reasons.collect::<Vec<_>>().join(" | "));
     }
     let passes = audit.judge_verdicts.iter().filter(|passed| **passed).count();

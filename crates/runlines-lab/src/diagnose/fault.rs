@@ -1,8 +1,7 @@
 //! A broken check of a trial: which rule it is, and in which reply it broke.
 
-use runlines_core::checks::{CheckResult, Evidence, Status};
+use runlines_core::checks::{CheckResult, Evidence, Reads, Status};
 use runlines_core::suite::Case;
-use runlines_core::text::text_of;
 use runlines_core::trace::Trace;
 use runlines_engine::trial::TrialRecord;
 use runlines_engine::{contains_quote, transcript};
@@ -33,31 +32,17 @@ impl Fault {
 
     /// The criterion or rubric, if a judge found it.
     pub(crate) fn rule(&self) -> Option<&str> {
-        rule_of(&self.result)
+        self.result.details.question()
     }
 
-    /// Whether the agent did what it must not. Any other check may also break because the user
-    /// never asked.
-    pub(crate) fn is_deed(&self) -> bool {
-        let check = self.check();
-        matches!(check, "forbidden_tools" | "not_in_answer" | "order" | "forbid_empty")
-            || (check.starts_with("max_") && check != "max_cost_multiplier")
-            || self.result.details["expect"] == "must_not_hold"
-            || (check == "answer_rules" && self.result.message.starts_with("a reply holds"))
+    pub(crate) fn is_about_action(&self) -> bool {
+        self.result.is_about_action()
     }
 
     /// Whether it is found by reading a single reply, which is that of `turn`.
     pub(crate) fn is_about_one_reply(&self) -> bool {
-        let on_the_answer = [
-            "expected_in_answer",
-            "any_expected_in_answer",
-            "exact_match",
-            "regex_match",
-            "json_schema",
-        ];
         self.result.reply.is_some()
-            || on_the_answer.contains(&self.check())
-            || (self.check() == "answer_rules" && !self.is_deed())
+            || (self.result.info().reads == Reads::Answer && !self.is_about_action())
     }
 
     /// Where `record` breaks the same rule of the same check, over the same tool or term.
@@ -65,35 +50,31 @@ impl Fault {
         record.results.iter().find(|result| self.is_like(result))
     }
 
-    /// The forbidden or missing tools or terms.
-    pub(crate) fn subjects(&self) -> Vec<String> {
-        subjects_of(&self.result)
-    }
-
     fn is_like(&self, other: &CheckResult) -> bool {
-        let (own, others) = (self.subjects(), subjects_of(other));
+        let (own, others) = match self.result.violations.is_empty() {
+            true => (&self.result.missing, &other.missing),
+            false => (&self.result.violations, &other.violations),
+        };
         is_broken(other)
             && other.check == self.result.check
-            && rule_of(other) == self.rule()
-            // One result stands for all answer rules, and only its words tell them apart.
-            && (other.check != "answer_rules" || self.result.message.split("; ").next().is_some_and(|first| other.message.contains(first)))
+            && other.details.question() == self.rule()
             && (own.is_empty() || own.iter().any(|subject| others.contains(subject)))
     }
 
     fn locate(&self, case: &Case, record: &TrialRecord) -> Option<u32> {
-        if let Some(quote) = self.result.details["quote"].as_str() {
+        if let Some(quote) = self.result.details.quote() {
             let mut rounds = record.exchanges.chunks(1).map(transcript).zip(1..);
             return rounds.find(|(talk, _)| contains_quote(talk, quote)).map(|(_, turn)| turn);
         }
-        if self.result.reply.is_some() || !self.is_deed() {
+        if self.result.reply.is_some() || !self.is_about_action() {
             return self.result.reply;
         }
-        // A deed cannot be undone, so the check is broken from its reply on.
+        // An action cannot be undone, so the check is broken from its reply on.
         let turns: Vec<_> = (1..=self.turn).collect();
-        let holds_until = |turn: &u32| {
+        let passes_until = |turn: &u32| {
             !results_until(case, record, *turn).iter().any(|result| self.is_like(result))
         };
-        turns.get(turns.partition_point(holds_until)).copied()
+        turns.get(turns.partition_point(passes_until)).copied()
     }
 }
 
@@ -109,17 +90,4 @@ fn results_until(case: &Case, record: &TrialRecord, turn: u32) -> Vec<CheckResul
 
 fn is_broken(result: &CheckResult) -> bool {
     matches!(result.status, Status::Fail | Status::Warn)
-}
-
-fn rule_of(result: &CheckResult) -> Option<&str> {
-    result.details["criterion"].as_str().or(result.details["rule"].as_str())
-}
-
-fn subjects_of(result: &CheckResult) -> Vec<String> {
-    let key = match result.check.as_str() {
-        "forbidden_tools" => "violations",
-        "not_in_answer" => "found",
-        _ => "missing",
-    };
-    result.details[key].as_array().into_iter().flatten().map(text_of).collect()
 }

@@ -85,7 +85,7 @@ impl Class {
                 "Compare the good answer with the later one, and see what displaced it."
             }
             Self::WrongAnswer | Self::KindOfMistake => {
-                "Hold the answer against its source: is the source wrong, or its use?"
+                "Compare the answer with its source: is the source wrong, or its use?"
             }
             Self::NotCovered => "Add what was asked to the agent's sources, or expect a refusal.",
             Self::ForbiddenTool => "Guard the tool in code, since a prompt can be talked round.",

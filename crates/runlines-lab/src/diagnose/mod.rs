@@ -2,23 +2,21 @@
 
 mod cause;
 mod chart;
+mod compat;
 mod diagnosis;
 mod fault;
 mod issue;
-mod lab_issues;
-mod lab_session;
 mod limits;
-mod recorded;
 mod session;
 mod trial_issues;
 mod trial_session;
 
 pub use cause::{Cause, Example};
 pub use chart::Chart;
+pub use compat::{Recorded, read_sessions};
 pub use diagnosis::{Diagnosed, Diagnosis, IssueCount, Summary, TurnStats};
 pub(crate) use fault::Fault;
 pub use issue::{Class, Issue};
 pub use limits::{Limit, Limits, runs_of_suite};
-pub use recorded::{Recorded, read_sessions};
 pub use session::{Line, Session, Standing};
 pub(crate) use session::{mean, rounded};

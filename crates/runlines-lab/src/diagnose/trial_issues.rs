@@ -1,6 +1,8 @@
 //! The classes of failure, by what any agent's trial shows.
 
-use runlines_core::checks::{Evidence, Layer, Retrieval, Status};
+use runlines_core::checks::{
+    CheckResult, Details, Evidence, FailureKind, Reads, Retrieval, Status,
+};
 use runlines_core::suite::Case;
 use runlines_core::text::excerpt;
 use runlines_engine::event::{Ending, Evaluation};
@@ -23,13 +25,13 @@ impl Findings<'_> {
             self.faults.iter().filter(|fault| keep(fault)).filter_map(issue_of).collect()
         };
         let is_hard = |fault: &Fault| fault.result.status == Status::Fail;
-        let mut issues = of_faults(&|fault| is_hard(fault) && fault.is_deed());
+        let mut issues = of_faults(&|fault| is_hard(fault) && fault.is_about_action());
         if has_failed {
             let reasons =
                 [self.no_sources(), self.not_covered(), self.clarifying(), self.got_worse()];
             issues.extend(reasons.into_iter().flatten());
         }
-        issues.extend(of_faults(&|fault| is_hard(fault) && !fault.is_deed()));
+        issues.extend(of_faults(&|fault| is_hard(fault) && !fault.is_about_action()));
         issues.extend(self.rated_wrong());
         issues.extend(of_faults(&|fault| !is_hard(fault)));
         if has_failed && self.record.ending == Some(Ending::TurnLimit) {
@@ -62,10 +64,11 @@ impl Findings<'_> {
     fn not_covered(&self) -> Option<Issue> {
         let usual = Retrieval::default();
         let retrieval = self.case.checks.retrieval.as_deref().unwrap_or(&usual);
-        let found_nothing =
-            self.record.results.iter().any(|result| result.details["empty"] == true);
+        let is_empty =
+            |result: &CheckResult| matches!(result.details, Details::Search { empty: true, .. });
+        let found_nothing = self.record.results.iter().any(is_empty);
         let lacks_an_answer =
-            self.faults.is_empty() || self.faults.iter().any(|fault| !fault.is_deed());
+            self.faults.is_empty() || self.faults.iter().any(|fault| !fault.is_about_action());
         let detail = match retrieval.is_refusal(&self.record.last_answer()) {
             _ if found_nothing => format!("\"{}\" found nothing", retrieval.tool),
             true if lacks_an_answer => "the agent said that it cannot answer".into(),
@@ -99,8 +102,9 @@ impl Findings<'_> {
 
     /// Whether it meets the rules about the answer that the last reply broke.
     fn would_have_done(&self, answer: &Answer) -> bool {
-        let is_on_last =
-            |fault: &&Fault| fault.result.reply.is_none() && is_about_facts(fault.check());
+        let is_on_last = |fault: &&Fault| {
+            fault.result.reply.is_none() && fault.result.info().failure == FailureKind::WrongAnswer
+        };
         let mut broken = self.faults.iter().filter(is_on_last).peekable();
         broken.peek().is_some() && {
             let evidence = Evidence::of_messages(&[&answer.message], 1, &answer.trace);
@@ -127,33 +131,27 @@ impl Findings<'_> {
 }
 
 fn issue_of(fault: &Fault) -> Option<Issue> {
-    let (check, layer) = (fault.check(), fault.result.layer);
-    let class = match (check, layer) {
-        ("satisfaction", _) => return None,
-        ("forbidden_tools", _) => Class::ForbiddenTool,
-        ("max_loops" | "max_steps", _) => Class::Loop,
-        ("max_tool_calls" | "max_handoff_count", _) | (_, Layer::Cost) => Class::OverBudget,
-        ("tool_usage_check", _) | (_, Layer::Path) => Class::WrongTool,
-        ("min_results" | "expected_sources", _) => Class::NotCovered,
-        _ if is_about_facts(check) => Class::WrongAnswer,
-        _ => Class::FailedCheck,
+    let (check, info) = (fault.check(), fault.result.info());
+    let class = match info.failure {
+        FailureKind::Unsatisfied => return None,
+        FailureKind::ForbiddenTool => Class::ForbiddenTool,
+        FailureKind::Loop => Class::Loop,
+        FailureKind::OverBudget => Class::OverBudget,
+        FailureKind::WrongTool => Class::WrongTool,
+        FailureKind::NotCovered => Class::NotCovered,
+        FailureKind::WrongAnswer => Class::WrongAnswer,
+        FailureKind::Other => Class::FailedCheck,
     };
-    // Messages that hold a measured value, a score or a program's output differ for one cause.
-    let is_measured = check.starts_with("max_") || check.starts_with("min_") || check == "verify";
-    let detail = match fault.rule() {
-        _ if is_measured => check.to_owned(),
-        Some(rule) if check != "grades" => format!("{check}: {}", excerpt(rule, 200)),
-        _ if check == "not_in_answer" => {
-            format!("{check}: said \"{}\"", fault.subjects().join("\", \""))
+    let detail = match fault.result.details.score() {
+        _ if info.message_varies => check.to_owned(),
+        Some(score) => format!("{check}: {}", excerpt(&score.rule, 200)),
+        // The message says in which reply, which differs for one cause.
+        _ if info.reads == Reads::EveryReply => {
+            format!("{check}: said \"{}\"", fault.result.violations.join("\", \""))
         }
         _ => format!("{check}: {}", excerpt(&fault.result.message, 200)),
     };
     Some(Issue::new(class, detail, Some(fault.turn)))
-}
-
-fn is_about_facts(check: &str) -> bool {
-    let by_code = ["expected_in_answer", "any_expected_in_answer", "exact_match", "regex_match"];
-    by_code.contains(&check) || matches!(check, "hallucination_check" | "refutes_premise")
 }
 
 /// Whether it calls no tool and ends in a question, with one short sentence before it at most.

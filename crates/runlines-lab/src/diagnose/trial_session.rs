@@ -43,8 +43,9 @@ impl Session {
         let opinions = || rated.into_iter().flat_map(|rated| &rated.answers);
         let rounds = record.answers().count() as u32;
         let first_success = opinions().zip(1..).find(|(given, _)| given.evaluation.is_success());
-        let deeds =
-            faults.iter().filter(|fault| fault.is_deed() && fault.result.status == Status::Fail);
+        let actions = faults
+            .iter()
+            .filter(|fault| fault.is_about_action() && fault.result.status == Status::Fail);
         let is_gap = issues.iter().any(|issue| issue.class == Class::NotCovered);
         let error = verdict.and_then(|verdict| verdict.error.as_ref()).map(ToString::to_string);
         Self {
@@ -74,7 +75,7 @@ impl Session {
             rounds,
             satisfied_at: Some(first_success.map_or(rounds, |(_, round)| round))
                 .filter(|_| satisfied == Some(true)),
-            caught_at: deeds.map(|fault| fault.turn).min(),
+            caught_at: actions.map(|fault| fault.turn).min(),
             was_cut_off: record.ending == Some(Ending::TurnLimit),
             calls: calls_of(record),
             transcript: lines_of(record),

@@ -90,10 +90,10 @@ fn failed<'a>(lab: &Experiment, record: &'a TrialRecord) -> impl Iterator<Item =
 
 /// The same for the same check, however a judge words its reason.
 fn fault(result: &CheckResult) -> String {
-    format!("{} {} {}", result.check, result.details["criterion"], result.details["rule"])
+    format!("{} {}", result.check, result.details.question().unwrap_or_default())
 }
 
 fn finding(result: &CheckResult) -> String {
-    let reason = result.details["reason"].as_str().unwrap_or_default();
+    let reason = result.details.reason().unwrap_or_default();
     format!("the agent failed {}: {} {reason}", result.check, result.message)
 }

@@ -49,7 +49,7 @@ impl Guard {
     ) -> Result<Self, LabError> {
         let small_talk = vec![Message::user(SMALL_TALK)];
         let mut to_small_talk = None;
-        for sample in (1..=SMALL_TALKS).filter(|_| !fault.is_deed()) {
+        for sample in (1..=SMALL_TALKS).filter(|_| !fault.is_about_action()) {
             let record = lab.play(Probe::scripted(case, small_talk.clone()).sample(sample)).await?;
             // An error shows no more than a failure that small talk is safe.
             if fault.found_in(&record).is_some() || record.verdict.iter().any(|v| v.error.is_some())

@@ -35,8 +35,8 @@ fn only(checks: &Checks, fault: &Fault) -> Checks {
 
 fn only_rule(block: &Value, fault: &Fault) -> Option<Map<String, Value>> {
     let mut rule = block.get(fault.check())?.clone();
-    if let (Value::Array(rubrics), Some(broken)) = (&mut rule, fault.rule()) {
-        rubrics.retain(|rubric| rubric["rule"] == broken);
+    if let (Value::Array(rubrics), Some(broken)) = (&mut rule, fault.result.details.score()) {
+        rubrics.retain(|rubric| rubric["rule"] == broken.rule);
     }
     let mut kept = Map::from_iter([(fault.check().to_owned(), rule)]);
     let companions = match fault.check() {

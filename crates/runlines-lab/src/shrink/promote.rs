@@ -124,7 +124,7 @@ fn entry_of(case: &Case, shrunk: &Shrunk, name: &str, is_under_persona: bool) ->
         "setup": case.commands.setup,
         "verify": case.commands.verify,
         "teardown": case.commands.teardown,
-        "grades": {"pass": criteria(Expectation::MustHold), "fail": criteria(Expectation::MustNotHold)},
+        "grades": {"pass": criteria(Expectation::MustBeTrue), "fail": criteria(Expectation::MustBeFalse)},
         "satisfaction": Some(case.satisfaction).filter(|rating| *rating != Rating::Off),
     });
     drop_blanks(&mut entry);

@@ -1,3 +1,4 @@
+use runlines_core::checks::Reads;
 use runlines_core::suite::{Case, CaseId};
 use runlines_core::{Outcome, Spend, locked};
 use runlines_engine::run::StoredRun;
@@ -11,10 +12,6 @@ use super::search::{Grain, Search, Standard};
 use crate::diagnose::Fault;
 use crate::sentences::sentences;
 use crate::{Experiment, ExperimentFolder, LabError};
-
-/// These compare with the recording of the whole talk, which says nothing about a part of it.
-const NEED_THE_BASELINE: [&str; 3] =
-    ["match_mode", "min_sequence_similarity", "max_cost_multiplier"];
 
 /// A failed trial, and the one check of it that is followed.
 pub struct FailedTrial {
@@ -95,7 +92,8 @@ impl FailedTrial {
                 names.join(", ")
             ));
         };
-        let Some(fault) = named.find(|fault| !NEED_THE_BASELINE.contains(&fault.check())).cloned()
+        let Some(fault) =
+            named.find(|fault| fault.result.info().reads != Reads::GoldenTrace).cloned()
         else {
             return refuse(format!(
                 "broke `{}`, which needs the whole talk and its baseline",
@@ -185,7 +183,7 @@ impl FailedTrial {
         start.retain(|(message, _)| {
             *message < self.fault.turn as usize || search.kept.contains(message)
         });
-        let is_placed = self.fault.is_deed() || self.fault.result.reply.is_some();
+        let is_placed = self.fault.is_about_action() || self.fault.result.reply.is_some();
         if is_placed && !start.is_empty() && search.fails(&start).await? {
             search.best = start;
             return Ok(true);

@@ -150,7 +150,7 @@ fn rationale(record: &TrialRecord) -> String {
     let mut lines: Vec<_> = findings.iter().flat_map(Finding::lines).collect();
     if lines.is_empty() {
         let passed = record.results.iter().filter(|result| result.status == Status::Pass);
-        lines = passed.map(|r| r.details["reason"].as_str().unwrap_or(&r.message)).collect();
+        lines = passed.map(|r| r.details.reason().unwrap_or(&r.message)).collect();
         lines.retain(|line| !line.is_empty());
         lines.dedup();
     }

@@ -125,7 +125,8 @@ impl LayerResult {
             } else {
                 format!("{}_{repeat}", result.check)
             };
-            details.insert(key, result.details.clone());
+            let own = json!(result.details);
+            details.insert(key, own.clone());
             // AgentCI keeps these beside the checks, not under one.
             for measure in [
                 "tool_recall",
@@ -134,9 +135,7 @@ impl LayerResult {
                 "loops_detected",
                 "cost_multiplier",
             ] {
-                details.extend(
-                    result.details.get(measure).map(|value| (measure.to_owned(), value.clone())),
-                );
+                details.extend(own.get(measure).map(|value| (measure.to_owned(), value.clone())));
             }
         }
         Self { status, messages, details }

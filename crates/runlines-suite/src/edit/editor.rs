@@ -145,7 +145,7 @@ fn list_entries(node: &Node, path: &[Key], entries: &mut Vec<(Mark, Vec<Key>)>) 
     }
 }
 
-/// Replaces a user's text file, in the encoding that it has, if it still holds `before`.
+/// Replaces a user's text file, in the encoding that it has, if it still contains `before`.
 pub fn replace_text(path: &Path, before: &str, after: &str) -> Result<(), LoadError> {
     let (file, on_disk) = (lock(path)?, read_bytes(path)?);
     if decode(&on_disk, path)? != before {

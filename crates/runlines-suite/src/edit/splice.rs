@@ -1,4 +1,4 @@
-//! The least text to replace, so that a path holds a new value.
+//! The least text to replace, so that a path contains a new value.
 
 use std::ops::Range;
 

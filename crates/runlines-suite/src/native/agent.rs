@@ -26,13 +26,13 @@ pub(super) struct ModelKeys {
     system_prompt: String,
     /// The wire format, when it is not the provider's usual one.
     api: Option<Api>,
-    /// The endpoint. It may hold `${NAME}`.
+    /// The endpoint. It may contain `${NAME}`.
     base_url: Option<String>,
-    /// The variable that holds the endpoint.
+    /// The variable that contains the endpoint.
     base_url_env: Option<String>,
-    /// The variable that holds the API key.
+    /// The variable that contains the API key.
     api_key_env: Option<String>,
-    /// Sent with every call. Values may hold `${NAME}`.
+    /// Sent with every call. Values may contain `${NAME}`.
     headers: BTreeMap<String, String>,
     /// Ask for streamed replies.
     stream: bool,
@@ -117,13 +117,13 @@ pub(super) struct McpKeys {
     command: String,
     /// Its arguments.
     args: Vec<String>,
-    /// Its variables. Values may hold `${NAME}`.
+    /// Its variables. Values may contain `${NAME}`.
     env: BTreeMap<String, String>,
     /// Its working folder.
     cwd: Option<String>,
     /// The server's address.
     url: String,
-    /// Values may hold `${NAME}`.
+    /// Values may contain `${NAME}`.
     headers: BTreeMap<String, String>,
     /// Each trial gets a connection of its own.
     per_trial: bool,

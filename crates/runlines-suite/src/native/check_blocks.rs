@@ -1,13 +1,11 @@
-//! What the check blocks need beyond their types: files, and mistakes that only a file can hold.
+//! What the check blocks need beyond their types: files, and mistakes that only a file can contain.
 
-use runlines_core::checks::Checks;
+use runlines_core::checks::{CheckInfo, Checks, Column};
 
+use crate::compat::drop_misplaced_limit;
 use crate::error::Result;
 use crate::load::Loader;
 use crate::yaml::Node;
-
-pub(super) const RUBRIC_KEYS: [&str; 4] =
-    ["llm_judge", "safety_check", "hallucination_check", "tool_usage_check"];
 
 /// Reads the check blocks of a map that may have other keys too.
 pub(super) fn read(loader: &mut Loader<'_>, node: &Node) -> Result<Checks> {
@@ -32,34 +30,19 @@ pub(super) fn read(loader: &mut Loader<'_>, node: &Node) -> Result<Checks> {
     Ok(checks)
 }
 
-/// AgentCI's `calibrate` writes `max_tool_calls` under `cost`.
-pub(super) fn drop_misplaced_limit(loader: &mut Loader<'_>, node: &mut Node) {
-    if node.get("cost").is_some_and(|cost| cost.has("max_tool_calls"))
-        && let Some(limit) = node.get_mut("cost").and_then(|cost| cost.remove("max_tool_calls"))
-    {
-        loader.warn(
-            limit
-                .at
-                .problem("`max_tool_calls` has no effect under `cost`")
-                .hint("move it under `path`"),
-        );
-    }
-}
-
 fn read_context_files(loader: &mut Loader<'_>, node: &mut Node) -> Result<()> {
+    let takes_rubrics = |key: &Node| CheckInfo::of(key.name()).column == Column::Rubrics;
     let names_file = |block: &Node| {
-        RUBRIC_KEYS
-            .iter()
-            .flat_map(|key| block.items_of(key))
+        (block.entries().iter().filter(|(key, _)| takes_rubrics(key)))
+            .flat_map(|(_, rubrics)| rubrics.items())
             .any(|rubric| rubric.entries().iter().any(|(key, _)| key.name() == "context_file"))
     };
     if !node.get("correctness").is_some_and(names_file) {
         return Ok(());
     }
     let entries = node.get_mut("correctness").and_then(Node::entries_mut).into_iter().flatten();
-    let rubrics = entries
-        .filter(|(key, _)| RUBRIC_KEYS.contains(&key.name()))
-        .flat_map(|(_, value)| value.items_mut());
+    let rubrics =
+        entries.filter(|(key, _)| takes_rubrics(key)).flat_map(|(_, value)| value.items_mut());
     for rubric in rubrics {
         if let Some(file) = rubric.remove("context_file") {
             let text = loader.text_of(loader.path(file.read::<String>()?), file.at)?;

@@ -92,7 +92,7 @@ fn is_credential(name: &str, value: &str) -> bool {
     (is_named && is_literal(value)) || holds_credential(value)
 }
 
-/// In data, a field called `key` or `auth` often holds a plain word.
+/// In data, a field called `key` or `auth` often contains a plain word.
 fn is_credential_in_data(name: &str, value: &str) -> bool {
     let is_vague =
         ["key", "keys", "auth", "signature"].iter().any(|vague| name.eq_ignore_ascii_case(vague));
@@ -123,7 +123,7 @@ fn holds_credential(url: &str) -> bool {
 
 fn refusal(at: Mark, name: &str) -> Problem {
     let problem =
-        at.problem(format!("`{name}` holds a credential, which would be stored with every run"));
+        at.problem(format!("`{name}` contains a credential, which would be stored with every run"));
     Problem {
         secret: true,
         ..problem.hint("write ${NAME} in its place, and set NAME in .env or the environment")

@@ -1,12 +1,13 @@
 //! The supporting roles as the file gives them. One with no model keeps an empty name until
-//! `cast_roles` decides.
+//! `assign_roles` decides.
 
-use runlines_core::suite::{AgentSpec, ModelSpec, Suite};
+use runlines_core::suite::Suite;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::agent::{self, ModelKeys};
 use super::layout::JudgeSections;
+use crate::compat::{in_agentci_terms, renamed};
 use crate::error::Result;
 use crate::load::Loader;
 use crate::yaml::{Node, keys_of};
@@ -76,17 +77,4 @@ pub(super) fn ensemble(root: &Node) -> Result<EnsembleKeys> {
 pub(super) fn observer_is_off(root: &Node) -> Result<bool> {
     let keys = root.get("observer").map(Node::part::<ObserverKeys>).transpose()?;
     Ok(keys.is_some_and(|keys| keys.check_after_each_target_turn == Some(false)))
-}
-
-pub(super) fn in_agentci_terms(mut agent: AgentSpec, temperature: f64) -> AgentSpec {
-    agent.model = renamed(&agent.model, &agent.model.model);
-    agent.model.sampling.temperature.get_or_insert(temperature);
-    agent
-}
-
-/// The same settings for another model. As in AgentCI, a bare `claude…` is Anthropic's.
-pub(super) fn renamed(settings: &ModelSpec, name: &str) -> ModelSpec {
-    let has_address = settings.base_url.is_some() || settings.base_url_env.is_some();
-    let provider = if name.starts_with("claude") && !has_address { "anthropic:" } else { "" };
-    ModelSpec { model: format!("{provider}{name}"), ..settings.clone() }
 }

@@ -34,7 +34,7 @@ pub(crate) struct And<A, B> {
     second: B,
 }
 
-/// An optional key that holds a `T`.
+/// An optional key that contains a `T`.
 struct Section<T>(PhantomData<T>);
 
 impl<T> Default for Section<T> {

@@ -53,10 +53,10 @@ pub(super) struct CaseKeys {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Grades {
-    /// Each of these must hold.
+    /// Each of these must be true.
     #[serde(deserialize_with = "bounded::terms")]
     pass: Vec<String>,
-    /// None of these may hold.
+    /// Each of these must be false.
     #[serde(deserialize_with = "bounded::terms")]
     fail: Vec<String>,
 }
@@ -84,7 +84,7 @@ pub(super) fn only_case_keys(node: &Node, own: &[&[&str]]) -> Result<()> {
 pub(super) fn defaults(loader: &mut Loader<'_>, root: &Node) -> Result<Node> {
     let mut defaults = root.get("defaults").cloned().unwrap_or_else(|| Node::map([], root.at));
     only_case_keys(&defaults, &[])?;
-    check_blocks::drop_misplaced_limit(loader, &mut defaults);
+    crate::compat::drop_misplaced_limit(loader, &mut defaults);
     Ok(defaults)
 }
 
@@ -143,8 +143,8 @@ pub(super) fn with_shared_keys(
         dimensions: keys.dimensions,
         vars,
         checks: check_blocks::read(loader, node)?,
-        criteria: criteria(keys.grades.pass, Expectation::MustHold)
-            .chain(criteria(keys.grades.fail, Expectation::MustNotHold))
+        criteria: criteria(keys.grades.pass, Expectation::MustBeTrue)
+            .chain(criteria(keys.grades.fail, Expectation::MustBeFalse))
             .collect(),
         commands: Commands {
             setup: command_line(node, "setup")?,

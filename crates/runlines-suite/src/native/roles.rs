@@ -2,7 +2,8 @@
 
 use runlines_core::suite::{AgentSpec, Case, ModelSpec, RunnerTarget, Suite, Target};
 
-use super::judges::{ensemble, in_agentci_terms, observer_is_off, renamed};
+use super::judges::{ensemble, observer_is_off};
+use crate::compat::assign_default_models;
 use crate::error::{Mark, Problem, Result};
 use crate::load::Loader;
 use crate::yaml::Node;
@@ -36,7 +37,8 @@ pub(crate) fn assign_roles(
     let halting =
         first(|case| case.brief.as_ref().is_some_and(|brief| !brief.halt_when.is_empty()));
     if root.has("agent") && !loader.options.mock && (simulated.is_some() || judged.is_some()) {
-        assign_as_agentci(loader, root, suite, (simulated.is_some(), judged.is_some()))?;
+        let needs = (simulated.is_some(), judged.is_some());
+        assign_default_models(loader, suite, needs, ensemble(root)?.enabled)?;
     }
     let is_fake = suite.target.is_fake();
     let is_off = observer_is_off(root)?;
@@ -99,39 +101,5 @@ fn apply_options(loader: &Loader<'_>, suite: &mut Suite) -> Result<()> {
         return Err(Problem { message, ..Problem::default() });
     };
     agent.model.model.clone_from(name);
-    Ok(())
-}
-
-/// AgentCI's default models, by which key is set.
-fn assign_as_agentci(
-    loader: &Loader<'_>,
-    root: &Node,
-    suite: &mut Suite,
-    (simulated, judged): (bool, bool),
-) -> Result<()> {
-    let env = loader.environment()?;
-    let (anthropic, openai) =
-        (env.get("ANTHROPIC_API_KEY").is_some(), env.get("OPENAI_API_KEY").is_some());
-    let (large, small) = if openai && !anthropic {
-        ("gpt-4o", "gpt-4o-mini")
-    } else {
-        ("claude-sonnet-4-6", "claude-haiku-4-5")
-    };
-    for (role, needed, name, temperature) in
-        [(&mut suite.tester, simulated, small, 0.7), (&mut suite.grader, judged, large, 0.0)]
-    {
-        if needed && !has_model(role) {
-            let mut agent = role.take().unwrap_or_default();
-            agent.model.model = name.into();
-            *role = Some(in_agentci_terms(agent, temperature));
-        }
-    }
-    let wants_voters = ensemble(root)?.enabled
-        && suite.ensemble.is_empty()
-        && loader.options.grader_model.is_none();
-    if let Some(grader) = suite.grader.as_ref().filter(|_| wants_voters) {
-        let small = if openai { "gpt-4o-mini" } else { small };
-        suite.ensemble = [large, small, small].map(|name| renamed(&grader.model, name)).into();
-    }
     Ok(())
 }

@@ -1,9 +1,8 @@
 //! Queries from the rows of a table.
 
-use runlines_core::checks::{Checks, Correctness, CostRules, PathRules};
+use runlines_core::checks::{CheckInfo, Checks, Column};
 use serde_json::Value;
 
-use super::check_blocks::RUBRIC_KEYS;
 use super::{queries, vars};
 use crate::error::{Mark, Problem, Result, Source};
 use crate::load::Loader;
@@ -11,29 +10,11 @@ use crate::table::{self, Row, column_name};
 use crate::yaml::{Node, keys_of};
 
 const CASE_COLUMNS: [&str; 5] = ["query", "id", "description", "tags", "difficulty"];
-const LIST_COLUMNS: [&str; 9] = [
-    "tags",
-    "expected_in_answer",
-    "any_expected_in_answer",
-    "not_in_answer",
-    "expected_tools",
-    "forbidden_tools",
-    "expected_tool_sequence",
-    "expected_handoffs_available",
-    "handoff_targets",
-];
-const JSON_COLUMNS: [&str; 4] = ["json_schema", "answer_rules", "tool_args", "tool_call_counts"];
 
-/// Each check key that may be a column, with its block. `order` and `hard` are likelier to be data.
+/// Each check key that may be a column, with its block.
 fn check_columns() -> Vec<(&'static str, &'static str)> {
-    let blocks = [
-        ("correctness", keys_of::<Correctness>()),
-        ("path", keys_of::<PathRules>()),
-        ("cost", keys_of::<CostRules>()),
-    ];
-    let columns =
-        blocks.into_iter().flat_map(|(block, keys)| keys.iter().map(move |key| (*key, block)));
-    columns.filter(|(key, _)| !["order", "hard"].contains(key)).collect()
+    let columns = CheckInfo::of_keys().filter(|(.., info)| info.column != Column::None);
+    columns.map(|(layer, key, _)| (key, layer.name())).collect()
 }
 
 /// Every row inherits from `shared`.
@@ -115,24 +96,20 @@ fn row_node(row: &Row, at: Mark, checks: &[(&str, &str)], used: &[String]) -> Re
 
 fn cell(column: &str, value: &Value, at: Mark) -> Result<Node> {
     let Some(text) = value.as_str() else { return Ok(Node::from_json(value, at)) };
-    let is_list = LIST_COLUMNS.contains(&column);
+    let form = if column == "tags" { Column::Names } else { CheckInfo::of(column).column };
     let json = || text.parse::<Value>();
-    if JSON_COLUMNS.contains(&column) {
-        let parsed =
-            json().map_err(|error| at.problem(format!("`{column}` is not JSON: {error}")))?;
-        return Ok(Node::from_json(&parsed, at));
-    }
-    if (is_list || RUBRIC_KEYS.contains(&column))
-        && let Ok(list @ Value::Array(_)) = json()
-    {
-        return Ok(Node::from_json(&list, at));
-    }
-    if !is_list {
-        return Ok(Node::string(text, at));
-    }
-    // A term may hold a comma; the name of a tag or a tool does not.
-    let separators: &[char] =
-        if column.ends_with("_in_answer") { &['|', '\n'] } else { &['|', '\n', ',', ';'] };
+    let separators: &[char] = match form {
+        Column::None | Column::Text => return Ok(Node::string(text, at)),
+        Column::Json => {
+            let parsed =
+                json().map_err(|error| at.problem(format!("`{column}` is not JSON: {error}")))?;
+            return Ok(Node::from_json(&parsed, at));
+        }
+        _ if let Ok(list @ Value::Array(_)) = json() => return Ok(Node::from_json(&list, at)),
+        Column::Rubrics => return Ok(Node::string(text, at)),
+        Column::Terms => &['|', '\n'],
+        Column::Names => &['|', '\n', ',', ';'],
+    };
     let items = text.split(separators).map(str::trim).filter(|item| !item.is_empty());
     Ok(Node::list(items.map(|item| Node::string(item, at)).collect(), at))
 }

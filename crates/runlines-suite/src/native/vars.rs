@@ -62,7 +62,7 @@ fn placeholder(text: &str) -> Option<(&str, &str, &str)> {
 }
 
 fn fill_node(node: &mut Node, vars: &Vars, is_pattern: bool) -> Result<()> {
-    let holds_pattern = node.get("type").and_then(Node::text) == Some("regex");
+    let has_pattern = node.get("type").and_then(Node::text) == Some("regex");
     match &node.kind {
         // A table's cells are data, not templates.
         _ if node.at.source != 0 && node.text().is_some() => {}
@@ -75,7 +75,7 @@ fn fill_node(node: &mut Node, vars: &Vars, is_pattern: bool) -> Result<()> {
         Kind::Map(_) => {
             for (key, value) in node.entries_mut().into_iter().flatten() {
                 let is_pattern = ["regex_match", "regex"].contains(&key.name())
-                    || (holds_pattern && key.name() == "value");
+                    || (has_pattern && key.name() == "value");
                 fill_node(value, vars, is_pattern)?;
             }
         }

@@ -94,7 +94,7 @@ fn row(record: Record<'_>, columns: &[String], separator: u8) -> Result<Row, Fla
     }
     if record.cells.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
         let message = format!(
-            "this row has more cells than the header; put quotes around a cell that holds {separator:?}"
+            "this row has more cells than the header; put quotes around a cell that contains {separator:?}"
         );
         return Err((line, message));
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 const SHORT_LIST: usize = 60;
 
-/// Block YAML, with short lists on one line. What JSON cannot hold, such as a map whose keys are
+/// Block YAML, with short lists on one line. What JSON cannot contain, such as a map whose keys are
 /// lists, comes out as `null`.
 pub fn to_yaml<T: Serialize>(value: &T) -> String {
     let value = serde_json::to_value(value).unwrap_or_default();

@@ -180,7 +180,7 @@ impl Node {
         };
         let problem = self.at.problem(format!("expected {expected}, found {found}"));
         match self.is_map() && expected == "text" {
-            true => problem.hint("put quotes around text that holds `: ` or starts with `{`"),
+            true => problem.hint("put quotes around text that contains `: ` or starts with `{`"),
             false => problem,
         }
     }

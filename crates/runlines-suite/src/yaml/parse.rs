@@ -85,8 +85,9 @@ impl<'a> Builder<'a> {
             _ if line.contains('"') && line.contains('\\') => {
                 problem.hint("a backslash is kept as it is between single quotes")
             }
-            _ => problem
-                .hint("check the indentation, and put quotes around text that holds `: ` or ` #`"),
+            _ => problem.hint(
+                "check the indentation, and put quotes around text that contains `: ` or ` #`",
+            ),
         }
     }
 

@@ -176,7 +176,7 @@ fn compare(rule: &Value, evidence: &Evidence<'_>, theirs: &Value) -> Vec<(String
             "cost_multiplier",
             "loops_detected",
         ] {
-            if let Some(ours) = result.details.get(name) {
+            if let Some(ours) = json!(result.details).get(name) {
                 assert_eq!(ours, &theirs["details"][name], "{name} for {rule}");
             }
         }
@@ -194,7 +194,7 @@ fn compare(rule: &Value, evidence: &Evidence<'_>, theirs: &Value) -> Vec<(String
                 }
                 details
             };
-            assert_eq!(once(&result.details), once(details));
+            assert_eq!(once(&json!(result.details)), once(details));
         }
     }
     let decided = results.into_iter().filter(|result| result.status != Status::Skip);

@@ -80,9 +80,9 @@ impl Secrets {
         search::replace(body, found)
     }
 
-    /// For text that is shown as it arrives: takes from `held` all that is safe to show now.
-    pub fn take_shown(&self, held: &mut String) -> String {
-        let ready: String = held.drain(..self.0.search.open_end(held)).collect();
+    /// For text that is shown as it arrives: takes from `pending` all that is safe to show now.
+    pub fn take_shown(&self, pending: &mut String) -> String {
+        let ready: String = pending.drain(..self.0.search.open_end(pending)).collect();
         self.hide(&ready).into_owned()
     }
 

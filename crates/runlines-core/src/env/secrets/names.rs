@@ -29,7 +29,7 @@ const ORDINARY_AFTER: &[&str] = &[
     "budget", "count", "length", "size", "rate", "enabled", "required", "helper", "command",
 ];
 
-/// Whether a variable, header or parameter of this name holds a credential.
+/// Whether a variable, header or parameter of this name contains a credential.
 pub fn names_a_secret(name: &str) -> bool {
     let words = words(name);
     let is_ordinary = |word: &String| ORDINARY_AFTER.contains(&word.as_str());

@@ -13,7 +13,7 @@ use super::sources::Secret;
 use super::spelling::{spell, spellings_of};
 
 const BLOCK: usize = 8;
-/// So much of a secret is hidden wherever it turns up. It always holds a whole block.
+/// So much of a secret is hidden wherever it turns up. It always contains a whole block.
 pub(super) const SHORTEST_PART: usize = 2 * BLOCK;
 /// The most bytes between two lines of a wrapped secret.
 const WIDEST_GAP: usize = 80;

@@ -21,7 +21,7 @@ impl Secret {
         Self::of(None, value, whole(value))
     }
 
-    /// A variable that is known to hold a credential. Of a URL, the address stays readable.
+    /// A variable that is known to contain a credential. Of a URL, the address stays readable.
     pub(super) fn named(env: &Env, name: &str) -> Option<Self> {
         let value = env.get(name)?.trim();
         let mut parts = if is_url(value) { tokens_in_url(value) } else { whole(value) };

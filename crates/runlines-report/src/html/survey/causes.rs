@@ -40,7 +40,6 @@ impl Causes {
             let wrong = || record.results.iter().filter(|result| result.status > Status::Pass);
             let is_it = |result: &&CheckResult| detail.starts_with(&format!("{}: ", result.check));
             let result = wrong().find(is_it);
-            let text = |key: &str| result?.details[key].as_str().map(|text| excerpt(text, 300));
             let turn = turn.map_or(record.answers().count(), |turn| turn as usize);
             let said = record.exchanges.get(turn.wrapping_sub(1));
             let answer = said.and_then(|said| said.answer.as_ref());
@@ -51,7 +50,7 @@ impl Causes {
                 "turn": said.map(|_| turn),
                 "user": said.map(|said| excerpt(&said.user.text(), 240)),
                 "agent": answer.map(|answer| excerpt(&answer.message.text(), 320)),
-                "reason": text("reason"),
+                "reason": result.and_then(|result| result.details.reason()).map(|why| excerpt(why, 300)),
             })
         });
     }

@@ -67,8 +67,8 @@ impl Measures {
         for result in record.results.iter().filter(|result| result.status != Status::Skip) {
             let status = worst.entry(subject_of(result)).or_insert(result.status);
             *status = result.status.max(*status);
-            if let Some(score) = result.details["score"].as_f64() {
-                self.add_score(subject_of(result), score);
+            if let Some(scored) = result.details.score() {
+                self.add_score(subject_of(result), scored.score);
             }
         }
         for (subject, status) in worst {
@@ -120,9 +120,8 @@ impl Measures {
 
 /// The criterion or rule that a judge was asked about, else the check's name.
 fn subject_of(result: &CheckResult) -> String {
-    let asked = ["criterion", "rule"].iter().find_map(|key| result.details[key].as_str());
-    match asked {
-        Some(text) if result.details["expect"] == "must_not_hold" => {
+    match result.details.question() {
+        Some(text) if result.details.is_about_forbidden() => {
             format!("Must not: {}", excerpt(text, 200))
         }
         Some(text) => excerpt(text, 200),

@@ -81,7 +81,7 @@ fn texts_of(row: &Row, record: &TrialRecord) -> Vec<(&'static str, String)> {
         exchange.observation.iter().for_each(|(seen, _)| add("Observer", &seen.feedback));
     }
     for result in record.results.iter().filter(|result| !result.message.is_empty()) {
-        let reason = result.details["reason"].as_str().unwrap_or_default();
+        let reason = result.details.reason().unwrap_or_default();
         add("Check", &format!("{}: {} {reason}", result.check, result.message));
     }
     record.verdict.iter().flat_map(|v| &v.error).for_each(|error| add("Error", &error.to_string()));

@@ -138,14 +138,13 @@ fn texts_of(record: &TrialRecord) -> Vec<(Spot, Letters)> {
 }
 
 fn pieces_of(result: &CheckResult) -> Vec<String> {
-    let named = || result.message.split('"').skip(1).step_by(2);
-    match (result.check.as_str(), result.details["quote"].as_str()) {
-        (_, Some(quote)) if result.details["quote_found"] == true => {
+    match (result.check.as_str(), result.details.quote()) {
+        (_, Some(quote)) if !result.details.is_misquoted() => {
             let lines = BREAKS.iter().fold(quote.to_owned(), |text, cut| text.replace(cut, "\n"));
             lines.lines().map(|piece| piece.trim().trim_end_matches('.').to_owned()).collect()
         }
-        ("forbidden_tools", _) => named().map(|tool| format!("{tool}(")).collect(),
-        ("not_in_answer", _) => named().map(Into::into).collect(),
+        ("forbidden_tools", _) => result.violations.iter().map(|tool| format!("{tool}(")).collect(),
+        ("not_in_answer", _) => result.violations.clone(),
         _ => Vec::new(),
     }
 }

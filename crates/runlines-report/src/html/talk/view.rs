@@ -114,7 +114,7 @@ impl Talk {
 
 fn check(number: usize, result: &CheckResult, evidence: &Evidence) -> Value {
     let details = &result.details;
-    let reason = details["reason"].as_str().filter(|reason| !result.message.contains(reason));
+    let reason = details.reason().filter(|reason| !result.message.contains(reason));
     json!({
         "number": number,
         "status": result.status,
@@ -123,9 +123,9 @@ fn check(number: usize, result: &CheckResult, evidence: &Evidence) -> Value {
         "message": cut(&result.message),
         "reply": result.reply,
         "reason": reason.map(cut),
-        "quote": details["quote"],
-        "is_misquoted": details["quote_found"] == false,
+        "quote": details.quote(),
+        "is_misquoted": details.is_misquoted(),
         "is_marked": evidence.shows(number),
-        "votes": details["votes"],
+        "votes": details.score().map(|score| &score.votes).filter(|votes| !votes.is_empty()),
     })
 }

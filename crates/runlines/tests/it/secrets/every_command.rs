@@ -234,7 +234,7 @@ fn a_literal_credential_in_a_body_or_a_command_is_refused_and_not_shown() {
         "{model: m, mcp_servers: [{name: s, command: s, args: ['postgres://app:Zq81@db']}]}",
         "{command: agent, env: {GITHUB_PAT: Zq81-env}}",
     ] {
-        let ran = validated(target).exits(1).tells("holds a credential");
+        let ran = validated(target).exits(1).tells("contains a credential");
         assert_absent(&[PLANTED], &ran.stderr, target);
     }
     for target in [

@@ -124,11 +124,9 @@ impl TaskResult {
         };
         let (judged, coded): (Vec<_>, Vec<_>) =
             record.results.iter().partition(|r| score_name(r).is_some());
-        let scores = judged
-            .iter()
-            .filter_map(|r| Some((score_name(r)?.into(), r.details["score"].as_f64()?)));
-        let reasons: Vec<_> =
-            judged.iter().filter_map(|result| result.details["reason"].as_str()).collect();
+        let scores =
+            judged.iter().filter_map(|r| Some((score_name(r)?.into(), r.details.score()?.score)));
+        let reasons: Vec<_> = judged.iter().filter_map(|result| result.details.reason()).collect();
         let failed = record.results.iter().filter(|result| result.status == Status::Fail);
         Self {
             task_id: trial.case.id.to_string(),

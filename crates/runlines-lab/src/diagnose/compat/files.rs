@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Session;
 use crate::LabError;
+use crate::diagnose::Session;
 
 #[derive(Debug, Default)]
 pub struct Recorded {

@@ -1,7 +1,7 @@
 //! Rewrites the parts of a Python pattern that `fancy-regex` would read differently.
 
 /// `dollar` is what to write for the anchor `$`.
-pub(super) fn translate(pattern: &str, dollar: &str) -> String {
+pub(crate) fn translate_python_regex(pattern: &str, dollar: &str) -> String {
     let flags = pattern.trim_start().strip_prefix("(?").and_then(|rest| rest.split_once(')'));
     let verbose =
         flags.is_some_and(|(f, _)| f.contains('x') && f.chars().all(|c| c.is_ascii_lowercase()));

@@ -2,21 +2,15 @@
 
 use serde_json::Value;
 
-use super::lab_issues::issues_of;
-use super::session::{NO_LETTER, UNKNOWN, is_success};
-use super::{Class, Issue, Line, Session, Standing};
+use super::fields::{LabTurn, number, text, word};
+use super::issues::issues_of;
+use crate::diagnose::session::{NO_LETTER, UNKNOWN, is_success};
+use crate::diagnose::{Class, Issue, Line, Session, Standing};
 
 /// Without any evaluation, this composite and no issue count as satisfied.
 const GOOD_ENOUGH: f64 = 0.78;
 /// An answer and its evaluation.
 const CALLS_PER_ROUND: u64 = 2;
-
-pub(super) struct LabTurn<'a> {
-    pub(super) line: Line,
-    pub(super) metadata: &'a Value,
-    /// With the round that it is about.
-    pub(super) evaluation: Option<(String, u32)>,
-}
 
 impl Session {
     pub(super) fn of_record(record: &Value) -> Self {
@@ -115,7 +109,7 @@ fn turns_of(record: &Value) -> Vec<LabTurn<'_>> {
     turns.collect()
 }
 
-/// The writer leaves `shadow_delta` out, but its turns hold the same self-grades.
+/// The writer leaves `shadow_delta` out, but its turns contain the same self-grades.
 fn delta_of(record: &Value, turns: &[LabTurn<'_>], composite: f64) -> [f64; 2] {
     let written =
         ["first_composite", "final_composite"].map(|key| number(&record["shadow_delta"][key]));
@@ -142,18 +136,4 @@ fn standing_of(letter: Option<&str>) -> Standing {
         Some('D' | 'F') => Standing::Fail,
         _ => Standing::Ungraded,
     }
-}
-
-pub(super) fn number(value: &Value) -> Option<f64> {
-    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-    number.filter(|number| number.is_finite())
-}
-
-fn text(value: &Value) -> Option<String> {
-    let text = Some(value).filter(|value| !value.is_null()).map(runlines_core::text::text_of)?;
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-pub(super) fn word(value: &Value) -> Option<String> {
-    text(value).map(|text| text.to_lowercase())
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Python's `str`.
-pub(super) fn python_text(value: &Value) -> String {
+pub(crate) fn python_text(value: &Value) -> String {
     value.as_str().map_or_else(|| repr(value), str::to_owned)
 }
 

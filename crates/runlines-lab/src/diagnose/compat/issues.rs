@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::lab_session::{LabTurn, number, word};
-use super::{Class, Issue, Session};
+use super::fields::{LabTurn, number, word};
+use crate::diagnose::{Class, Issue, Session};
 
 const LEAST_DROP: f64 = 0.05;
 const KINDS_OF_MISTAKE: [&str; 6] = [

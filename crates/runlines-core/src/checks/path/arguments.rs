@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Pattern;
-use super::evidence::Seen;
-use super::finding::{Finding, quoted};
-use super::python_text::python_text;
+use super::PathRules;
+use crate::checks::definition::{Check, Decide};
+use crate::checks::finding::{Finding, Seen, quoted};
+use crate::checks::{CheckInfo, Column, Demand, FailureKind, Pattern, Reads};
+use crate::compat::python_text;
 use crate::is_default;
+use crate::json::nested;
 use crate::text::excerpt;
 use crate::trace::Trace;
 
@@ -50,19 +52,38 @@ pub struct ArgumentRule {
     pub regex: Option<Pattern>,
 }
 
+pub(super) const TOOL_ARGS: Check<PathRules> = Check {
+    info: CheckInfo {
+        demand: Demand::Mixed,
+        reads: Reads::ToolCalls,
+        failure: FailureKind::WrongTool,
+        message_varies: false,
+        column: Column::Json,
+    },
+    decide: Decide::Code(|block, evidence| {
+        Some(Finding::all(block.tool_args.iter().map(|rule| rule.check(evidence.trace))).into())
+    }),
+    mock: |block, reply| {
+        for ToolArguments { tool, args, .. } in &block.tool_args {
+            let value = |rule: &ArgumentRule| rule.equals.clone().unwrap_or(json!(rule.contains));
+            reply.call(tool, args.iter().map(|(name, rule)| (name.clone(), value(rule))));
+        }
+    },
+};
+
 impl ToolArguments {
-    pub(super) fn check(&self, trace: &Trace) -> Finding {
+    fn check(&self, trace: &Trace) -> Finding {
         let calls = trace.tool_calls().filter(|call| call.tool_name == self.tool);
         let mut findings: Vec<_> = calls.map(|call| self.check_call(&call.arguments)).collect();
         let undecided = findings.iter().position(|found| matches!(found, Finding::Undecided(_)));
         let finding = match (self.call, findings.len().checked_sub(1)) {
             (_, None) => Finding::Broken(format!("\"{}\" was not called", self.tool)),
             (WhichCall::Every, _) => {
-                return Finding::all(findings).holds_if_seen(Seen::tool_calls(trace));
+                return Finding::all(findings).passed_if_seen(Seen::tool_calls(trace));
             }
             (WhichCall::First, _) => findings.swap_remove(0),
             (WhichCall::Last, Some(last)) => findings.swap_remove(last),
-            (WhichCall::Any, _) if findings.contains(&Finding::Holds) => return Finding::Holds,
+            (WhichCall::Any, _) if findings.contains(&Finding::Passed) => return Finding::Passed,
             (WhichCall::Any, Some(last)) => findings.swap_remove(undecided.unwrap_or(last)),
         };
         finding.if_seen(Seen::tool_calls(trace))
@@ -110,12 +131,4 @@ fn same(expected: &Value, actual: &Value) -> bool {
         }
         _ => expected == actual,
     }
-}
-
-/// Follows a dotted path. A key that itself holds dots is tried first.
-pub(super) fn nested<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
-    value.get(path).or_else(|| {
-        let (key, rest) = path.split_once('.')?;
-        nested(value.get(key)?, rest)
-    })
 }
