@@ -2,6 +2,7 @@
 
 mod answer_rules;
 mod form;
+mod numbers;
 mod rubrics;
 mod terms;
 
@@ -25,6 +26,8 @@ block! {
         /// No reply contains any of these, in any letter case.
         #[serde(deserialize_with = "bounded::terms")]
         not_in_answer: Vec<String> = terms::NOT_IN_ANSWER,
+        /// The answer states all of these numbers, in any format. `5` does not match "25".
+        numbers_in_answer: Vec<numbers::ExpectedNumber> = numbers::NUMBERS_IN_ANSWER,
         /// The whole answer, except for white space around it.
         exact_match: Option<String> = form::EXACT_MATCH,
         /// A Python regular expression that is found in the answer.
