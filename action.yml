@@ -17,10 +17,10 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 if the gate holds, 1 if the agent failed, 2 for bad usage, 3 if incomplete.
+    description: 0 if the gate passes, 1 if the agent failed, 2 for bad usage, 3 if incomplete.
     value: ${{ steps.run.outputs.exit-code }}
   run-dir:
-    description: The run's folder, which also holds report.html. Empty if no run was made.
+    description: The run's folder, which also contains report.html. Empty if no run was made.
     value: ${{ steps.run.outputs.run-dir }}
 
 runs:

@@ -26,7 +26,7 @@ def free_port() -> int:
 def running(
     command: Sequence[str | Path], log: Path, ready: str, **variables: str
 ) -> Iterator[int]:
-    """Gives the process's id once its output holds `ready`."""
+    """Gives the process's id once its output contains `ready`."""
     environment = {"PATH": os.environ["PATH"], "HOME": str(log.parent), **variables}
     with (
         open(log, "w") as out,

@@ -4,7 +4,7 @@ name: bike-shop
 target:
   model: local
   base_url: ${LOCAL_MODEL_URL:-http://127.0.0.1:8080/v1}
-  max_tokens: 80
+  max_tokens: 300
   system_prompt: |
     You answer questions for Mill Lane Bikes, in one or two sentences.
     A bike costs $18 a day, with a $50 deposit. Helmets are free.
@@ -13,7 +13,7 @@ target:
 tester:
   model: local
   base_url: ${LOCAL_MODEL_URL:-http://127.0.0.1:8080/v1}
-  max_tokens: 80
+  max_tokens: 150
 
 observer:
   model: local
@@ -38,8 +38,8 @@ personas:
         max_turns: 6
         logical_completion:
           halt_when: [the agent has named both the price and the deposit]
-        grades:
-          pass: [the agent says that a bike costs $18 a day]
+        correctness:
+          any_expected_in_answer: [$18, $36]
       - id: helmet
         goal: Find out whether you must pay for a helmet.
         max_turns: 6

@@ -33,7 +33,7 @@ class Comparison:
 
     @property
     def ok(self) -> bool:
-        """Whether the gate holds, and every new trial has a verdict."""
+        """Whether the gate passes, and every new trial has a verdict."""
         return self.exit_code == 0
 
     def __bool__(self) -> bool:

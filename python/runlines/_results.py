@@ -80,7 +80,7 @@ class RunResult:
 
     @property
     def ok(self) -> bool:
-        """Whether everything ran and the gate holds."""
+        """Whether everything ran and the gate passes."""
         return self.exit_code == 0
 
     @property

@@ -211,13 +211,13 @@ def as_yaml(suite: Mapping[str, Any]) -> str:
             return dict(value)
         if isinstance(value, os.PathLike):
             return os.fspath(value)
-        raise TypeError(f"a suite holds only what JSON can, not {value!r}; see `target=`")
+        raise TypeError(f"a suite can contain only what JSON can, not {value!r}; see `target=`")
 
     text = json.dumps(suite, indent=2, ensure_ascii=False, default=plain)
     return text.translate(NOT_IN_YAML)
 
 
-# JSON may hold these as they are, and YAML may not.
+# JSON may contain these as they are, and YAML may not.
 NOT_IN_YAML = {
     code: f"\\u{code:04x}" for code in [*range(0x7F, 0xA0), 0x2028, 0x2029, 0xFEFF, 0xFFFE, 0xFFFF]
 }

@@ -44,7 +44,10 @@ pub struct Control {
 impl Control {
     /// No new call is made, and those in flight finish. The first reason stands.
     pub fn drain(&self, why: Stop) {
-        let _ = self.stop.set(why);
+        self.stop.get_or_init(|| {
+            tracing::info!("no new call is made: {why}");
+            why
+        });
     }
 
     /// Calls in flight are dropped too.

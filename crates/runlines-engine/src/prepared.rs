@@ -137,7 +137,7 @@ impl PreparedSuite {
         }
     }
 
-    /// `value` as a journal would hold it, with no secret.
+    /// `value` as a journal would contain it, with no secret.
     pub fn stored_json(&self, value: &impl serde::Serialize) -> serde_json::Result<String> {
         crate::journal::json_without_secrets(value, &self.secrets)
     }

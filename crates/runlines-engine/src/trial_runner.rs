@@ -90,7 +90,7 @@ impl TrialRunner {
         Self::new(self.prepared.clone(), journal, listener, self.control.clone(), spent)
     }
 
-    /// Takes a trial from the end of `history`, which the journal already holds, to its verdict.
+    /// Takes a trial from the end of `history`, which the journal already contains, to its verdict.
     /// The record has no verdict if the run was stopped first.
     pub async fn play(self: Arc<Self>, trial: Trial, history: Vec<Entry>) -> Arc<TrialRecord> {
         crate::trial::play(self, trial, history).await

@@ -10,7 +10,7 @@ pub const DUMMY: &str = "dummy";
 const KEY_VARIABLE: &str = "RUNLINES_API_KEY";
 const OPENROUTER_KEY: &str = "OPENROUTER_API_KEY";
 
-/// What the user said about the model. It holds a key, so it has no `Debug`.
+/// What the user said about the model. It contains a key, so it has no `Debug`.
 #[derive(Clone, Default)]
 pub struct ModelChoice {
     pub model: Option<String>,

@@ -24,7 +24,7 @@ pub enum ImportError {
     UnknownFormat { record: usize },
     #[error("record {record} looks like {format}, but {problem}")]
     Malformed { record: usize, format: &'static str, problem: String },
-    #[error("it holds no conversation; spans need GenAI or OpenInference attributes")]
+    #[error("it contains no conversation; spans need GenAI or OpenInference attributes")]
     NoConversation,
     #[error("the body is not an OTLP trace export: {0}")]
     NotOtlp(String),

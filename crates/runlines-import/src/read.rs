@@ -10,10 +10,7 @@ use crate::formats::{self, tau2};
 use crate::records::{Record, each_record};
 use crate::spans::{self, Traces};
 use crate::spool::Spool;
-use crate::{Conversation, ImportError};
-
-/// Of one conversation or trace, which is parsed in memory. A file may have any number of them.
-pub const MAX_RECORD_BYTES: usize = 256 << 20;
+use crate::{Conversation, ImportError, MAX_RECORD_BYTES};
 
 /// Gives each conversation of a JSON or JSON Lines file to `take`. The format is told from the
 /// content. Spans wait in a file in `scratch` until all are read.

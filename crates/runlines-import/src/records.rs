@@ -15,6 +15,9 @@ use crate::formats::{self, chat};
 use crate::json::first;
 use crate::spans::{self, RawSpan};
 
+/// Of one conversation or trace, which is parsed in memory. A file may have any number of them.
+pub const MAX_RECORD_BYTES: usize = 256 << 20;
+
 /// The keys under which exports list their records.
 const RECORDS: &[&str] =
     &["data", "runs", "traces", "simulations", "samples", "eval_cases", "evalCases"];
@@ -137,7 +140,7 @@ impl Walk<'_> {
 #[derive(Clone, Copy, PartialEq)]
 enum List {
     Records,
-    /// OTLP's resources or scopes, which hold nothing that is read but their spans.
+    /// OTLP's resources or scopes, which contain nothing that is read but their spans.
     SpanGroups,
     OtlpSpans,
     /// Those of a tracing tool, or else those of an AgentCI trace, which is one record.

@@ -87,7 +87,7 @@ pub(crate) fn of_usage(usage: &Value) -> LlmCall {
     if tokens(&call) > 0 { call } else { LlmCall { tokens_in: None, tokens_out: None, ..call } }
 }
 
-/// Of two accounts of one call, the one that shows more holds.
+/// Of two accounts of one call, the one that shows more is used.
 pub(crate) fn join(call: &mut LlmCall, other: &LlmCall) {
     let rank = |call: &LlmCall| (call.tokens_in.and(call.tokens_out).is_some(), tokens(call));
     if rank(other) > rank(call) {

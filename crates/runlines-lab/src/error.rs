@@ -1,5 +1,6 @@
 use std::io;
 
+use runlines_analysis::ReadError;
 use runlines_core::TrialError;
 use runlines_engine::journal::JournalError;
 use runlines_engine::run::RunError;
@@ -19,6 +20,8 @@ pub enum LabError {
     Invalid(String),
     #[error(transparent)]
     Load(#[from] LoadError),
+    #[error(transparent)]
+    Read(#[from] ReadError),
     #[error(transparent)]
     PreparedSuite(#[from] PrepareError),
     #[error(transparent)]

@@ -3,16 +3,14 @@
 pub mod audit;
 pub mod blame;
 pub mod converge;
-pub mod diagnose;
 pub mod draft;
 mod error;
 mod experiment;
 mod fork;
 pub mod improve;
-pub mod labels;
-mod sentences;
 pub mod shrink;
 
 pub use error::LabError;
-pub use experiment::{Experiment, ExperimentFolder, Probe, Question, object_of};
+pub(crate) use experiment::ExperimentFolder;
+pub use experiment::{Experiment, Probe, Question, object_of};
 pub use fork::Fork;

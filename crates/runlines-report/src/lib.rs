@@ -12,7 +12,7 @@ mod since_last;
 pub mod words;
 
 pub use findings::{ErrorGroup, Finding, error_groups};
-pub use gate::{Gate, refusal_to_replace, write_baseline};
+pub use gate::{Gate, write_baseline};
 pub use report::{CaseReport, Report};
-pub use runlines_core::verdict::Exit;
+use runlines_core::verdict::Exit;
 pub use since_last::SinceLast;

@@ -1,6 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use runlines_analysis::labels::Correction;
 use runlines_core::Outcome;
 use runlines_core::stats::{Flip, Stability, Tally};
 use runlines_core::suite::{Case, Target};
@@ -11,7 +12,6 @@ use runlines_engine::journal::Progress;
 use runlines_engine::models_of;
 use runlines_engine::run::{Origin, StoredRun, Totals};
 use runlines_engine::trial::{Trial, TrialRecord};
-use runlines_lab::labels::Correction;
 
 use crate::{Gate, SinceLast};
 

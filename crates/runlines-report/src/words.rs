@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use runlines_analysis::labels::Correction;
 use runlines_core::Spend;
 use runlines_core::text::{counted, excerpt, printable};
 use runlines_core::verdict::CaseStatus;
-use runlines_lab::labels::Correction;
 
 use crate::Report;
 

@@ -7,16 +7,17 @@ fn main() -> ExitCode {
     let command = cli::parse();
     // Trials wait far more than they compute, and one thread spares them every hand-over.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let done = runtime.map_err(cli::Failure::from).and_then(|runtime| {
+    let done = runtime.map_err(runlines_app::Failure::from).and_then(|runtime| {
+        cli::start_logging()?;
         let done = runtime.block_on(command.run());
-        // A blocked read of stdin or a name lookup must not hold up the exit.
+        // A blocked read of stdin or a name lookup must not delay the exit.
         runtime.shutdown_timeout(std::time::Duration::from_millis(100));
         done
     });
-    ExitCode::from(done.unwrap_or_else(cli::Failure::report) as u8)
+    ExitCode::from(done.unwrap_or_else(cli::print_failure) as u8)
 }
 
-/// Each conversation under way holds a connection, and the usual limit is 1,024.
+/// Each conversation under way has a connection, and the usual limit is 1,024.
 fn raise_open_file_limit() {
     #[cfg(unix)]
     {

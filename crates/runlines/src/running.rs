@@ -1,8 +1,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use runlines_engine::run::{Header, Origin, Plan, Run};
-use runlines_engine::{Control, PreparedSuite};
+use runlines_app::running::{ResumeRequest, RunRequest, SuiteSource};
+use runlines_app::{Failure, Frontend};
+use runlines_engine::run::Run;
+use runlines_engine::{Control, Listener};
 
 use crate::event::Forward;
 use crate::{Error, Event, Suite, Summary};
@@ -15,13 +17,10 @@ pub async fn run(
     suite: &Suite,
     on_event: impl Fn(Event) + Send + Sync + 'static,
 ) -> Result<Summary, Error> {
-    let mut suite = suite.resolved.clone();
-    runlines_engine::baseline::attach(&mut suite, None).map_err(Error::of)?;
-    let env = runlines_suite::environment(&suite.dir).map_err(Error::of)?;
-    let plan = Plan::Even(suite.run.count);
-    let prepared = PreparedSuite::new(suite.into(), env, None).await.map_err(Error::of)?;
-    let run = Run::create(&prepared, &Header::new(Origin::Live), &plan, &mut std::iter::empty());
-    play(run.map_err(Error::of)?, prepared, on_event).await
+    let suite = SuiteSource::Loaded(suite.resolved.clone().into());
+    let request = RunRequest { suite, ..RunRequest::default() };
+    let report = runlines_app::running::run(request, &Caller(Arc::new(Forward(on_event)))).await;
+    report.map(Summary).map_err(|failure| Error::of(failure.message))
 }
 
 /// Finishes the run in `dir`, and tries again the trials that ended in an error.
@@ -29,24 +28,22 @@ pub async fn resume(
     dir: impl AsRef<Path>,
     on_event: impl Fn(Event) + Send + Sync + 'static,
 ) -> Result<Summary, Error> {
-    let run = Run::reopen(dir.as_ref(), None).map_err(Error::of)?;
-    let suite = Arc::clone(&run.stored().suite);
-    let env = runlines_suite::environment(&suite.dir).map_err(Error::of)?;
-    let replay = run.stored().replay().map_err(Error::of)?;
-    let prepared = PreparedSuite::new(suite, env, replay).await.map_err(Error::of)?;
-    play(run, prepared, on_event).await
+    let request = ResumeRequest { run: dir.as_ref().into(), ..ResumeRequest::default() };
+    let report = runlines_app::running::resume(request, &Caller(Arc::new(Forward(on_event)))).await;
+    report.map(Summary).map_err(|failure| Error::of(failure.message))
 }
 
-async fn play(
-    mut run: Run,
-    prepared: PreparedSuite,
-    on_event: impl Fn(Event) + Send + Sync + 'static,
-) -> Result<Summary, Error> {
-    let (prepared, listener) = (Arc::new(prepared), Arc::new(Forward(on_event)));
-    let files =
-        runlines_report::files::play_with_files(&mut run, &prepared, listener, &Control::default())
-            .await;
-    prepared.dismiss().await;
-    files.map_err(Error::of)?;
-    runlines_report::Report::of(run.close().map_err(Error::of)?).map(Summary).map_err(Error::of)
+/// The front end of a Rust program: it gets the trials' events, and nothing is printed or asked.
+struct Caller(Arc<dyn Listener>);
+
+impl Frontend for Caller {
+    fn on_event(&self, event: runlines_app::Event<'_>) {
+        if let runlines_app::Event::Warning(message) = event {
+            tracing::warn!("{message}");
+        }
+    }
+
+    fn trials_starting(&self, _: &Run, _: &Control) -> Result<Arc<dyn Listener>, Failure> {
+        Ok(self.0.clone())
+    }
 }

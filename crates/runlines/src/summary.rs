@@ -13,7 +13,7 @@ impl Summary {
         &self.0.run.dir
     }
 
-    /// What `runlines run` would exit with: 0 if the gate holds, 1 if the agent failed, 3 if the
+    /// What `runlines run` would exit with: 0 if the gate passes, 1 if the agent failed, 3 if the
     /// run is incomplete.
     pub fn exit_code(&self) -> u8 {
         self.0.exit() as u8

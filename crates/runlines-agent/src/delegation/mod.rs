@@ -2,11 +2,12 @@
 
 mod event;
 mod lineage;
+mod report;
 mod subagent;
 mod tool;
 
 pub use event::Delegated;
 pub(crate) use lineage::Lineage;
+pub use report::{Report, ReportStatus};
 pub(crate) use subagent::{MOST_AT_ONCE, Subagent};
-pub use subagent::{Report, ReportStatus};
 pub use tool::Subagents;

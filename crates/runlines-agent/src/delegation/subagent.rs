@@ -3,9 +3,9 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use runlines_core::Message;
 use runlines_llm::{Client, Patience, Reply, Request};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{Delegated, Lineage};
+use super::{Delegated, Lineage, Report, ReportStatus};
 use crate::tools::Only;
 use crate::turn::{Offer, Parent};
 use crate::{Agent, AgentEvent, Aside, Fatal, Model, ToolError, TurnEnd, prompts};
@@ -25,23 +25,6 @@ pub(crate) struct Subagent {
     pub(crate) max_turns: Option<u32>,
     /// In seconds.
     pub(crate) timeout: Option<f64>,
-}
-
-/// What came of a subagent. It holds no time, so that a turn played again makes the same requests.
-#[derive(Clone, Debug, Serialize)]
-pub struct Report {
-    pub name: String,
-    pub status: ReportStatus,
-    pub output: Option<String>,
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReportStatus {
-    Ok,
-    Timeout,
-    Error,
 }
 
 impl Subagent {

@@ -92,7 +92,7 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         use rustix::process::{Signal, kill_process};
-        // The watchdog would do the same, but the next trial may need a port that these hold.
+        // The watchdog would do the same, but the next trial may need a port that these use.
         self.signal(Signal::KILL);
         let mut ended = Vec::new();
         for _ in 0..MOST_ROUNDS {

@@ -90,7 +90,7 @@ impl LineProcess {
         let line = tokio::select! {
             biased;
             line = self.output.next() => line,
-            // Something that it started may hold the pipe open after it has gone.
+            // Something that it started may keep the pipe open after it has gone.
             _ = self.child.wait() => timeout(GRACE / 4, self.output.next()).await.ok().flatten(),
         };
         match line {
@@ -106,7 +106,7 @@ impl LineProcess {
     pub fn log(&self) -> String {
         let log = locked(&self.log);
         let text = String::from_utf8_lossy(&log);
-        // A line that was cut could hold the end of a secret, which could no longer be hidden.
+        // A line that was cut could contain the end of a secret, which could no longer be hidden.
         let whole_lines = text.trim().lines().skip((log.len() == KEPT_LOG_BYTES).into());
         whole_lines.flat_map(|line| ["\n", line]).collect()
     }

@@ -11,7 +11,7 @@ def boot() -> None:
     channel = Channel.of_stdio()
     request = next(iter(channel))
     sys.modules["prelude"] = sys.modules["__main__"]
-    # The user's folders may hold a `queue.py` or the like, which is not the one that we import.
+    # The user's folders may contain a `queue.py` or the like, which is not the one that we import.
     own_folders = [os.getcwd(), sys.argv.pop()]
     sys.path[:] = filter(None, sys.path)
     for name, source in request["params"]["modules"]:

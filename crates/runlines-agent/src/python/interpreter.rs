@@ -14,7 +14,7 @@ const BOOT: &str = include_str!("boot.py");
 /// Modules by name, each after those that it imports. The last is the worker.
 pub type Modules = Vec<(&'static str, &'static str)>;
 
-/// A worker for the object that `reference` names, and what its first request must hold as
+/// A worker for the object that `reference` names, and what its first request must contain as
 /// `params.modules`.
 pub fn worker_command(
     reference: &str,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{is_hosted, worker_command};
 use crate::process::{LineProcess, ProcessError};
 
-/// Holds a JSON list of pairs: a provider's address, and the proxy's that stands for it.
+/// Contains a JSON list of pairs: a provider's address, and the proxy's that stands for it.
 pub const ROUTES_VARIABLE: &str = "RUNLINES_CAPTURE_ROUTES";
 
 const MODULES: [(&str, &str); 2] =

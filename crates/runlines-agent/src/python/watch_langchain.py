@@ -68,7 +68,7 @@ class Watcher:
         items = outputs if isinstance(outputs, list) else [outputs]
         updates = [item.update if is_command(item) else item for item in items]
         node["output_data"] = self.turn.snapshot(brief(updates[0] if len(items) == 1 else updates))
-        # A command for the parent graph is raised again by the node that holds this graph.
+        # A command for the parent graph is raised again by the node that contains this graph.
         for command in (item for item in items if is_command(item) and item.graph != item.PARENT):
             self.hand_off(node, command)
 

@@ -50,8 +50,9 @@ pub(super) async fn plan(
 
 fn steps_in(reply: &str) -> Result<Vec<Step>, String> {
     let array = reply.find('[').zip(reply.rfind(']')).and_then(|(from, to)| reply.get(from..=to));
-    let planned: Vec<Planned> = serde_json::from_str(array.ok_or("the reply holds no JSON array")?)
-        .map_err(|error| format!("the reply is not an array of steps: {error}"))?;
+    let planned: Vec<Planned> =
+        serde_json::from_str(array.ok_or("the reply contains no JSON array")?)
+            .map_err(|error| format!("the reply is not an array of steps: {error}"))?;
     if !(1..=MOST_STEPS).contains(&planned.len()) {
         return Err(format!("a plan has 1 to {MOST_STEPS} steps, not {}", planned.len()));
     }

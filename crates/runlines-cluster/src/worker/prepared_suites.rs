@@ -83,7 +83,7 @@ impl PreparedSuites {
         let cases = self.store.cases(round).await?;
         let suite = at_home(Suite { cases, ..serde_json::from_str(&terms.suite)? }, &self.home);
         if suite.run.otlp.as_ref().is_some_and(|otlp| otlp.port.is_some()) {
-            // An earlier round may still hold the port.
+            // An earlier round may still use the port.
             self.dismiss_idle(Duration::ZERO).await;
         }
         let env = match runlines_suite::environment(&suite.dir) {

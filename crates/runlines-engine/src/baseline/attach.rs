@@ -1,4 +1,4 @@
-//! Giving a suite's cases their baselines before a run.
+//! Giving a suite's cases their golden traces before a run.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::{GoldenStore, GoldenTrace, GoldenTraceError};
 
 /// Fills in each case's `baseline`: its `golden_trace`, else that of `version`, else its newest.
 pub fn attach(suite: &mut Suite, version: Option<&str>) -> Result<(), GoldenTraceError> {
-    // Any `path` block is compared with a baseline, by the default match mode.
+    // Any `path` block is compared with a golden trace, by the default match mode.
     let has_use = |case: &Case| case.checks.path.is_some() || rule_in_need(case).is_some();
     let is_wanted = version.is_some() || suite.cases.iter().any(|case| has_use(case));
     if suite.target == Target::Mock || !is_wanted {
@@ -33,7 +33,7 @@ pub fn attach(suite: &mut Suite, version: Option<&str>) -> Result<(), GoldenTrac
     Ok(())
 }
 
-/// Says which written rules have no baseline to go by, if any.
+/// Says which written rules have no golden trace to go by, if any.
 pub fn skipped_rules(suite: &Suite) -> Option<String> {
     let lacking = suite.cases.iter().filter(|case| case.baseline.is_none());
     let mut lacking = lacking.filter_map(|case| Some((&case.id.0, rule_in_need(case)?)));
@@ -44,7 +44,7 @@ pub fn skipped_rules(suite: &Suite) -> Option<String> {
     };
     let id = excerpt(id, 100);
     Some(format!(
-        "Skipped because there is no baseline: `{rule}` of {id}{others}. `runlines record` makes baselines."
+        "Skipped because there is no golden trace: `{rule}` of {id}{others}. `runlines record` makes golden traces."
     ))
 }
 

@@ -1,4 +1,4 @@
-//! One baseline file. Ours is AgentCI's wrapper with a few more keys, so whatever reads theirs
+//! One golden trace file. Ours is AgentCI's wrapper with a few more keys, so whatever reads theirs
 //! reads ours.
 
 use std::path::{Path, PathBuf};
@@ -40,11 +40,11 @@ pub struct GoldenTrace {
 #[derive(Debug, thiserror::Error)]
 pub enum GoldenTraceError {
     #[error(
-        "the baseline {file} cannot be read: {why}\nRepair it, or delete it and record it again."
+        "the golden trace {file} cannot be read: {why}\nRepair it, or delete it and record it again."
     )]
     Unreadable { file: PathBuf, why: String },
     #[error(
-        "the baseline {0} has format {1}, and this runlines reads format {FORMAT_VERSION}\nUpgrade runlines."
+        "the golden trace {0} has format {1}, and this runlines reads format {FORMAT_VERSION}\nUpgrade runlines."
     )]
     Newer(PathBuf, u64),
     #[error("there is no version {version} of {agent} in {dir}\n{known}")]
@@ -58,7 +58,7 @@ pub enum GoldenTraceError {
 }
 
 impl GoldenTrace {
-    /// Reads a baseline of ours or of AgentCI's, or a bare trace.
+    /// Reads a golden trace of ours or of AgentCI's, or a bare trace.
     pub fn read(file: &Path) -> Result<Self, GoldenTraceError> {
         let no_trace = || unreadable(file, "it has neither `trace` nor `spans`");
         Self::read_if_trace(file)?.ok_or_else(no_trace)

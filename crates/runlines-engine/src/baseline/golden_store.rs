@@ -1,4 +1,4 @@
-//! The baselines of one agent, in whichever layouts its folder has.
+//! The golden traces of one agent, in whichever layouts its folder has.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::ErrorKind;
@@ -53,7 +53,7 @@ impl GoldenStore {
         &self.baselines
     }
 
-    /// The baselines of a version, which must exist.
+    /// The golden traces of a version, which must exist.
     pub fn version(&self, version: &str) -> Result<Vec<&GoldenTrace>, GoldenTraceError> {
         let found: Vec<_> = self.baselines.iter().filter(|b| b.version == version).collect();
         if !found.is_empty() {
@@ -61,7 +61,7 @@ impl GoldenStore {
         }
         let versions: BTreeSet<_> = self.baselines.iter().map(|b| b.version.as_str()).collect();
         let known = match Vec::from_iter(versions).join(", ") {
-            none if none.is_empty() => "`runlines record` makes baselines.".into(),
+            none if none.is_empty() => "`runlines record` makes golden traces.".into(),
             versions => format!("Its versions are {versions}."),
         };
         let (version, agent, dir) = (version.into(), self.agent.clone(), self.dir.clone());
@@ -74,7 +74,7 @@ impl GoldenStore {
         versions.rfind(|version| *version != UNVERSIONED)
     }
 
-    /// The newest baseline of `case`, of any version unless one is given.
+    /// The newest golden trace of `case`, of any version unless one is given.
     pub fn find(&self, case: &Case, version: Option<&str>) -> Option<&GoldenTrace> {
         let query = case.query();
         let names = [Some(case.id.0.as_str()), case.is_query().then(|| query.trim())];

@@ -12,7 +12,7 @@ use crate::run::{Header, Origin, Plan, Run, Unfinished};
 use crate::trial::{TrialId, TrialRecord};
 use crate::{Control, PreparedSuite};
 
-/// Holds each recording to the check blocks of its query. Calls judges, but not the agent.
+/// Checks each recording with the check blocks of its query. Calls judges, but not the agent.
 /// After a stop, the same answers are served the rulings that were paid for.
 pub async fn grade(
     suite: &Suite,

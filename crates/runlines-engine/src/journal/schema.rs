@@ -19,7 +19,7 @@ const TABLES: &str = "
     CREATE INDEX events_of_trial ON events (trial);
 ";
 
-/// Facts about the whole run. The latest of each kind holds.
+/// Facts about the whole run. The latest of each kind applies.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Note {
     Header,

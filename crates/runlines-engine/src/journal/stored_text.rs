@@ -12,8 +12,8 @@ use crate::event::Event;
 /// JSON is read to a depth of 128, and a value is stored a few levels below where it arrived.
 const DEEPEST: usize = 100;
 
-/// Whether an event holds what was said, which a later step acts on and so is restored. The others
-/// hold messages for people.
+/// Whether an event contains what was said, which a later step acts on and so is restored. The others
+/// contain messages for people.
 pub(crate) fn is_restored(event: &Event) -> bool {
     !matches!(
         event,

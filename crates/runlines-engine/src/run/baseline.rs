@@ -1,4 +1,4 @@
-//! What the gate needs of a run, small enough to commit. It holds no conversation.
+//! What the gate needs of a run, small enough to commit. It contains no conversation.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -8,7 +8,7 @@ pub enum RunError {
     NotARun(PathBuf),
     #[error("another process is writing to {0}; wait for it, or watch it with `runlines status`")]
     Busy(PathBuf),
-    #[error("agent-convo wrote {0}, which does not hold its suite; give it with --config FILE")]
+    #[error("agent-convo wrote {0}, which does not contain its suite; give it with --config FILE")]
     NeedsSuite(PathBuf),
     #[error(
         "the suite is not the one that this run began with: {0}\nStart a new run for changed cases."

@@ -1,10 +1,10 @@
 //! A run's folder: making it, reading it, and adding to it.
 
 mod against;
-mod agent_convo;
 mod amend;
 mod away;
 mod baseline;
+mod compat;
 mod error;
 mod experiment_journal;
 mod header;

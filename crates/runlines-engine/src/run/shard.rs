@@ -18,7 +18,7 @@ pub struct Shard {
     pub count: u32,
 }
 
-/// A shard's trials. Its run holds only the cases that have some, under the whole run's ids.
+/// A shard's trials. Its run contains only the cases that have some, under the whole run's ids.
 ///
 /// Cases are dealt out whole, so that a shard's verdict on one is final. Those left over when every
 /// shard has as many are dealt out by trial.

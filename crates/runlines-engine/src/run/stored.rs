@@ -5,8 +5,9 @@ use std::sync::Arc;
 use runlines_core::stats::Flip;
 use runlines_core::suite::{CaseId, Suite};
 
+use super::compat::agent_convo;
 use super::lock::WriteLock;
-use super::{Away, Header, JOURNAL_FILE, JournalPosition, Plan, RunError, agent_convo};
+use super::{Away, Header, JOURNAL_FILE, JournalPosition, Plan, RunError};
 use crate::Stop;
 use crate::event::{Entry, PartySpend};
 use crate::journal::{JournalError, Note, Progress, SqliteReader};

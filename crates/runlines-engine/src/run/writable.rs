@@ -8,8 +8,9 @@ use runlines_core::suite::{CaseId, Suite};
 use runlines_core::{Outcome, Spend};
 use rusqlite::Connection;
 
+use super::compat::agent_convo;
 use super::lock::WriteLock;
-use super::{Away, Header, JOURNAL_FILE, Origin, Plan, RunError, StoredRun, Totals, agent_convo};
+use super::{Away, Header, JOURNAL_FILE, Origin, Plan, RunError, StoredRun, Totals};
 use crate::event::{Entry, PartySpend};
 use crate::journal::{
     Journal, JournalError, Note, Progress, Row, SqliteJournal, SqliteReader, insert_cases,

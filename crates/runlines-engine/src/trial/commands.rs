@@ -113,7 +113,7 @@ impl TrialWorkspace {
     }
 
     /// Gives the command the conversation on stdin, and returns how it ended with its last words.
-    /// Files stand in for pipes, which a server left running by `setup` would hold open.
+    /// Files stand in for pipes, which a server left running by `setup` would keep open.
     async fn run(
         &self,
         line: &CommandLine,

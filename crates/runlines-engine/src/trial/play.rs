@@ -36,7 +36,7 @@ pub(crate) async fn play(
     recorder.shown_record()
 }
 
-/// What a trial holds open while it runs. Each is opened by the first step that needs it.
+/// What a trial keeps open while it runs. Each is opened by the first step that needs it.
 struct TrialResources<'a> {
     meter: &'a Arc<Meter>,
     session: Option<Box<dyn Session>>,
@@ -50,6 +50,7 @@ impl TrialResources<'_> {
         take_up(recorder)?;
         loop {
             let step = next_step(suite, &recorder.trial.case, &recorder.record());
+            tracing::debug!(trial = %recorder.trial.id, "next step: {}", step.name());
             // A model or the target must not be given a marker in place of what was said.
             let reads_text =
                 !matches!(step, Step::End(_) | Step::BreakOff(_) | Step::Check | Step::Finish(_));

@@ -37,7 +37,7 @@ struct State {
     calls: usize,
     requests: RecentRequests,
     unwritten: Vec<Row>,
-    /// Whether `unwritten` holds something that would cost to do again.
+    /// Whether `unwritten` contains something that would cost to do again.
     precious: bool,
 }
 
@@ -192,6 +192,9 @@ impl Recorder {
         state.unwritten.push(row);
         state.precious |= !is_free;
         state.apply(&entry, stored.as_ref());
+        if let Event::Retried { party, error } = &stored.as_ref().unwrap_or(&entry).event {
+            tracing::info!(trial = %self.trial.id, "a call of the {party} is tried again: {error}");
+        }
         self.trial_runner.listener.noted(
             &self.shown_trial,
             stored.as_ref().unwrap_or(&entry),

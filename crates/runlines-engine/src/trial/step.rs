@@ -27,6 +27,22 @@ pub(super) enum Step {
     Finish(Result<Outcome, TrialError>),
 }
 
+impl Step {
+    /// For the log, which gets no text of a conversation.
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Script(_) | Self::Tester => "the user speaks",
+            Self::Target => "the agent answers",
+            Self::Observe => "the observer decides",
+            Self::End(_) | Self::BreakOff(_) => "the conversation ends",
+            Self::Check => "code checks it",
+            Self::Rate => "the user rates it",
+            Self::Score | Self::Judge(_) | Self::SkipJudge => "the grader judges it",
+            Self::Finish(_) => "the trial ends",
+        }
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub(crate) enum JudgeTask {
     /// `reply` counts from 1, and is `None` for the whole conversation.

@@ -1,4 +1,4 @@
-//! Exports that hold one conversation a record. Each reader's error completes "…, but".
+//! Exports that contain one conversation a record. Each reader's error completes "…, but".
 
 mod adk;
 mod agentci;
@@ -20,7 +20,7 @@ struct Format {
     read: fn(&Value) -> Result<Conversation, String>,
 }
 
-/// Several are message lists with more to them, so the first that fits holds.
+/// Several are message lists with more to them, so the first that fits is used.
 #[rustfmt::skip]
 const FORMATS: &[Format] = &[
     Format { name: "an ATIF trajectory", fits: atif::is_trajectory, read: atif::read },

@@ -26,7 +26,7 @@ const ATTACHMENTS: &[&str] = &[
 /// The same in Gemini's and Bedrock's parts, which have no `type`.
 const ATTACHMENT_KEYS: &[&str] =
     &["inline_data", "inlineData", "file_data", "fileData", "image", "document", "video"];
-/// Parts and items that hold neither words nor calls.
+/// Parts and items that contain neither words nor calls.
 const BOOKKEEPING: &[&str] = &[
     "step-start",
     "source",
@@ -99,7 +99,7 @@ impl Content {
         } else if is_one_of(TEXTS) || (kind.is_none() && words.is_string()) {
             self.add(words, is_agents);
         } else if !is_agents {
-            // What the agent was given holds none of its words or calls, whatever its kind.
+            // What the agent was given contains none of its words or calls, whatever its kind.
             self.add_text(words.as_str().map_or_else(|| block.to_string(), str::to_owned), false);
         } else if let Some(kind) = kind {
             self.coverage.and(&unread("a part of the type", kind));

@@ -49,7 +49,7 @@ fn stored_key(folder: &Path) -> io::Result<(String, String)> {
         writeln!(new, "{}", hex(&random.expose()))?;
         new.as_file().sync_all()?;
         match new.persist_noclobber(&file) {
-            // Another import was first, and its key holds.
+            // Another import was first, and its key is used.
             Err(_) if file.exists() => {}
             kept => drop(kept?),
         }

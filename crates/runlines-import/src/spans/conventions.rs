@@ -158,7 +158,7 @@ impl RawSpan {
         }
     }
 
-    /// The attributes that are not kept elsewhere in a trace, and hold no request headers.
+    /// The attributes that are not kept elsewhere in a trace, and contain no request headers.
     pub(super) fn other_attributes(&self) -> Map<String, Value> {
         let content = [INPUT, OUTPUT].map(|side| [side.messages, side.of_tool, side.values]);
         let is_content = |key: &str| {

@@ -1,4 +1,4 @@
-//! What a span stands for, and whether it could hold something that is not understood.
+//! What a span stands for, and whether it could contain something that is not understood.
 
 use runlines_core::Coverage;
 use runlines_core::trace::SpanKind;
@@ -91,8 +91,7 @@ impl RawSpan {
     /// Partial if it is of no known kind and could be a model call or a tool call.
     pub(super) fn coverage(&self, kind: SpanKind) -> Coverage {
         let unknown = self.stated_kinds().find(|kind| named(kind).is_none());
-        let telling =
-            || self.attributes.iter().find(|(key, value)| could_hold_evidence(key, value));
+        let telling = || self.attributes.iter().find(|(key, value)| could_be_evidence(key, value));
         let own = match (kind, unknown) {
             (SpanKind::Other, Some(kind)) => Some(unread("a span of the kind", &kind)),
             (SpanKind::Other, None) if self.is_plain() => {
@@ -106,7 +105,7 @@ impl RawSpan {
 }
 
 /// Whether an attribute is named like a model's words, a tool call or a count of tokens.
-pub(super) fn could_hold_evidence(key: &str, value: &Value) -> bool {
+pub(super) fn could_be_evidence(key: &str, value: &Value) -> bool {
     let words = words_of(key);
     let has = |some: &[&str]| words.iter().any(|word| some.contains(&word.as_str()));
     if words.last().is_some_and(|last| CONTEXT.contains(&last.as_str())) || has(&["header"]) {

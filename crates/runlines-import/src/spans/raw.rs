@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::kinds::could_hold_evidence;
+use super::kinds::could_be_evidence;
 use crate::json::{count, first, has_text, some_text, text, unquoted};
 
 /// Events whose fields mean what the span's own attributes of those names do.
@@ -27,7 +27,7 @@ pub struct RawSpan {
     pub(super) times: Option<[u64; 2]>,
     pub(super) attributes: Map<String, Value>,
     pub(super) error: Option<String>,
-    /// The name of an event that is not known, and that could hold words, calls or usage.
+    /// The name of an event that is not known, and that could contain words, calls or usage.
     pub(super) unread_event: Option<String>,
     /// Whether the SDK left out attributes or events, because the span had too many.
     pub(super) is_clipped: bool,
@@ -88,8 +88,8 @@ impl RawSpan {
             // A line of a log has a `message` too, but as plain text.
             let is_body = ["content", "text", "delta", "finish_reason"].contains(&key.as_str())
                 || (key == "message" && !unquoted(value).is_string());
-            could_hold_evidence(key, value)
-                || (has_text(value) && (is_body || could_hold_evidence(name, value)))
+            could_be_evidence(key, value)
+                || (has_text(value) && (is_body || could_be_evidence(name, value)))
         };
         if fields.iter().any(is_telling) {
             self.unread_event = Some(name.to_owned());

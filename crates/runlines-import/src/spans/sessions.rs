@@ -9,7 +9,7 @@ use crate::conversation::{SILENT, reply_of};
 use crate::messages::system_prompt;
 use crate::{Conversation, Exchange};
 
-const NO_REPLY: &str = "the trace holds no reply; turn on the capture of message content";
+const NO_REPLY: &str = "the trace contains no reply; turn on the capture of message content";
 
 /// Adds the turns in the spans of one trace. The first that shows an agent begins the conversation.
 pub(super) fn add_trace(conversation: &mut Option<Conversation>, spans: &[RawSpan]) {
@@ -21,7 +21,7 @@ pub(super) fn add_trace(conversation: &mut Option<Conversation>, spans: &[RawSpa
     }
 }
 
-/// One trace holds several turns where a model's input goes on with a new user message.
+/// One trace contains several turns where a model's input goes on with a new user message.
 fn turns(spans: Vec<&RawSpan>) -> Vec<SpanTurn<'_>> {
     let whole = SpanTurn::of(spans.iter().copied());
     let (mut starts, mut heard) = (Vec::new(), Vec::new());

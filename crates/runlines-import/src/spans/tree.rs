@@ -66,7 +66,7 @@ pub(super) fn nodes<'a>(spans: impl IntoIterator<Item = &'a RawSpan>) -> Vec<Nod
     nodes
 }
 
-/// By id, or in an export without ids, by which span's time holds which.
+/// By id, or in an export without ids, by which span's time contains which.
 fn parents(sorted: &[&RawSpan]) -> Vec<Option<usize>> {
     let named = sorted.iter().enumerate().filter(|(_, span)| !span.id.is_empty());
     let places: HashMap<_, _> = named.map(|(place, span)| (&span.id, place)).collect();

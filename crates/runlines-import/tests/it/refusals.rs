@@ -4,13 +4,16 @@ use runlines_import::{otlp_spans, read};
 fn a_file_that_cannot_be_read_says_why() {
     let deep = "[".repeat(10_000);
     let cases: [(&[u8], &str); 7] = [
-        (b"", "holds no conversation"),
+        (b"", "contains no conversation"),
         (b"\x1f\x8b\x08", "not UTF-8"),
         (b"{\"messages\": []}\n{oops", "line 2 column 2"),
         (deep.as_bytes(), "recursion limit"),
         (br#"[{"messages": []}, {"a": 1}]"#, "record 2 is in no known format; runlines reads mess"),
         (br#"[{"role": "user"}, {"role": "chef"}]"#, r#"a message with the role "chef""#),
-        (br#"[{"name": "GET /health", "start_time": 1, "end_time": 2}]"#, "holds no conversation"),
+        (
+            br#"[{"name": "GET /health", "start_time": 1, "end_time": 2}]"#,
+            "contains no conversation",
+        ),
     ];
     for (file, expected) in cases {
         let error = read(file).unwrap_err().to_string();

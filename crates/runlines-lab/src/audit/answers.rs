@@ -12,7 +12,7 @@ use runlines_engine::run::StoredRun;
 use runlines_engine::trial::{TrialId, TrialRecord, most_calls};
 
 use crate::LabError;
-use crate::labels::{Labelled, Labels};
+use runlines_analysis::labels::{Labelled, Labels};
 
 pub(super) struct Recorded {
     pub(super) case: Arc<Case>,

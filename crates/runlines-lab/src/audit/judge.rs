@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::judge_verdict::{self, FEWEST_ANSWERS};
 use super::{Answers, JudgeVerdict, Recorded};
-use crate::labels::Correction;
 use crate::{Experiment, LabError, Probe};
+use runlines_analysis::labels::Correction;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct JudgeAudit {

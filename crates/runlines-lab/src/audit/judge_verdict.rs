@@ -39,7 +39,7 @@ pub(super) fn of(audit: &JudgeAudit) -> (JudgeVerdict, Vec<String>) {
     }
     let above = |rate: Option<f64>, limit| rate.is_some_and(|rate| rate > limit);
     let below = |rate: Option<f64>, limit| rate.is_some_and(|rate| rate < limit);
-    let faults = holding([
+    let faults = reasons_of([
         (above(audit.false_pass_rate, 0.15), "it passes over 15% of the answers that code fails"),
         (above(audit.flip_rate, 0.2), "it changes its verdict on over 20% of the answers"),
         (below(audit.label_agreement, 0.75), "it agrees with under 75% of the labels"),
@@ -52,7 +52,7 @@ pub(super) fn of(audit: &JudgeAudit) -> (JudgeVerdict, Vec<String>) {
     let known: Vec<_> = known.collect();
     let right = known.iter().filter(|(judge, truth)| judge == truth).count();
     let is_whole = audit.judged == audit.queries.len() && audit.stopped.is_none();
-    let doubts = holding([
+    let doubts = reasons_of([
         (above(audit.false_pass_rate, 0.0), "it passes an answer that code fails"),
         (above(audit.flip_rate, 0.05), "it changes its verdict on over 5% of the answers"),
         (below(audit.label_agreement, 0.9), "it agrees with under 90% of the labels"),
@@ -76,6 +76,6 @@ fn truth(query: &AnswerAudit) -> Option<bool> {
     query.label.or(query.det_verdict)
 }
 
-fn holding<const N: usize>(rules: [(bool, &str); N]) -> Vec<String> {
-    rules.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason.into()).collect()
+fn reasons_of<const N: usize>(rules: [(bool, &str); N]) -> Vec<String> {
+    rules.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.into()).collect()
 }

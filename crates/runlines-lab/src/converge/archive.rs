@@ -4,7 +4,7 @@ use std::path::Path;
 use runlines_suite::user_file;
 use serde_json::{Map, Value, json};
 
-use crate::diagnose::Session;
+use runlines_analysis::diagnose::Session;
 
 /// Writes conversation-lab's JSONL, which `diagnose` reads back.
 pub fn archive<'a>(file: &Path, sessions: impl IntoIterator<Item = &'a Session>) -> io::Result<()> {

@@ -2,8 +2,8 @@ use runlines_core::suite::CaseId;
 
 use super::Convergence;
 use crate::LabError;
-use crate::diagnose::{mean, rounded};
 use crate::improve::Wording;
+use runlines_analysis::diagnose::{mean, rounded};
 
 /// A conversation that has a verdict.
 pub trait Talk: Clone {

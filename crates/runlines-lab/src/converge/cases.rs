@@ -10,8 +10,8 @@ use serde_json::json;
 
 use super::WorkingSet;
 use crate::LabError;
-use crate::diagnose::Session;
 use crate::improve::Role;
+use runlines_analysis::diagnose::Session;
 
 static GOAL: Template = Template::new(include_str!("../../prompts/rerun_goal.jinja"));
 
@@ -44,7 +44,7 @@ pub fn round_slot(
     Ok(working)
 }
 
-/// The persona asks its question again and rates the result. The suite's `defaults` hold too.
+/// The persona asks its question again and rates the result. The suite's `defaults` apply too.
 fn make_cases(sessions: &[Session], suite: &mut Suite) -> Result<Vec<Option<usize>>, LabError> {
     let stand_in = suite.grader.as_ref().or(Role::Target.agent(suite).ok());
     let stand_in = stand_in.map(|agent| AgentSpec::of(agent.model.clone()));

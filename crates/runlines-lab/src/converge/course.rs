@@ -4,7 +4,7 @@
 use super::fresh::Fresh;
 use super::{ConvergeBackend, Convergence, Cycle, Moment, Status, Talk, WorkingSet};
 use crate::LabError;
-use crate::diagnose::rounded;
+use runlines_analysis::diagnose::rounded;
 
 /// The least rise of a rate that is no plateau, and the least of a composite that is a change.
 const STEP: f64 = 0.05;
@@ -41,7 +41,7 @@ impl Convergence {
     }
 
     /// Goes to its end, and gives the fresh trials if anything was rerun. After an error, `self`
-    /// and `working` hold what was reached.
+    /// and `working` contain what was reached.
     pub async fn pursue<V: ConvergeBackend>(
         &mut self,
         backend: &V,

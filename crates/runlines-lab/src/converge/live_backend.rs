@@ -6,9 +6,9 @@ use runlines_core::suite::{Case, CaseId};
 use runlines_engine::trial::{Trial, TrialId, most_calls};
 
 use super::{ConvergeBackend, Convergence, Moment, Order, Setup, Talk};
-use crate::diagnose::{Diagnosis, Session};
 use crate::improve::{Role, with_wording};
 use crate::{Experiment, LabError, Probe};
+use runlines_analysis::diagnose::{Diagnosis, Session};
 
 /// conversation-lab's limit, and how far a rerun goes beyond a limit near it or above.
 const USUAL_ROUNDS: u32 = 5;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::LabError;
-use crate::experiment::{load_versioned, write_versioned};
+use runlines_analysis::{load_versioned, write_versioned};
 
 const STATE_FILE: &str = "convergence_state.json";
 const TASK_FILE: &str = "conversation_lab_task_state.json";
@@ -85,6 +85,11 @@ pub struct Convergence {
 }
 
 impl Convergence {
+    /// Where its conversations are kept.
+    pub fn archive_dir(&self) -> PathBuf {
+        self.folder.clone().unwrap_or_default().join(&self.run_id)
+    }
+
     pub fn phase(&self) -> Phase {
         match self.status {
             Status::Running if self.folder.as_deref().is_some_and(ExperimentJournal::is_live) => {
@@ -101,7 +106,7 @@ impl Convergence {
 
     /// The one that was last posted in `dir`.
     pub fn posted_in(dir: &Path) -> Result<Option<Self>, LabError> {
-        load_versioned(&dir.join(STATE_FILE))
+        Ok(load_versioned(&dir.join(STATE_FILE))?)
     }
 
     /// Writes the two files that conversation-lab's watchers read.

@@ -133,7 +133,7 @@ impl Candidate {
         let mut values: Vec<String> = proposal.values.iter().map(|v| v.trim().into()).collect();
         values.retain(|value| !value.is_empty());
         values.dedup();
-        // A longer any-of list is easier to pass, so a lone term goes where all must hold.
+        // A longer any-of list is easier to pass, so a lone term goes where all must match.
         let check = match (proposal.check, values.len()) {
             (CheckKind::AnyExpectedInAnswer, 1) => CheckKind::ExpectedInAnswer,
             (check, _) => check,

@@ -55,7 +55,7 @@ struct Scenario {
 }
 
 /// Gives a suite's `queries` and `personas`. Each case has a check, and no term or tool that the
-/// files do not hold.
+/// files do not contain.
 pub async fn outline_suite(
     (lab, adviser): (&Experiment, &Adviser),
     outline: &Outline<'_>,

@@ -23,7 +23,7 @@ const SKIPPED_FOLDERS: [&str; 9] = [
     "tests",
 ];
 const SECRET_FILES: [&str; 3] = ["secret", "credential", ".env"];
-/// Files that hold these words are read first.
+/// Files that contain these words are read first.
 const SIGNS_OF_AN_AGENT: [&str; 5] = ["prompt", "tool", "agent", "policy", "assistant"];
 
 #[derive(Debug, Default, Serialize)]

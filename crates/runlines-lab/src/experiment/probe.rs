@@ -11,7 +11,7 @@ use serde::Serialize;
 #[derive(Clone, Debug, Serialize)]
 pub struct Probe {
     pub case: Arc<Case>,
-    /// What has already happened. It holds no model call, so no reply is served again.
+    /// What has already happened. It contains no model call, so no reply is served again.
     prefix: Vec<Event>,
     /// From 1.
     pub sample: u32,

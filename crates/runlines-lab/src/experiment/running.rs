@@ -1,7 +1,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use runlines_core::{Outcome, Spend, locked};
 use runlines_engine::event::{Entry, PartySpend};
 use runlines_engine::run::ExperimentJournal;
@@ -183,11 +184,16 @@ impl Experiment {
     where
         F: Future<Output = Result<T, LabError>>,
     {
-        let numbered = stream::iter(items.into_iter().zip(0_usize..)).map(|(item, place)| {
+        // Not `buffer_unordered`: the compiler cannot prove a stream of such closures `Send`.
+        let (mut running, mut done) = (FuturesUnordered::new(), Vec::new());
+        for (place, item) in Vec::from_iter(items).into_iter().enumerate() {
+            if running.len() >= self.shared.parallelism {
+                done.extend(running.next().await);
+            }
             let working = work(item);
-            async move { (place, working.await) }
-        });
-        let mut done: Vec<_> = numbered.buffer_unordered(self.shared.parallelism).collect().await;
+            running.push(async move { (place, working.await) });
+        }
+        done.extend(running.collect::<Vec<_>>().await);
         done.sort_by_key(|(place, _)| *place);
         done.into_iter().map(|(_, result)| result).collect()
     }

@@ -1,4 +1,4 @@
-//! Edits to a role's instructions, which count only once they hold on cases sealed from the start.
+//! Edits to a role's instructions, which count only once they also help on cases sealed from the start.
 
 mod finds;
 mod live_backend;

@@ -24,7 +24,7 @@ struct SkillChange {
 }
 
 impl Patch {
-    /// Refused unless the files still hold the wording of `suite`, which is what was tested.
+    /// Refused unless the files still contain the wording of `suite`, which is what was tested.
     pub fn to(suite: &Suite, role: Role, after: &Wording) -> Result<Self, LabError> {
         let refusal = |why: &str| LabError::Invalid(format!("the edit cannot be applied: {why}"));
         let file = suite.file.as_deref().ok_or_else(|| refusal("the suite has no file"))?;

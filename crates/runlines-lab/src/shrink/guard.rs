@@ -9,8 +9,8 @@ use runlines_engine::trial::TrialRecord;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::diagnose::Fault;
 use crate::{Experiment, LabError, Probe, Question, object_of};
+use runlines_analysis::diagnose::Fault;
 
 static ASKED: Template = Template::new(include_str!("../../prompts/asked.jinja"));
 static ASKED_TURN: Template = Template::new(include_str!("../../prompts/asked_turn.jinja"));

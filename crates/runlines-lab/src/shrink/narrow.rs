@@ -6,7 +6,7 @@ use runlines_core::suite::{Case, Rating};
 use runlines_suite::checks_nothing;
 use serde_json::{Map, Value, json};
 
-use crate::diagnose::Fault;
+use runlines_analysis::diagnose::Fault;
 
 /// `case` as it is, if the rule is one that nobody wrote, such as `max_steps`.
 pub(super) fn narrowed(case: &Case, fault: &Fault) -> Case {

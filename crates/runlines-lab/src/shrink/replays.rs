@@ -8,8 +8,8 @@ use runlines_engine::trial::TrialRecord;
 use super::guard::Guard;
 use super::search::{Oracle, Piece};
 use super::shrunk::FailedTrial;
-use crate::sentences::sentences;
 use crate::{Experiment, LabError, Probe};
+use runlines_analysis::sentences::sentences;
 
 /// Plays parts of a failed conversation to the real target.
 pub(super) struct Replays<'a> {

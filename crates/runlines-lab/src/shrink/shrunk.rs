@@ -9,9 +9,9 @@ use super::guard::Guard;
 use super::narrow::narrowed;
 use super::replays::Replays;
 use super::search::{Grain, Search, Standard};
-use crate::diagnose::Fault;
-use crate::sentences::sentences;
 use crate::{Experiment, ExperimentFolder, LabError};
+use runlines_analysis::diagnose::Fault;
+use runlines_analysis::sentences::sentences;
 
 /// A failed trial, and the one check of it that is followed.
 pub struct FailedTrial {
@@ -60,7 +60,7 @@ impl Shrunk {
     }
 
     pub fn load(run: &StoredRun, trial: TrialId) -> Result<Option<Self>, LabError> {
-        Self::folder(run, trial).load()
+        Ok(Self::folder(run, trial).load()?)
     }
 }
 

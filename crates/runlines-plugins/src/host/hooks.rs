@@ -67,7 +67,7 @@ impl Plugins {
                 continue;
             }
             if let Err(error) = plugin.ask::<()>("hooks/observe", events.into()).await {
-                // One that hangs would otherwise hold up every later event.
+                // One that hangs would otherwise delay every later event.
                 plugin.deaf.fetch_or(matches!(error, RpcError::Silent(_)), Ordering::Relaxed);
                 let error = plugin.failure("observe", &error);
                 self.announce(Notice::Failed { name: plugin.name.clone(), error });

@@ -38,7 +38,7 @@ impl Source {
     }
 }
 
-/// Arguments, paths and queries may hold keys, so only the program or the host is shown.
+/// Arguments, paths and queries may contain keys, so only the program or the host is shown.
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let transport = match self {

@@ -61,7 +61,7 @@ def spec_listing(spec: Any) -> dict[str, Any]:
     properties, required = {}, []
     for argument in field(spec, "parameters", ()):
         schema = {key: field(argument, key) for key in ("type", "description", "enum")}
-        # Providers refuse an array that does not say what it holds.
+        # Providers refuse an array that does not say what it contains.
         items: dict[str, Any] = {"items": {}} if schema["type"] == "array" else {}
         properties[field(argument, "name")] = {k: v for k, v in schema.items() if v} | items
         required += [field(argument, "name")] if field(argument, "required") else []

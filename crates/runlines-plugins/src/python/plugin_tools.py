@@ -37,7 +37,7 @@ async def settled(value: Any) -> Any:
 
 
 async def in_thread(work: Callable[[], Any]) -> Any:
-    """Not a pool's thread: a call that never returns must hold up no other, nor the exit."""
+    """Not a pool's thread: a call that never returns must delay no other, nor the exit."""
     outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
     outcome.set_running_or_notify_cancel()
 

@@ -36,7 +36,7 @@ impl RpcError {
 }
 
 impl From<reqwest::Error> for RpcError {
-    /// An address may hold a key, so it is left out.
+    /// An address may contain a key, so it is left out.
     fn from(error: reqwest::Error) -> Self {
         Self::Other(with_causes(&error.without_url()))
     }

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::RpcError;
 use super::inbox::Inbox;
-use super::link::Duty;
+use super::inbox::TaskChannels;
 use super::sse::Events;
 
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
@@ -52,7 +52,7 @@ impl Endpoint {
         }
     }
 
-    /// Sends a message, and delivers what the response holds.
+    /// Sends a message, and delivers what the response contains.
     pub(super) async fn post(
         &self,
         message: &Value,
@@ -91,8 +91,8 @@ impl Endpoint {
     }
 
     /// Sends what is posted until the link stops, then ends the session.
-    pub(super) async fn serve(self: Arc<Self>, duty: Duty) {
-        let Duty { inbox, mut posted, stop } = duty;
+    pub(super) async fn serve(self: Arc<Self>, channels: TaskChannels) {
+        let TaskChannels { inbox, mut posted, stop } = channels;
         while let Some(Some(message)) = stop.run_until_cancelled(posted.recv()).await {
             let _ =
                 tokio::time::timeout(COURTESY, self.post(&message, HeaderMap::new(), &inbox)).await;

@@ -1,11 +1,12 @@
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use runlines_core::locked;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio_util::sync::CancellationToken;
 
 use super::RpcError;
 
@@ -116,4 +117,11 @@ impl Inbox {
             let _ = sender.send(Update::Progress(text));
         }
     }
+}
+
+/// What the task that serves a connection needs.
+pub(super) struct TaskChannels {
+    pub(super) inbox: Arc<Inbox>,
+    pub(super) posted: UnboundedReceiver<Value>,
+    pub(super) stop: CancellationToken,
 }

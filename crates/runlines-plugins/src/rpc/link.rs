@@ -5,10 +5,9 @@ use reqwest::header::HeaderMap;
 use runlines_agent::process::LineProcess;
 use serde_json::{Value, json};
 use tokio::process::Command;
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
-use super::inbox::{Inbox, Update};
+use super::inbox::{Inbox, TaskChannels, Update};
 use super::{Endpoint, RpcError, sse, stdio};
 
 pub(crate) struct Request<'a> {
@@ -41,38 +40,33 @@ pub(crate) struct Link {
     stopped: CancellationToken,
 }
 
-/// The side of a link that the task which serves its wire holds.
-pub(super) struct Duty {
-    pub(super) inbox: Arc<Inbox>,
-    pub(super) posted: UnboundedReceiver<Value>,
-    pub(super) stop: CancellationToken,
-}
-
 impl Link {
     pub(crate) fn stdio(command: Command) -> Result<Self, RpcError> {
         let process = LineProcess::start(command).map_err(|e| RpcError::Other(e.to_string()))?;
-        Ok(Self::start(Wire::Stdio, |duty| stdio::serve(process, duty)))
+        Ok(Self::start(Wire::Stdio, |channels| stdio::serve(process, channels)))
     }
 
     pub(crate) fn streamable(endpoint: Endpoint) -> Self {
         let endpoint = Arc::new(endpoint);
-        Self::start(Wire::Streamable(Arc::clone(&endpoint)), |duty| endpoint.serve(duty))
+        Self::start(Wire::Streamable(Arc::clone(&endpoint)), |channels| endpoint.serve(channels))
     }
 
     pub(crate) async fn sse(endpoint: Endpoint) -> Result<Self, RpcError> {
         let (events, endpoint) = sse::open(endpoint).await?;
         let endpoint = Arc::new(endpoint);
-        Ok(Self::start(Wire::Sse(Arc::clone(&endpoint)), |duty| sse::serve(events, endpoint, duty)))
+        Ok(Self::start(Wire::Sse(Arc::clone(&endpoint)), |channels| {
+            sse::serve(events, endpoint, channels)
+        }))
     }
 
-    fn start<F>(wire: Wire, serve: impl FnOnce(Duty) -> F) -> Self
+    fn start<F>(wire: Wire, serve: impl FnOnce(TaskChannels) -> F) -> Self
     where
         F: Future<Output = ()> + Send + 'static,
     {
         let (inbox, posted) = Inbox::new();
         let (inbox, stop, stopped) =
             (Arc::new(inbox), CancellationToken::new(), CancellationToken::new());
-        let serving = serve(Duty { inbox: Arc::clone(&inbox), posted, stop: stop.clone() });
+        let serving = serve(TaskChannels { inbox: Arc::clone(&inbox), posted, stop: stop.clone() });
         let finished = stopped.clone().drop_guard();
         tokio::spawn(async move {
             serving.await;

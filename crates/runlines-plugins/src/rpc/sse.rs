@@ -8,7 +8,7 @@ use sse_stream::{Sse, SseByteStream};
 
 use super::http::check_size;
 use super::inbox::Inbox;
-use super::link::Duty;
+use super::inbox::TaskChannels;
 use super::{Endpoint, RpcError};
 
 /// A response's server-sent events, each of limited size.
@@ -43,7 +43,7 @@ pub(super) async fn open(mut endpoint: Endpoint) -> Result<(Events, Endpoint), R
     while let Some(Sse { event, data, .. }) = events.0.try_next().await? {
         if event.as_deref() == Some("endpoint") {
             let named = endpoint.url.join(data.unwrap_or_default().trim()).ok();
-            // The headers hold keys, which are for this origin alone.
+            // The headers contain keys, which are for this origin alone.
             let named = named.filter(|url| url.origin() == endpoint.url.origin());
             let elsewhere = "it asks for messages to be sent to another origin";
             endpoint.url = named.ok_or(RpcError::Other(elsewhere.into()))?;
@@ -53,12 +53,12 @@ pub(super) async fn open(mut endpoint: Endpoint) -> Result<(Events, Endpoint), R
     Err(RpcError::Other("it is not an MCP event stream: no `endpoint` event came".into()))
 }
 
-pub(super) async fn serve(events: Events, endpoint: Arc<Endpoint>, duty: Duty) {
-    let inbox = Arc::clone(&duty.inbox);
+pub(super) async fn serve(events: Events, endpoint: Arc<Endpoint>, channels: TaskChannels) {
+    let inbox = Arc::clone(&channels.inbox);
     tokio::select! {
         ended = events.deliver_all(&inbox) => {
             inbox.end(ended.err().map_or("the server closed its stream".into(), |e| e.to_string()));
         }
-        () = endpoint.serve(duty) => {}
+        () = endpoint.serve(channels) => {}
     }
 }

@@ -1,10 +1,10 @@
 use runlines_agent::process::LineProcess;
 
-use super::link::Duty;
+use super::inbox::TaskChannels;
 
 /// Writes and reads at once: a child that cannot write its answers stops reading.
-pub(super) async fn serve(mut process: LineProcess, duty: Duty) {
-    let Duty { inbox, mut posted, stop } = duty;
+pub(super) async fn serve(mut process: LineProcess, channels: TaskChannels) {
+    let TaskChannels { inbox, mut posted, stop } = channels;
     let mut input = process.take_input();
     let writing = async move {
         while let Some(message) = posted.recv().await {

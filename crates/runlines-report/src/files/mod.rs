@@ -6,4 +6,4 @@ mod writer;
 
 pub(crate) use conversation::folder_of;
 pub(crate) use rows::{MessageRow, message_rows, write_markdown_turns};
-pub use writer::{play_with_files, write_files};
+pub use writer::{FileWriter, write_files};

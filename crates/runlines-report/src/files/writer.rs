@@ -2,12 +2,13 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
+use runlines_engine::Listener;
 use runlines_engine::journal::Progress;
-use runlines_engine::run::{Run, StoredRun};
+use runlines_engine::run::StoredRun;
 use runlines_engine::trial::{Trial, TrialRecord};
-use runlines_engine::{Control, Listener, PreparedSuite};
 
 use super::conversation::{ConversationFolder, write_manifest};
 
@@ -16,25 +17,34 @@ const BACKLOG: usize = 4096;
 /// Waking the thread costs as much as a file, so it lets work gather.
 const GATHER: Duration = Duration::from_millis(10);
 
-/// Plays `run`, and keeps the per-conversation files in step with it. Files that a kill kept an
-/// earlier process from writing are written too. An error is the files', and the run was played.
-pub async fn play_with_files(
-    run: &mut Run,
-    prepared: &Arc<PreparedSuite>,
-    listener: Arc<dyn Listener>,
-    control: &Control,
-) -> io::Result<()> {
-    let restored = if run.is_blank() { write_manifest } else { write_files }(run.stored());
-    let (jobs, queue) = sync_channel(BACKLOG);
-    let dir = run.stored().dir.clone();
-    let thread = std::thread::Builder::new().name("files".into()).spawn(|| serve(dir, queue))?;
-    let files = Arc::new(ConversationFiles { jobs: jobs.clone() });
-    let listeners: Vec<Arc<dyn Listener>> = vec![files, listener];
-    run.play(prepared, Arc::new(listeners), control).await;
-    let _ = jobs.send(Job::Stop);
-    // An adaptive run has grown meanwhile.
-    let restored = restored.and_then(|()| write_manifest(run.stored()));
-    restored.and(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+/// Keeps the per-conversation files in step with a run that is being played.
+pub struct FileWriter {
+    jobs: SyncSender<Job>,
+    thread: JoinHandle<io::Result<()>>,
+    restored: io::Result<()>,
+}
+
+impl FileWriter {
+    /// Unless the run `is_blank`, this first writes the files that a kill left out.
+    pub fn start(run: &StoredRun, is_blank: bool) -> io::Result<Self> {
+        let restored = if is_blank { write_manifest } else { write_files }(run);
+        let ((jobs, queue), dir) = (sync_channel(BACKLOG), run.dir.clone());
+        let thread =
+            std::thread::Builder::new().name("files".into()).spawn(|| serve(dir, queue))?;
+        Ok(Self { jobs, thread, restored })
+    }
+
+    pub fn listener(&self) -> Arc<dyn Listener> {
+        Arc::new(ConversationFiles { jobs: self.jobs.clone() })
+    }
+
+    /// Waits for the files, and gives the first error.
+    pub fn finish(self, run: &StoredRun) -> io::Result<()> {
+        let _ = self.jobs.send(Job::Stop);
+        // An adaptive run has grown meanwhile.
+        let restored = self.restored.and_then(|()| write_manifest(run));
+        restored.and(self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }
 }
 
 /// Writes the manifest, and the files that finished conversations lack.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use runlines_analysis::diagnose::{Diagnosed, Diagnosis, Line, Session};
 use runlines_core::Template;
 use runlines_core::text::counted;
-use runlines_lab::diagnose::{Diagnosed, Diagnosis, Line, Session};
 use serde_json::{Value, json};
 
 use crate::escape::{markdown, markdown_line};

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use runlines_analysis::labels::Correction;
 use runlines_core::checks::CheckResult;
 use runlines_core::suite::CaseId;
 use runlines_core::verdict::{CaseStatus, CaseTotals};
@@ -9,11 +10,10 @@ use runlines_core::{ErrorSource, Outcome, Spend};
 use runlines_engine::Stop;
 use runlines_engine::event::{Ending, PartySpend, Satisfaction, Score};
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
-use runlines_lab::labels::Correction;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::agentci::{self, QueryResult};
+use super::compat::agentci::{self, QueryResult};
 use super::lazy::LazyList;
 use crate::escape::write_json;
 use crate::{CaseReport, Report, SinceLast};

@@ -13,7 +13,7 @@ pub fn write_markdown(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 /// With at most `most` cases in each section.
 pub(super) fn write_within(report: &Report, most: usize, out: &mut dyn Write) -> io::Result<()> {
     let verdict = match report.exit() {
-        Exit::Passed => "the gate holds",
+        Exit::Passed => "the gate passes",
         Exit::AgentFailed => "the agent failed",
         _ => "the run is incomplete",
     };

@@ -1,6 +1,6 @@
 //! The formats that programs read. Each is written as it is made, one trial at a time.
 
-mod agentci;
+mod compat;
 mod diagnosis;
 mod events;
 mod export;

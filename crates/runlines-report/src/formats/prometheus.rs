@@ -6,7 +6,7 @@ use runlines_core::text::printable;
 use runlines_core::verdict::CaseStatus;
 use serde_json::Value;
 
-use super::agentci::{QueryResult, shown_trial};
+use super::compat::agentci::{QueryResult, shown_trial};
 use crate::Report;
 
 const GAUGES: [&str; 8] = [

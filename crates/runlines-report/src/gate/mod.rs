@@ -4,5 +4,5 @@ mod file;
 mod verdict;
 mod wording;
 
-pub use file::{refusal_to_replace, write_baseline};
+pub use file::write_baseline;
 pub use verdict::Gate;

@@ -23,7 +23,7 @@ pub(super) struct Document<'a> {
     pub(super) survey: Survey,
     pub(super) history: &'a dyn Fn(TrialId) -> io::Result<Vec<Entry>>,
     pub(super) experiments: Vec<Value>,
-    /// Made from a results file, which holds no whole conversation.
+    /// Made from a results file, which contains no whole conversation.
     pub(super) is_summary: bool,
 }
 

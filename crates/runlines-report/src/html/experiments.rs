@@ -1,7 +1,7 @@
 use std::path::Path;
 
+use runlines_analysis::ExperimentFolder;
 use runlines_core::text::excerpt;
-use runlines_lab::ExperimentFolder;
 use serde_json::{Value, json};
 
 const MOST_SHOWN: usize = 100;

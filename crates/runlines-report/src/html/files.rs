@@ -1,4 +1,4 @@
-//! What `pages/` holds. It is part of the binary, and a debug build prefers what is on disk.
+//! What `pages/` contains. It is part of the binary, and a debug build prefers what is on disk.
 
 use std::borrow::Cow;
 

@@ -56,7 +56,7 @@ impl Pages {
     }
 }
 
-/// A page of the app around HTML that the caller vouches for. `body` holds `<main id="main">`.
+/// A page of the app around HTML that the caller vouches for. `body` contains `<main id="main">`.
 pub fn shell(title: &str, head: &str, body: &str) -> io::Result<String> {
     Pages::load().render("app/shell.html", json!({"title": title, "head": head, "body": body}))
 }

@@ -1,11 +1,11 @@
 //! Chats, kept in SQLite.
 
-mod import;
+mod compat;
 mod search;
 mod store;
 mod tool;
 
-pub use import::Imported;
+pub use compat::pyharness_database::Imported;
 pub use search::Hit;
 pub use store::{Chat, ChatStore, DEFAULT_NAMESPACE};
 pub use tool::MemorySearch;

@@ -2,10 +2,10 @@ use runlines_core::{Message, Role};
 use rusqlite::params;
 use serde::Serialize;
 
-use super::store::{ChatStore, row_count};
+use super::store::{ChatStore, row_count, searchable_text};
 use crate::store::{StoreError, words};
 
-/// Around a match in FTS5's snippet. Indexed text holds no such characters.
+/// Around a match in FTS5's snippet. Indexed text contains no such characters.
 const MARKS: [char; 2] = ['\u{1}', '\u{2}'];
 
 /// A message that a search found.
@@ -23,7 +23,7 @@ pub struct Hit {
 }
 
 impl ChatStore {
-    /// The messages that hold every word of `query`, best first, in one chat or in all.
+    /// The messages that contain every word of `query`, best first, in one chat or in all.
     pub fn search(
         &self,
         query: &str,
@@ -62,14 +62,6 @@ impl ChatStore {
         })?;
         hits.collect()
     }
-}
-
-/// What was said and what tools gave. A search's own results would crowd out what they quote.
-pub(super) fn searchable_text(message: &Message) -> String {
-    let results = message.tool_results().filter(|result| result.name != super::tool::NAME);
-    let said = message.text();
-    let texts = [&*said].into_iter().chain(results.map(|result| result.content.as_str()));
-    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 fn as_html(marked: &str) -> String {

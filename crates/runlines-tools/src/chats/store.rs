@@ -7,7 +7,6 @@ use rusqlite::{Connection, Params, params};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::search::searchable_text;
 use crate::store::{Format, StoreError, words, write};
 
 pub const DEFAULT_NAMESPACE: &str = "default";
@@ -166,4 +165,12 @@ fn now() -> f64 {
 fn new_id() -> String {
     let hex = format!("{:032x}", fastrand::u128(..));
     format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}
+
+/// What was said and what tools gave. A search's own results would crowd out what they quote.
+pub(super) fn searchable_text(message: &Message) -> String {
+    let results = message.tool_results().filter(|result| result.name != super::tool::NAME);
+    let said = message.text();
+    let texts = [&*said].into_iter().chain(results.map(|result| result.content.as_str()));
+    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -68,7 +68,7 @@ async fn embed_one(
     caller: &Caller<'_>,
 ) -> Result<Vec<f32>, StoreError> {
     let vector = embed(client, &[text.to_owned()], caller).await?.pop().filter(|v| !v.is_empty());
-    vector.ok_or_else(|| StoreError::Embedding("the reply holds no vector".into()))
+    vector.ok_or_else(|| StoreError::Embedding("the reply contains no vector".into()))
 }
 
 /// The query's vector, unless the model is not the one that gave `known_probe`.

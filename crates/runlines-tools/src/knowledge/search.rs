@@ -226,7 +226,7 @@ impl fmt::Display for Found {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let passages = (1..).zip(&self.passages).map(|(number, passage)| {
             let Passage { source, content, score, .. } = passage;
-            // BM25 gives next to nothing for a word that most of a small folder holds.
+            // BM25 gives next to nothing for a word that most of a small folder contains.
             let score = if *score < 1e-4 { String::new() } else { format!(" (score {score:.4})") };
             format!("[{number}] {source}{score}\n{content}")
         });

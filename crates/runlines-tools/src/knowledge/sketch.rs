@@ -20,7 +20,7 @@ struct Fit {
 }
 
 impl Sketches {
-    /// `values` holds vectors of length 1, one after another.
+    /// `values` contains vectors of length 1, one after another.
     pub(super) fn of(values: &[f32], dimension: usize) -> Self {
         let (mut codes, mut fits) = (Vec::with_capacity(values.len()), Vec::new());
         for vector in values.chunks_exact(dimension.max(1)) {

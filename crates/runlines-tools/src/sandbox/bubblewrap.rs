@@ -15,7 +15,7 @@ use super::settings::{
 const SYSTEM: [&str; 7] =
     ["/usr", "/bin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
 
-/// These reach the user's keyring, or hold memory that shows in no process.
+/// These reach the user's keyring, or use memory that shows in no process.
 const REFUSED_CALLS: [libc::c_long; 9] = [
     libc::SYS_add_key,
     libc::SYS_keyctl,

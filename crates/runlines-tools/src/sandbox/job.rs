@@ -75,7 +75,7 @@ impl Job<'_> {
         };
         let exit = async move {
             let status = child.wait().await.map_err(|error| error.to_string());
-            // What it left in the background would hold the pipes open.
+            // What it left in the background would keep the pipes open.
             drop(group);
             status
         };

@@ -8,7 +8,7 @@ use crate::catalog::blocking;
 
 const INTERVAL: Duration = Duration::from_millis(50);
 
-/// Ends when `root` and the processes under it hold too much.
+/// Ends when `root` and the processes under it use too much.
 pub(super) async fn exceeded(root: u32) -> String {
     while blocking(move || held_under(root)).await <= MEMORY_BYTES {
         tokio::time::sleep(INTERVAL).await;

@@ -20,7 +20,7 @@ pub enum StoreError {
     Embedding(String),
     #[error("the database failed: {0}")]
     Sqlite(#[from] rusqlite::Error),
-    #[error("the database holds a damaged record: {0}")]
+    #[error("the database contains a damaged record: {0}")]
     Json(#[from] serde_json::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -22,7 +22,7 @@ fn is_public(address: IpAddr) -> bool {
     let IpAddr::V6(v6) = address else { return !is_reserved() };
     let joined = |high, low| IpAddr::V4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
     match v6.segments() {
-        // IPv4-mapped, NAT64 and 6to4 lead to the IPv4 address that they hold.
+        // IPv4-mapped, NAT64 and 6to4 lead to the IPv4 address that they contain.
         [0, 0, 0, 0, 0, 0xffff, high, low]
         | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
         | [0x2002, high, low, ..] => is_public(joined(high, low)),
@@ -46,7 +46,7 @@ impl Rules {
         let read = |entry| {
             Allowed::read(entry).ok_or_else(|| {
                 format!(
-                    "{ALLOW_VARIABLE} holds `{entry}`; expected a host, host:port, an address, \
+                    "{ALLOW_VARIABLE} contains `{entry}`; expected a host, host:port, an address, \
                      or a range such as 10.0.0.0/8"
                 )
             })

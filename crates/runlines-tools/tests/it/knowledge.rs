@@ -17,7 +17,7 @@ fn inputs(request: &Seen) -> Vec<String> {
     serde_json::from_value(request.body["input"].clone()).unwrap()
 }
 
-/// A dimension for each topic: how many of its words the text holds.
+/// A dimension for each topic: how many of its words the text contains.
 fn by_topic(request: &Seen, topics: &[&str]) -> Answer {
     let count =
         |text: &str, topic: &str| topic.split(' ').filter(|w| text.contains(w)).count() as f32;

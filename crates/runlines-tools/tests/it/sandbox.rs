@@ -1,4 +1,4 @@
-//! Choosing a back end, and the container command line. `PATH` holds only stand-ins.
+//! Choosing a back end, and the container command line. `PATH` contains only stand-ins.
 
 use std::fs;
 use std::path::Path;

@@ -42,7 +42,7 @@ async fn loopback_is_refused_however_it_is_spelled() {
     assert!(server.requests().is_empty());
     let by_name = server.url().replace("127.0.0.1", "localhost");
     assert_eq!(fetch(&allowing(&place(&server)), &by_name).await.unwrap(), "reached");
-    assert_refused(allowing("*").tools().await, "RUNLINES_FETCH_ALLOW holds `*`");
+    assert_refused(allowing("*").tools().await, "RUNLINES_FETCH_ALLOW contains `*`");
 }
 
 #[tokio::test]

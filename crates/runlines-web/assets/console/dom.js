@@ -37,7 +37,7 @@ export function argumentList(given) {
   return element("dl", { className: "arguments" }, ...rows);
 }
 
-/** The server's JSON reply. One that holds an error is thrown. */
+/** The server's JSON reply. One that contains an error is thrown. */
 export async function ask(method, path, body) {
   const headers = { "content-type": "application/json" };
   const reply = await (await fetch(path, { method, headers, body: JSON.stringify(body) })).json();

@@ -137,7 +137,7 @@ byId("composer").addEventListener("submit", (event) => {
   const content = byId("message").value.trim();
   if (!content || byId("send").disabled) return;
   if (new Blob([JSON.stringify(content)]).size > MOST_MESSAGE_BYTES) {
-    return talk.remark("A message can hold at most 2 MiB.");
+    return talk.remark("A message can have at most 2 MiB.");
   }
   send("user_message", { content });
   byId("message").value = "";

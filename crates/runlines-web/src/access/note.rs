@@ -11,7 +11,7 @@ use crate::WebError;
 
 const VERSION: u64 = 1;
 
-/// It holds a token, so it has no `Debug`.
+/// It contains a token, so it has no `Debug`.
 #[derive(Serialize, Deserialize)]
 pub struct Note {
     version: u64,

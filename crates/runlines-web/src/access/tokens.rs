@@ -10,14 +10,14 @@ use crate::WebError;
 
 const VARIABLES: [&str; 3] = ["RUNLINES_WEB_TOKEN", "PYHARNESS_WS_TOKEN", "PYHARNESS_WEB_TOKEN"];
 
-/// The variable that holds the user's own token, and that token.
+/// The variable that contains the user's own token, and that token.
 pub fn given_token(env: &Env) -> Option<(&'static str, &str)> {
     let value = |name| env.get(name).map(str::trim).filter(|token| !token.is_empty());
     VARIABLES.into_iter().find_map(|name| Some((name, value(name)?)))
 }
 
 pub(crate) struct Tokens {
-    /// Ends with the process. The cookie and the note hold this one, so the given one is in no file.
+    /// Ends with the process. The cookie and the note contain this one, so the given one is in no file.
     made: String,
     given: Option<String>,
     /// Has the port in it, because the servers of one host share their cookies.

@@ -1,12 +1,12 @@
 //! The agent console, and PyHarness's HTTP and WebSocket routes.
 
+mod compat;
 mod console_state;
 mod events_socket;
 mod frames;
 mod hub;
 mod inbox;
 mod page;
-mod plain_chat;
 mod plugins;
 mod refusal;
 mod routes;

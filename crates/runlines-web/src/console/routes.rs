@@ -4,8 +4,9 @@ use axum::Router;
 use axum::routing::{delete, get, post};
 use runlines_harness::Harness;
 
+use super::compat::plain_chat;
 use super::console_state::ConsoleState;
-use super::{Hub, events_socket, page, plain_chat, plugins, sessions};
+use super::{Hub, events_socket, page, plugins, sessions};
 
 pub(crate) fn router(harness: Arc<Harness>, hub: Arc<Hub>) -> Router {
     let session = get(sessions::read).patch(sessions::rename).delete(sessions::delete);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect};
+use runlines_analysis::labels::{Labels, set_label};
 use runlines_engine::trial::TrialId;
-use runlines_lab::labels::{Labels, set_label};
 use runlines_report::html::{Survey, in_url};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -7,7 +7,7 @@ use runlines_report::html::{Pages, Talk};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::list::Fronts;
+use super::fronts::Fronts;
 use super::problem::Problem;
 use super::surveys::Surveys;
 
@@ -44,12 +44,12 @@ impl Library {
 
     /// By name, newest first. A link that leads out of the folder is no run of it.
     pub(super) fn runs(&self) -> impl Iterator<Item = (String, PathBuf)> {
-        self.named().filter(|(_, dir)| self.holds(dir))
+        self.named().filter(|(_, dir)| self.contains(dir))
     }
 
     /// A name is only ever compared, so it cannot be a path.
     pub(super) fn find(&self, name: &str) -> Result<PathBuf, Problem> {
-        let found = self.named().find(|(known, dir)| known == name && self.holds(dir));
+        let found = self.named().find(|(known, dir)| known == name && self.contains(dir));
         found
             .map(|(_, dir)| dir)
             .ok_or_else(|| Problem::missing(format!("There is no run {name}.")))
@@ -67,7 +67,7 @@ impl Library {
         runs_in(&self.dir).into_iter().filter_map(named)
     }
 
-    fn holds(&self, dir: &Path) -> bool {
+    fn contains(&self, dir: &Path) -> bool {
         let Ok(root) = self.dir.canonicalize() else { return false };
         let parts = ["", "run.db", "experiments"].map(|part| dir.join(part).canonicalize());
         parts.iter().flatten().all(|part| part.starts_with(&root))

@@ -2,6 +2,7 @@
 //! the server keeps nothing for a client.
 
 mod compare;
+mod fronts;
 mod labelling;
 mod library;
 mod list;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use runlines_analysis::labels::Labels;
 use runlines_core::locked;
 use runlines_engine::run::{JournalPosition, StoredRun};
-use runlines_lab::labels::Labels;
 use runlines_report::html::Survey;
 use runlines_report::{Report, SinceLast};
 

@@ -3,8 +3,10 @@
 mod agent;
 mod audits;
 mod baselines;
+mod compat;
 mod fixing;
 mod improving;
+mod logging;
 mod mcp;
 mod results;
 mod root;
@@ -13,5 +15,6 @@ mod shared;
 mod start;
 mod verdicts;
 
+pub(crate) use logging::start_logging;
 pub(crate) use root::parse;
-pub(crate) use shared::Failure;
+pub(crate) use shared::print_failure;

@@ -43,7 +43,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Run", running::Command::augment_subcommands),
     ("Read results", results::Command::augment_subcommands),
     ("Fix a failure", fixing::Command::augment_subcommands),
-    ("Baselines", baselines::Command::augment_subcommands),
+    ("Golden traces", baselines::Command::augment_subcommands),
     ("Judge and compare", verdicts::Command::augment_subcommands),
     ("Test the tests", audits::Command::augment_subcommands),
     ("Improve", improving::Command::augment_subcommands),
@@ -89,7 +89,7 @@ impl Command {
 }
 
 pub(crate) fn parse() -> Command {
-    let words = agent::with_run_as_ask(std::env::args_os().collect());
+    let words = super::compat::with_run_as_ask(std::env::args_os().collect());
     let matches = match &words[..] {
         [program, help, all] if help == "help" && all == "--all" => {
             with_help(|_| true, "").get_matches_from([program, help])

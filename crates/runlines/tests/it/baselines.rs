@@ -44,7 +44,7 @@ fn does(project: &Project, answer: &str, tools: &[&str], cost: f64) {
 #[test]
 fn a_recorded_baseline_makes_its_rules_apply() {
     let project = shop(SUITE);
-    project.run("run").exits(0).tells("because there is no baseline: `match_mode` of refund");
+    project.run("run").exits(0).tells("because there is no golden trace: `match_mode` of refund");
     project.run("record").exits(0).says(FILE);
     let recorded = project.read(FILE);
     let timeless = |text: &str| {
@@ -63,11 +63,11 @@ fn a_recorded_baseline_makes_its_rules_apply() {
     project.run("run").exits(0);
     project.run("run --baseline-version v1").exits(1);
     project.run("run --baseline-version v3").exits(2).tells("Its versions are v1, v2");
-    project.run("run --baseline-dir elsewhere").exits(0).tells("because there is no baseline");
+    project.run("run --baseline-dir elsewhere").exits(0).tells("because there is no golden trace");
     project.run("baselines").exits(0).says("v2 ").says("passed     refund");
 
     project.write("runlines.yaml", SUITE.replace("Refund me", "Another question"));
-    project.run("run").exits(0).tells("because there is no baseline");
+    project.run("run").exits(0).tells("because there is no golden trace");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Prohibitions, majorities, and the rules that hold beside the statistical gate.
+//! Prohibitions, majorities, and the rules that contain beside the statistical gate.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

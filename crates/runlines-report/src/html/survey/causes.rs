@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use runlines_analysis::diagnose::{Issue, Session};
 use runlines_core::checks::{CheckResult, Status};
 use runlines_core::suite::CaseId;
 use runlines_core::text::excerpt;
 use runlines_core::{Outcome, TrialError};
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
-use runlines_lab::diagnose::{Issue, Session};
 use serde_json::{Value, json};
 
 const SHOWN_CAUSES: usize = 12;

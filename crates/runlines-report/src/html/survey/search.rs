@@ -33,7 +33,7 @@ impl Filter {
 }
 
 impl Survey {
-    /// The trials that hold every term. `next` is where the search goes on, if it stopped early.
+    /// The trials that contain every term. `next` is where the search goes on, if it stopped early.
     pub fn search(&self, run: &StoredRun, filter: &Filter) -> io::Result<Value> {
         let (terms, started) = (filter.terms(), Instant::now());
         let trials = self.rows_in(filter).flat_map(|row| row.trials.iter().map(move |t| (row, t)));

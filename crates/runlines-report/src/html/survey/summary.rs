@@ -15,7 +15,7 @@ use super::row::LABELS;
 use super::{Front, Mark, Row};
 use crate::Report;
 
-/// What one reading of every trial finds. It holds no conversation and no open file.
+/// What one reading of every trial finds. It contains no conversation and no open file.
 pub struct Survey {
     pub front: Front,
     pub suite: Arc<Suite>,

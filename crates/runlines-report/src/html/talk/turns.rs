@@ -99,7 +99,7 @@ fn tool(call: &ToolUse) -> Value {
     })
 }
 
-/// JSON is indented, also when a string holds it.
+/// JSON is indented, also when a string contains it.
 pub(super) fn readable(value: &Value) -> String {
     match value {
         Value::Null => String::new(),

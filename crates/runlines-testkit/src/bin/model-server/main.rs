@@ -17,7 +17,7 @@ const USAGE: &str =
 struct Options {
     port: u16,
     delay: Duration,
-    /// Requests a second: a token bucket that holds one second's worth.
+    /// Requests a second: a token bucket that contains one second's worth.
     rate_limit: Option<f64>,
     /// Half of these get a 503, and half a closed connection.
     fail_share: f64,

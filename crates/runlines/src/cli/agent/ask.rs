@@ -1,16 +1,12 @@
-use std::ffi::OsString;
 use std::io::IsTerminal;
 
+use runlines_app::Failure;
+use runlines_core::verdict::Exit;
 use runlines_harness::TurnStatus;
-use runlines_report::Exit;
 
 use super::options::{AgentOptions, TalkOptions};
 use super::talk::{Style, Talk};
-use crate::cli::shared::{Done, Failure};
-
-/// The flags that only PyHarness's `run` has.
-const OWN_FLAGS: [&str; 6] =
-    ["--initial", "--provider", "--name", "--system-prompt", "--api-key", "--base-url"];
+use crate::cli::shared::Done;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,7 +27,7 @@ enum Format {
     /// The answer
     #[default]
     Text,
-    /// The last event, which holds the answer
+    /// The last event, which contains the answer
     Json,
     /// Every event as it happens, one a line
     Ndjson,
@@ -65,20 +61,4 @@ impl Args {
             TurnStatus::Cancelled => Exit::Interrupted,
         })
     }
-}
-
-/// The command line, with PyHarness's `run` turned into `ask`.
-pub(crate) fn with_run_as_ask(mut words: Vec<OsString>) -> Vec<OsString> {
-    let has = |short: &str, long: &[&str]| {
-        let mut flags = words.iter().skip(2).map(|word| word.to_string_lossy());
-        flags.any(|flag| {
-            flag.starts_with(short) || long.contains(&flag.split('=').next().unwrap_or_default())
-        })
-    };
-    let has_question = has("-i", &OWN_FLAGS[..1]);
-    if words.get(1).is_some_and(|verb| verb == "run") && (has_question || has("-p", &OWN_FLAGS)) {
-        words[1] = "ask".into();
-        words.extend((!has_question).then(|| "--initial=Hello!".into()));
-    }
-    words
 }

@@ -1,13 +1,13 @@
 use std::io::IsTerminal;
 
 use runlines_core::text::printable;
+use runlines_core::verdict::Exit;
 use runlines_harness::TurnStatus;
-use runlines_report::Exit;
 use runlines_report::console::DIM;
 
 use super::options::{AgentOptions, TalkOptions};
 use super::talk::{Editor, Style, Talk};
-use crate::cli::shared::{Done, Failure, print_note};
+use crate::cli::shared::{Done, print_failure, print_note};
 
 const FAREWELLS: [&str; 5] = ["/exit", "/quit", "/q", "exit", "quit"];
 
@@ -57,7 +57,7 @@ async fn converse(talk: &mut Talk, editor: &Editor) -> Done {
                 None => talk.send(line).await,
             },
         };
-        match done.map_err(Failure::report) {
+        match done.map_err(print_failure) {
             _ if !is_script => {}
             Ok(TurnStatus::Answered) => {}
             Ok(TurnStatus::Cancelled) => return Ok(Exit::Interrupted),

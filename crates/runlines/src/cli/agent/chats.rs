@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use runlines_app::Failure;
+use runlines_app::agent::{find_chat, working_folder};
 use runlines_core::text::{counted, excerpt, printable};
 use runlines_core::{Message, Part};
 use runlines_tools::chats::{ChatStore, DEFAULT_NAMESPACE};
 
-use super::options::working_folder;
-use crate::cli::shared::{Failure, print_data, print_note};
+use crate::cli::shared::{print_data, print_note};
 
 pub(super) const USUAL_LIMIT: usize = 20;
 
@@ -26,7 +27,7 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// The messages that hold all of these words
+    /// The messages that contain all of these words
     Search {
         #[arg(required = true)]
         words: Vec<String>,
@@ -51,10 +52,10 @@ impl Command {
         match self {
             Self::List { limit } => list(&store, limit)?,
             Self::Show { chat, json: true } => {
-                super::chat_json::show(&store, &find(&store, &chat)?)?
+                crate::cli::compat::print_chat_json(&store, &find_chat(&store, &chat)?)?
             }
             Self::Show { chat, json: false } => store
-                .messages(&find(&store, &chat)?)?
+                .messages(&find_chat(&store, &chat)?)?
                 .iter()
                 .flat_map(lines_of)
                 .for_each(print_data),
@@ -69,7 +70,7 @@ impl Command {
                 ));
             }
             Self::Delete { chat } => {
-                let id = find(&store, &chat)?;
+                let id = find_chat(&store, &chat)?;
                 store.delete(&id)?;
                 print_note(format_args!("Deleted {}.", printable(&id)));
             }
@@ -82,31 +83,10 @@ pub(super) fn short_id(id: &str) -> &str {
     &id[..id.floor_char_boundary(8)]
 }
 
-/// The id of the chat that the user named.
-pub(super) fn find(store: &ChatStore, named: &str) -> Result<String, Failure> {
-    if let Some(chat) = store.get(named)? {
-        return Ok(chat.id);
-    }
-    let is_latest = named == "latest";
-    let mut fitting = store.list(DEFAULT_NAMESPACE, if is_latest { 1 } else { usize::MAX }, 0)?;
-    fitting.retain(|chat| is_latest || (!named.is_empty() && chat.id.starts_with(named)));
-    match &fitting[..] {
-        [only] => Ok(only.id.clone()),
-        [] if is_latest => Err(Failure::new("no chat was held in this folder yet")),
-        [] => Err(Failure::new(format!(
-            "there is no chat `{named}`\n`runlines chats list` shows this folder's chats."
-        ))),
-        many => Err(Failure::new(format!(
-            "{} chats begin with `{named}`\nGive more of the id.",
-            many.len()
-        ))),
-    }
-}
-
 pub(super) fn list(store: &ChatStore, limit: usize) -> Result<(), Failure> {
     let chats = store.list(DEFAULT_NAMESPACE, limit, 0)?;
     if chats.is_empty() {
-        print_note("No chat was held in this folder yet.");
+        print_note("No chat was started in this folder yet.");
     }
     for chat in chats {
         let when =
@@ -125,7 +105,7 @@ pub(super) fn list(store: &ChatStore, limit: usize) -> Result<(), Failure> {
 pub(super) fn search(store: &ChatStore, words: &str, limit: usize) -> Result<(), Failure> {
     let hits = store.search(words, None, limit)?;
     if hits.is_empty() {
-        print_note("No message holds all of these words.");
+        print_note("No message contains all of these words.");
     }
     for hit in hits {
         print_data(printable(&format!(

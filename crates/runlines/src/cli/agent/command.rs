@@ -1,8 +1,9 @@
-use runlines_report::Exit;
+use runlines_app::Failure;
+use runlines_app::agent::working_folder;
+use runlines_core::verdict::Exit;
 
-use super::options::working_folder;
 use super::{ask, chat, chats, knowledge, plugin};
-use crate::cli::shared::{Done, Failure, print_data};
+use crate::cli::shared::{Done, print_data};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

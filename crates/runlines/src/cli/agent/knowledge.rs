@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
+use runlines_app::Failure;
+use runlines_app::agent::working_folder;
 use runlines_core::text::printable;
 use runlines_tools::{IngestOptions, Query};
 
-use super::options::working_folder;
-use crate::cli::shared::{Failure, print_data};
+use crate::cli::shared::print_data;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

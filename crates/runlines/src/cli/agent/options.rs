@@ -3,13 +3,12 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use runlines_core::env::Env;
+use runlines_app::Failure;
+use runlines_app::agent::{AgentRequest, open_agent};
 use runlines_core::suite::AgentSpec;
-use runlines_harness::{
-    AgentFolder, DEFAULT_COMPACT_ABOVE, DUMMY, Harness, Listener, ModelChoice, Provider, Settings,
-};
+use runlines_harness::{DEFAULT_COMPACT_ABOVE, Harness, Listener, ModelChoice, Provider};
 
-use crate::cli::shared::{Failure, print_note, warn};
+use crate::cli::shared::Terminal;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Agent")]
@@ -74,18 +73,9 @@ pub(super) struct TalkOptions {
     pub(super) verbose: bool,
 }
 
-/// The working folder and its variables, `.env` included.
-pub(crate) fn working_folder() -> Result<(AgentFolder, Env), Failure> {
-    let dir = std::env::current_dir()?;
-    let env = runlines_suite::environment(&dir)?;
-    Ok((AgentFolder(dir), env))
-}
-
 impl AgentOptions {
     /// `asks` is whether someone will answer requests for approval.
     pub(crate) async fn open(self, asks: bool, listener: Listener) -> Result<Harness, Failure> {
-        let (folder, env) = working_folder()?;
-        let chose_dummy = self.model.as_deref() == Some(DUMMY) || self.provider.is_some();
         let model = ModelChoice {
             model: self.model,
             provider: self.provider.map(|name| match name {
@@ -105,19 +95,14 @@ impl AgentOptions {
             max_steps: self.max_steps.map(Into::into),
             ..AgentSpec::default()
         };
-        let settings = Settings { folder, model, agent, asks, compact_above: self.compact_above };
-        let harness = Harness::open(settings, &env, listener).await?;
-        for source in self.plugin {
-            harness.plugins().load(runlines_plugins::Source::Python(source)).await?;
-        }
-        harness.warnings().iter().for_each(warn);
-        harness.plugins().list().iter().flat_map(|plugin| &plugin.warnings).for_each(warn);
-        if harness.model() == DUMMY && !chose_dummy {
-            print_note(
-                "The dummy model only repeats what it is told. Choose a real one with --model.",
-            );
-        }
-        Ok(harness)
+        let request = AgentRequest {
+            model,
+            agent,
+            plugins: self.plugin,
+            asks,
+            compact_above: self.compact_above,
+        };
+        open_agent(request, listener, &Terminal::default()).await
     }
 }
 

@@ -1,23 +1,14 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use runlines_core::suite::{Case, Suite, Target};
+use runlines_app::Concluded;
+use runlines_app::audits::{JudgeAuditRequest, judge_audit};
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::PreparedSuite;
-use runlines_engine::baseline::GoldenStore;
-use runlines_engine::run::StoredRun;
-use runlines_lab::audit::{AnswerAudit, Answers, JudgeAudit, JudgeVerdict};
-use runlines_lab::labels::{Correction, Labels};
-use runlines_lab::{Experiment, ExperimentFolder};
+use runlines_lab::audit::{AnswerAudit, JudgeAudit, JudgeVerdict};
 use runlines_report::console::style_of;
-use runlines_report::{Exit, words};
-use runlines_suite::LoadOptions;
+use runlines_report::words;
 
-use crate::cli::shared::{
-    Done, Failure, Layout, Pace, conduct, exit_if_stopped, load_suite, open_run, print_data,
-    state_cost, warn,
-};
+use crate::cli::shared::{Done, Layout, Pace, Terminal, print_data};
 
 const SHOWN: usize = 20;
 
@@ -51,87 +42,21 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let run = self.run.as_deref().map(open_run).transpose()?;
-        let suite = self.suite(run.as_ref())?;
-        let labels = match (&self.labels, &run) {
-            (Some(file), _) => Some(Labels::read(file)?),
-            (None, Some(run)) => Labels::of_run(&run.dir)?,
-            (None, None) => None,
+        let Self { run, config, baseline_dir, repeats, labels, sample, yes, .. } = self;
+        let request = JudgeAuditRequest {
+            run,
+            config,
+            baseline_dir,
+            repeats,
+            labels,
+            sample,
+            yes,
+            pace: self.pace.into(),
         };
-        let mut answers = self.answers(run.as_ref(), &suite)?;
-        labels.iter().for_each(|labels| answers.label(labels));
-        self.sample.iter().for_each(|most| answers.sample(most.get()));
-        let repeats = self.repeats.get();
-        let what = format!("Judging {} × {repeats}", counted(answers.count(), "answer"));
-        state_cost(&what, answers.most_calls(&suite) * u64::from(repeats), &suite, self.yes)?;
-
-        let parent = run.as_ref().map_or(&suite.run.output_dir, |run| &run.dir);
-        let (folder, env) = (
-            ExperimentFolder::below(parent, "judge-audit"),
-            runlines_suite::environment(&suite.dir)?,
-        );
-        let lab = Experiment::open(
-            &folder,
-            PreparedSuite::new(judges_of(suite), env, None).await?.into(),
-        )?;
-        let mut audit = conduct(&lab, JudgeAudit::run(&lab, answers, repeats)).await?;
-        let corrected = run.zip(labels).map(|(run, labels)| Correction::of(&run, &labels));
-        audit.corrected_pass_rate = corrected.transpose()?;
-        folder.store(&audit)?;
-        for unused in audit.unused_labels.iter().take(SHOWN) {
-            warn(format_args!("unused label {}", excerpt(unused, 300)));
-        }
-        self.format.show(&audit, describe)?;
-        Ok(match (audit.verdict, exit_if_stopped(&lab)) {
-            (_, Some(Exit::Interrupted)) => Exit::Interrupted,
-            (JudgeVerdict::Error, _) => Exit::BadUsage,
-            (JudgeVerdict::Unreliable, _) => Exit::AgentFailed,
-            (_, stopped) => stopped.unwrap_or(Exit::Passed),
-        })
+        let Concluded { result, exit } = judge_audit(request, &Terminal::default()).await?;
+        self.format.show(&result, describe)?;
+        exit
     }
-
-    fn suite(&self, run: Option<&StoredRun>) -> Result<Suite, Failure> {
-        let mut suite = match run.filter(|_| self.config.is_none()) {
-            Some(run) => Suite::clone(&run.suite),
-            None => load_suite(self.config.as_deref(), &LoadOptions::default())?,
-        };
-        self.pace.apply(&mut suite.run);
-        match suite.cases.iter().any(|case| case.needs_judge()) {
-            true => Ok(suite),
-            false => {
-                Err(Failure::new("there is nothing to audit: no case has a rubric or `grades`"))
-            }
-        }
-    }
-
-    fn answers(&self, run: Option<&StoredRun>, suite: &Suite) -> Result<Answers, Failure> {
-        let dir = self.baseline_dir.as_ref().unwrap_or(&suite.baseline_dir);
-        let (answers, why_none) = match run {
-            Some(run) => (
-                Answers::of_run(run, suite)?,
-                "no judged case has a whole conversation in this run".into(),
-            ),
-            None => {
-                let golden_store = GoldenStore::open(dir, &suite.name)?;
-                let golden =
-                    |case: &Case| golden_store.find(case, None).map(|found| &found.recording);
-                let why = format!(
-                    "{} has no golden answer to a judged query\nRecord some with `runlines record`, or audit a run: `runlines judge-audit latest`.",
-                    words::near(dir).display()
-                );
-                (Answers::of_golden(suite, golden), why)
-            }
-        };
-        match answers.count() {
-            0 => Err(Failure::new(format!("there is nothing to audit: {why_none}"))),
-            _ => Ok(answers),
-        }
-    }
-}
-
-/// No other role is started, or needs a key.
-fn judges_of(suite: Suite) -> Arc<Suite> {
-    Arc::new(Suite { target: Target::Absent, tester: None, observer: None, ..suite })
 }
 
 fn describe(audit: &JudgeAudit) {

@@ -1,18 +1,12 @@
 use std::path::PathBuf;
 
+use runlines_app::Concluded;
+use runlines_app::audits::{SuiteAuditRequest, suite_audit};
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::PreparedSuite;
-use runlines_engine::event::Party;
-use runlines_engine::trial::most_calls;
-use runlines_lab::audit::{Strength, SuiteAudit, USELESS_AGENTS};
-use runlines_lab::{Experiment, ExperimentFolder};
-use runlines_report::Exit;
+use runlines_lab::audit::{Strength, SuiteAudit};
 use runlines_report::console::{BOLD, RED, YELLOW};
-use runlines_suite::LoadOptions;
 
-use crate::cli::shared::{
-    Done, Layout, Pace, conduct, exit_if_stopped, load_suite, print_data, state_cost,
-};
+use crate::cli::shared::{Done, Layout, Pace, Terminal, print_data};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -32,29 +26,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let mut suite = load_suite(self.file.or(self.config).as_deref(), &LoadOptions::default())?;
-        self.pace.apply(&mut suite.run);
-        let suite = SuiteAudit::prepared(suite);
-        let calls = suite.cases.iter().flat_map(|case| most_calls(&suite, case));
-        let calls: u64 =
-            calls.filter(|(party, _)| *party != Party::Target).map(|(_, most)| most).sum();
-        let what = format!("{} against three useless agents", counted(suite.cases.len(), "case"));
-        state_cost(&what, calls * USELESS_AGENTS.len() as u64, &suite, self.yes)?;
-
-        let env = runlines_suite::environment(&suite.dir)?;
-        let folder = ExperimentFolder::below(&suite.run.output_dir, "suite-audit");
-        let lab =
-            Experiment::open(&folder, PreparedSuite::new(suite, env.clone(), None).await?.into())?;
-        let audit = conduct(&lab, SuiteAudit::run(&lab, &env)).await?;
-        folder.store(&audit)?;
-        self.format.show(&audit, describe)?;
-        let is_open = audit.cases.iter().any(|case| case.status == Strength::Unknown);
-        Ok(match exit_if_stopped(&lab) {
-            Some(Exit::Interrupted) => Exit::Interrupted,
-            _ if !audit.vacuous.is_empty() => Exit::AgentFailed,
-            _ if is_open => Exit::Incomplete,
-            _ => Exit::Passed,
-        })
+        let file = self.file.or(self.config);
+        let request = SuiteAuditRequest { file, yes: self.yes, pace: self.pace.into() };
+        let Concluded { result, exit } = suite_audit(request, &Terminal::default()).await?;
+        self.format.show(&result, describe)?;
+        exit
     }
 }
 

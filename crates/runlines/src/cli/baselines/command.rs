@@ -3,15 +3,15 @@ use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Run the agent, and keep what passes as baselines
+    /// Run the agent, and keep what passes as golden traces
     Record(record::Args),
-    /// Keep a trace file as a baseline
+    /// Keep a trace file as a golden trace
     Save(save::Args),
-    /// List an agent's baselines
+    /// List an agent's golden traces
     Baselines(list::Args),
-    /// Compare two versions of the baselines
+    /// Compare two versions of the golden traces
     Diff(diff::Args),
-    /// Write a suite and its baselines from what the agent does today
+    /// Write a suite and its golden traces from what the agent does today
     Bootstrap(bootstrap::Args),
     /// Set a suite's budgets from what a few cases use
     Calibrate(calibrate::Args),

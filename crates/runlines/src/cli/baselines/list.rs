@@ -1,15 +1,16 @@
 use std::path::PathBuf;
 
+use runlines_app::golden::list;
 use runlines_core::text::{excerpt, printable};
-use runlines_report::Exit;
+use runlines_core::verdict::Exit;
 
-use super::choice::Whose;
+use super::choice::OwnerFlags;
 use crate::cli::shared::{Done, print_data, print_note};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    whose: Whose,
+    owner: OwnerFlags,
     /// The suite [default: runlines.yaml, or AgentCI's file]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -17,11 +18,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Done {
-        let (agent, golden_store) = self.whose.open(self.config.as_deref())?;
+        let (agent, golden_store) = list(&self.owner.with_suite(self.config))?;
         let Some(width) = golden_store.baselines().iter().map(|b| b.version.chars().count()).max()
         else {
             print_note(printable(&format!(
-                "{agent} has no baselines. `runlines record` makes them."
+                "{agent} has no golden traces. `runlines record` makes them."
             )));
             return Ok(Exit::Passed);
         };

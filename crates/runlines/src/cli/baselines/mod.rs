@@ -6,7 +6,6 @@ mod diff;
 mod list;
 mod record;
 mod save;
-mod trials;
 
-pub(super) use choice::Choice;
+pub(super) use choice::GoldenFlags;
 pub(super) use command::Command;

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use runlines_lab::diagnose::Chart;
-use runlines_report::Exit;
+use runlines_analysis::diagnose::Chart;
+use runlines_app::fixing::diagnose;
+use runlines_core::verdict::Exit;
 use runlines_report::escape::write_json;
 
-use super::Input;
-use crate::cli::shared::{Done, print_data, write_to};
+use crate::cli::shared::{Done, Terminal, print_data, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,7 +21,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Done {
-        let diagnosis = Input::find(&self.input)?.diagnosis()?;
+        let diagnosis = diagnose(&self.input, false, &Terminal::default())?.diagnosis;
         let dir =
             self.output.unwrap_or_else(|| std::env::temp_dir().join("conversation-lab-charts"));
         let is_wanted = |chart: &Chart| self.chart.as_ref().is_none_or(|name| name == chart.name());

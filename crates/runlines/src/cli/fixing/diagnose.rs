@@ -1,17 +1,18 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use runlines_analysis::ExperimentFolder;
+use runlines_analysis::diagnose::{Cause, Diagnosis, Example};
+use runlines_app::Failure;
+use runlines_app::fixing::{Diagnosed, diagnose};
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_lab::ExperimentFolder;
-use runlines_lab::diagnose::{Cause, Diagnosis, Example};
-use runlines_report::Exit;
+use runlines_core::verdict::Exit;
 use runlines_report::console::{BOLD, DIM, RED};
 use runlines_report::escape::write_json;
 use runlines_report::formats::write_diagnosis;
 use runlines_report::words::{near, percent, some_of};
 
-use super::Input;
-use crate::cli::shared::{Done, Failure, Format, write_to};
+use crate::cli::shared::{Done, Format, Terminal, write_to};
 
 const SHOWN_CAUSES: usize = 10;
 
@@ -43,7 +44,7 @@ impl Args {
             None if io::stdout().is_terminal() => View::Console,
             _ => View::Json,
         };
-        show(Input::find(&self.input)?, self.format.unwrap_or(implied), file)
+        show(&self.input, self.format.unwrap_or(implied), file)
     }
 }
 
@@ -59,24 +60,20 @@ pub(crate) fn report_sessions(files: &[PathBuf], format: Format, file: Option<&P
             ));
         }
     };
-    show(Input::find(files)?, view, file)
+    show(files, view, file)
 }
 
-fn show(input: Input, view: View, file: Option<&Path>) -> Done {
-    let run = if let Input::Run(run) = &input { Some(near(&run.dir).to_owned()) } else { None };
-    let diagnosis = match view {
-        View::Markdown => Diagnosis::of(input.sessions()?),
-        _ => input.diagnosis()?,
-    };
+fn show(input: &[PathBuf], view: View, file: Option<&Path>) -> Done {
+    let with_transcripts = matches!(view, View::Markdown);
+    let Diagnosed { diagnosis, run_dir } = diagnose(input, with_transcripts, &Terminal::default())?;
+    let run = run_dir.as_deref().map(near);
     let choice = if file.is_none() {
         anstream::AutoStream::choice(&io::stdout())
     } else {
         anstream::ColorChoice::Never
     };
     write_to(file, |out| match view {
-        View::Console => {
-            describe(&diagnosis, run.as_deref(), &mut anstream::AutoStream::new(out, choice))
-        }
+        View::Console => describe(&diagnosis, run, &mut anstream::AutoStream::new(out, choice)),
         View::Json => write_json(out, &ExperimentFolder::document(&diagnosis)),
         View::Markdown => write_diagnosis(&diagnosis, out),
     })?;

@@ -1,15 +1,14 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use runlines_analysis::diagnose::{Limit, Limits};
+use runlines_app::fixing::optimize;
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::run::StoredRun;
-use runlines_lab::diagnose::{Limit, Limits, Session, runs_of_suite};
-use runlines_report::Exit;
+use runlines_core::verdict::Exit;
 use runlines_report::console::{BOLD, DIM};
 use runlines_report::words::percent;
 
-use super::Input;
-use crate::cli::shared::{Done, Failure, Layout, print_data, print_note, share};
+use crate::cli::shared::{Done, Layout, Terminal, print_data, share};
 
 /// With fewer conversations, a gain of one in twenty would more likely than not go unseen.
 const FEW: usize = 14;
@@ -28,38 +27,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Done {
-        let sessions = match Input::find(&self.input)? {
-            Input::Run(run) => sessions_of_suite(&run)?,
-            Input::Sessions(sessions) => sessions,
-        };
-        let limits = Limits::of(&sessions, self.tolerance);
-        if limits.data_points == 0 {
-            let message = "no conversation has both a simulated user and a verdict\nScripts and queries have no turn limit to choose.";
-            return Err(Failure::new(message).exiting(Exit::AgentFailed));
-        }
+        let limits = optimize(&self.input, self.tolerance, &Terminal::default())?;
         let usual = if std::io::stdout().is_terminal() { Layout::Console } else { Layout::Json };
         self.format.unwrap_or(usual).show(&limits, describe)?;
         Ok(Exit::Passed)
     }
-}
-
-fn sessions_of_suite(named: &StoredRun) -> Result<Vec<Session>, Failure> {
-    let (dirs, mut sessions) = (runs_of_suite(named), Vec::new());
-    let mut read = 0_usize;
-    for dir in &dirs {
-        let run = StoredRun::open(dir)?;
-        // A merged run holds the same conversations as its shards.
-        if run.plan.shard().is_some() && dirs.len() > 1 {
-            continue;
-        }
-        read += 1;
-        for trial in run.trials().filter(|trial| trial.case.simulated) {
-            let session = Session::of_trial(&trial, &run.record(trial.id)?);
-            sessions.push(Session { transcript: Vec::new(), ..session });
-        }
-    }
-    print_note(format_args!("Read {} of the suite.", counted(read, "run")));
-    Ok(sessions)
 }
 
 fn describe(limits: &Limits) {

@@ -1,23 +1,18 @@
 use std::path::PathBuf;
 
-use runlines_core::suite::{Case, Suite};
+use runlines_app::Concluded;
+use runlines_app::fixing::{ShrinkRequest, shrink};
 use runlines_core::text::{counted, excerpt, printable};
-use runlines_engine::PreparedSuite;
-use runlines_lab::Experiment;
-use runlines_lab::shrink::{FailedTrial, Shrunk, Standard};
-use runlines_report::Exit;
+use runlines_lab::shrink::{Shrunk, Standard};
 use runlines_report::console::{BOLD, DIM, RED};
-use runlines_report::words::near;
 
-use super::trial::{Named, prepare_for, suite_of};
-use crate::cli::shared::{
-    Done, Failure, Layout, Pace, conduct, exit_if_stopped, print_data, print_note, warn,
-};
+use super::trial::TrialArgs;
+use crate::cli::shared::{Done, Layout, Pace, Terminal, print_data, print_note};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    named: Named,
+    trial: TrialArgs,
     /// The check to follow, such as forbidden_tools [default: the first that failed]
     #[arg(long, value_name = "NAME")]
     check: Option<String>,
@@ -41,66 +36,23 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let need = self.need.unwrap_or(Standard::default().need.min(self.replays));
-        if need > self.replays {
-            return Err(Failure::new(format!(
-                "{need} of {} replays can never fail\nRaise --replays.",
-                self.replays
-            )));
+        let Self { check, keep, replays, need, config, .. } = self;
+        let request = ShrinkRequest {
+            check,
+            keep,
+            replays,
+            need,
+            config,
+            trial: self.trial.into(),
+            pace: self.pace.into(),
+        };
+        let Concluded { result, exit } = shrink(request, &Terminal::default()).await?;
+        self.format.show(&result.shrunk, describe)?;
+        if let Some(command) = result.promote_command {
+            print_note(format_args!("To keep it as a test: {command}"));
         }
-        let (run, trial) = self.named.find(|_, _| false)?;
-        let failed_trial = FailedTrial::of(&run, &trial, self.check.as_deref())?;
-        let turns = counted(failed_trial.turns(), "turn");
-        if let Some(turn) = self.keep.iter().find(|turn| !(1..=failed_trial.turns()).contains(turn))
-        {
-            return Err(Failure::new(format!(
-                "there is no turn {turn} to keep: the trial has {turns}"
-            )));
-        }
-        let mut suite = suite_of(&run, self.config.as_deref())?;
-        self.pace.apply(&mut suite.run);
-        let prepared = prepare_for_replays(&failed_trial, suite).await?;
-        let folder = Shrunk::folder(&run, trial.id);
-        let lab = Experiment::open(&folder, prepared.into())?;
-        let (id, case) = (trial.id, printable(&trial.case.id.0));
-        print_note(format_args!(
-            "Shrinking the {turns} of trial {id} ({case}) on `{}`.",
-            failed_trial.check()
-        ));
-        let standard = Standard { need, of: self.replays };
-        let shrunk = conduct(&lab, failed_trial.shrink(&lab, standard, &self.keep)).await?;
-        folder.store(&shrunk)?;
-        print_note(format_args!(
-            "In all, the agent was sent {}.",
-            counted(shrunk.calls, "message")
-        ));
-        self.format.show(&shrunk, describe)?;
-        if let Some(exit) = exit_if_stopped(&lab) {
-            return Ok(exit);
-        }
-        if !shrunk.is_reproducible {
-            let message = "the failure does not come back often enough, so nothing was cut\nFor a rare one, raise --replays or lower --need.";
-            return Err(Failure::new(message).exiting(Exit::Incomplete));
-        }
-        if shrunk.reproduced < need {
-            warn("the result failed less often in new replays than the search required");
-        }
-        print_note(format_args!(
-            "To keep it as a test: runlines promote {} {}",
-            near(&run.dir).display(),
-            id.0
-        ));
-        Ok(Exit::Passed)
+        exit
     }
-}
-
-/// Replays are scripted, so they need no tester to speak and no observer.
-pub(crate) async fn prepare_for_replays(
-    failed_trial: &FailedTrial,
-    suite: Suite,
-) -> Result<PreparedSuite, Failure> {
-    let case = Case { simulated: false, ..failed_trial.case.clone() };
-    prepare_for(case.into(), Suite { observer: None, ..suite }).await
 }
 
 fn describe(shrunk: &Shrunk) {

@@ -3,7 +3,7 @@ use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Find an edit to a prompt or skill that holds on sealed cases
+    /// Find an edit to a prompt or skill that also helps on sealed cases
     Improve(improve::Args),
     /// Rerun what went badly, with more turns or an edit, and measure the gain afresh
     Converge(converge::Args),

@@ -1,27 +1,20 @@
-use std::cell::OnceCell;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use jiff::Timestamp;
-use runlines_core::suite::Suite;
-use runlines_core::text::counted;
-use runlines_engine::run::StoredRun;
-use runlines_engine::{PreparedSuite, Stop};
-use runlines_lab::converge::{
-    ConvergeBackend, Convergence, Fix, LiveConvergeBackend, MoreTurns, RoleModels, Status,
-    WorkingSet, round_slot,
+use runlines_analysis::ExperimentFolder;
+use runlines_app::improving::wording::{ADD_APPLY, before_and_after, fate_of_edit};
+use runlines_app::improving::{ConvergeRequest, converge};
+use runlines_app::{Concluded, Failure};
+use runlines_core::text::{counted, printable};
+use runlines_core::verdict::Exit;
+use runlines_lab::converge::{Convergence, Cycle, Phase, Status};
+use runlines_report::escape::write_json;
+use runlines_report::words::{near, percent};
+
+use super::improve::EditFlags;
+use crate::cli::shared::{
+    Done, Pace, Terminal, print_data, print_note, print_stream_line, share, write_to,
 };
-use runlines_lab::diagnose::Session;
-use runlines_lab::improve::{LiveImproveBackend, Role};
-use runlines_lab::{Experiment, ExperimentFolder, LabError};
-use runlines_report::Exit;
-
-use super::converge_log::ConvergeLog;
-use super::evidence::print_candidate;
-use super::improve::Editing;
-use super::job::{current_suite, suite_of};
-use crate::cli::fixing::Input;
-use crate::cli::shared::{Done, Failure, Pace, conduct, find_suite, share, state_cost, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -50,199 +43,83 @@ pub(crate) struct Args {
     #[arg(long)]
     json_stream: bool,
     #[command(flatten)]
-    editing: Editing,
+    editing: EditFlags,
     #[command(flatten)]
     pace: Pace,
 }
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let Editing { candidates, model, apply, .. } = &self.editing;
-        if !self.fix && (*apply || model.is_some() || candidates.is_some()) {
-            return Err(Failure::new("--apply, --model and --candidates are for --fix"));
-        }
-        let (sessions, run) = match Input::find(&self.input)? {
-            Input::Run(run) => (Session::all_of(&run)?, Some(*run)),
-            Input::Sessions(sessions) => (sessions, None),
+        let Self { input, config, target, max_cycles, max_rounds, fix, dry_run, .. } = self;
+        let request = ConvergeRequest {
+            input,
+            config,
+            target,
+            max_cycles,
+            max_rounds,
+            fix,
+            dry_run,
+            editing: self.editing.into(),
+            pace: self.pace.into(),
         };
-        let judged = sessions.iter().filter(|session| session.satisfied.is_some());
-        let mut working: WorkingSet<_> = judged.cloned().enumerate().collect();
-        if working.talks.is_empty() {
-            let why = "no conversation has a verdict, so there is nothing to converge\n\
-                       `runlines resume` tries a run's errors again.";
-            return Err(Failure::new(why).exiting(Exit::Incomplete));
+        let terminal = Terminal::for_convergence(self.json_stream);
+        let Concluded { result, exit } = converge(request, &terminal).await?;
+        verdict(&result.convergence).iter().for_each(|line| print_note(printable(line)));
+        let document = ExperimentFolder::document(&result);
+        if self.json_stream {
+            print_stream_line("result", document);
+        } else if !io::stdout().is_terminal() {
+            write_to(None, |out| write_json(out, &document))
+                .map_err(|error| Failure::from(error).exiting(Exit::Incomplete))?;
         }
-        let mut state = self.new_state(run.as_ref(), &working)?;
-        let converge_log = ConvergeLog { is_streamed: self.json_stream, lab: None };
-        let live_backend = LiveConvergeBackend {
-            role_models: None,
-            on_moment: &|now, state| converge_log.note(now, state),
-        };
-        let has_candidates = self.fix || !live_backend.candidates(&working.talks).is_empty();
-        if !self.dry_run && state.ends_at_once(has_candidates).is_none() {
-            return self.rerun(state, sessions, run.as_ref()).await;
-        }
-        state.pursue(&live_backend, &mut MoreTurns, &mut working).await?;
-        converge_log.close(&mut state, sessions)?;
-        Ok(Exit::Passed)
-    }
-
-    fn new_state(
-        &self,
-        run: Option<&StoredRun>,
-        working: &WorkingSet<Session>,
-    ) -> Result<Convergence, Failure> {
-        let mut named = Vec::new();
-        for path in run.map_or(&self.input[..], |run| std::slice::from_ref(&run.dir)) {
-            named.push(std::path::absolute(path)?.display().to_string());
-        }
-        let started = Timestamp::now();
-        Ok(Convergence {
-            run_id: started.strftime("conv_%Y%m%d_%H%M%S").to_string(),
-            started,
-            input: named.join(", "),
-            target: self.target,
-            max_cycles: self.max_cycles,
-            trials: self.editing.effort(None).trials,
-            dry_run: self.dry_run,
-            first_try_rate: working.satisfied_rate(),
-            ..Convergence::default()
-        })
-    }
-
-    fn suite(&self, run: Option<&StoredRun>) -> Result<Suite, Failure> {
-        let mut suite = match (run, self.config.as_deref()) {
-            (Some(run), None) => suite_of(run)?,
-            (None, None) if find_suite(None).is_err() => {
-                return Err(Failure::new(
-                    "recorded sessions do not say which agent to rerun them with\n\
-                     Name a suite that has a `target` with --config, or use --dry-run.",
-                ));
-            }
-            (_, file) => current_suite(file, true)?,
-        };
-        self.pace.apply(&mut suite.run);
-        Ok(suite)
-    }
-
-    async fn rerun(
-        &self,
-        mut state: Convergence,
-        sessions: Vec<Session>,
-        run: Option<&StoredRun>,
-    ) -> Done {
-        let mut suite = self.suite(run)?;
-        let mut working = round_slot(&sessions, &mut suite, self.max_rounds)?;
-        if working.talks.len() < sessions.len() {
-            let left_out = counted(sessions.len() - working.talks.len(), "conversation");
-            warn(format_args!(
-                "{left_out} left out, because a verdict, a question or a case is missing"
-            ));
-        }
-        let effort = self.editing.effort(Some(self.max_cycles));
-        let prepare = || {
-            let wording = Role::Target.wording(&suite)?;
-            Ok::<_, Failure>((wording, self.editing.prepare(&suite, Role::Target, effort)?))
-        };
-        let fixing = self.fix.then(prepare).transpose()?;
-        let env = runlines_suite::environment(&suite.dir)?;
-        let prepared = Arc::new(PreparedSuite::new(suite.into(), env.clone(), None).await?);
-        let adviser = self.fix.then(|| self.editing.adviser(&prepared)).transpose()?;
-        let suite = prepared.suite().clone();
-        let folder =
-            ExperimentFolder::below(run.map_or(&suite.run.output_dir, |run| &run.dir), "converge");
-        let earlier = folder.load()?;
-        let lab = Experiment::reopen(&folder, prepared)?;
-        state.folder = Some(std::path::absolute(folder.path())?);
-        self.take_up(&mut state, earlier);
-
-        let (lab, env, label) = (&lab, &env, &state.started.to_string());
-        let role_models = RoleModels {
-            lab,
-            env,
-            label,
-            max_rounds: self.max_rounds,
-            first_error: OnceCell::new(),
-        };
-        let converge_log = ConvergeLog { is_streamed: self.json_stream, lab: Some((lab, &folder)) };
-        let live_backend = LiveConvergeBackend {
-            role_models: Some(&role_models),
-            on_moment: &|now, state| converge_log.note(now, state),
-        };
-        let improver =
-            fixing.as_ref().zip(adviser.as_ref()).map(|((_, split), adviser)| LiveImproveBackend {
-                lab,
-                env,
-                role: Role::Target,
-                adviser,
-                cases: &suite.cases,
-                split,
-                effort,
-                label,
-                run,
-                on_measured: &print_candidate,
-            });
-        if !self.fix && !(0..suite.cases.len()).any(|case| live_backend.takes_more_turns(case)) {
-            warn(
-                "no case can take more turns, so reruns can only show luck; --fix edits the agent",
-            );
-        }
-        let calls = [
-            (role_models.most_calls(working.cases.clone(), !self.fix), self.max_cycles),
-            (role_models.most_calls(0..suite.cases.len(), !self.fix), 2 * effort.trials),
-            (improver.as_ref().map_or(0, LiveImproveBackend::most_calls), 1),
-        ];
-        let calls = calls.map(|(each, times)| each.saturating_mul(times.into()));
-        let calls = calls.into_iter().fold(0, u64::saturating_add);
-        state_cost("Converging", calls, &suite, self.editing.yes)?;
-
-        let pursuing = async {
-            Ok(match improver.as_ref().zip(fixing.as_ref()) {
-                Some((improver, (wording, split))) => {
-                    let mut fix = Fix::new(improver, split, wording.clone(), effort.candidates);
-                    state.pursue(&live_backend, &mut fix, &mut working).await
-                }
-                None => state.pursue(&live_backend, &mut MoreTurns, &mut working).await,
-            })
-        };
-        let (mut shown, mut exit) = (sessions, Ok(Exit::Passed));
-        match conduct(lab, pursuing).await? {
-            Ok(None) => {}
-            Ok(Some(fresh)) => {
-                if let Some(wording) = &fresh.setup.wording {
-                    let (diff, applied) = self.editing.deliver(&suite, Role::Target, wording)?;
-                    (state.diff, state.applied) = (Some(diff), matches!(applied, Ok(true)));
-                    exit = applied.map(|_| Exit::Passed);
-                }
-                shown = fresh.talks.into_iter().flatten().collect();
-            }
-            Err(error) => exit = Ok(cut_short(&mut state, error, role_models.first_error.get())),
-        }
-        let kept = converge_log.keep(&state, &working.talks, &shown);
-        let closed = kept.and_then(|()| converge_log.close(&mut state, shown));
-        closed.map_err(Failure::from).and(exit).map_err(|why| why.exiting(Exit::Incomplete))
-    }
-
-    /// Goes on with an unfinished convergence, or with a finished one whose edit is to be applied.
-    /// Under its name, every conversation that it played is served from the journal.
-    fn take_up(&self, state: &mut Convergence, earlier: Option<Convergence>) {
-        let Some(earlier) = earlier.filter(|earlier| earlier.input == state.input) else { return };
-        let is_for_applying = self.editing.apply && earlier.diff.is_some() && !earlier.applied;
-        if earlier.can_go_on() || is_for_applying {
-            (state.run_id, state.started) = (earlier.run_id, earlier.started);
-        }
+        exit
     }
 }
 
-/// The budget is one of the stop rules, so reaching it is no error.
-fn cut_short(state: &mut Convergence, error: LabError, first_error: Option<&String>) -> Exit {
-    let (status, exit) = match error {
-        LabError::Stopped(Stop::Budget(_)) => (Status::BudgetExhausted, Exit::Passed),
-        LabError::Stopped(Stop::Interrupted) => (Status::Interrupted, Exit::Interrupted),
-        _ => (Status::RerunFailed, Exit::Incomplete),
-    };
-    let cause = first_error.filter(|_| matches!(error, LabError::Invalid(_)));
-    let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
-    (state.status, state.conclusion) = (status, format!("No gain shown: {error}{cause}."));
-    exit
+fn verdict(state: &Convergence) -> Vec<String> {
+    let (status, cycles) = (state.status, counted(state.cycles.len(), "cycle"));
+    let fresh = state.final_rate.map_or("not measured".into(), |rate| {
+        format!("{} on {} of each case", percent(rate), counted(state.trials, "fresh trial"))
+    });
+    let mut lines = vec![
+        format!("status: {} ({status}, after {cycles})", state.phase()),
+        format!("First try {}; final {fresh}.", percent(state.first_try_rate)),
+    ];
+    if status == Status::Unconfirmed {
+        let target = percent(state.target);
+        lines.push(format!("The cycles reached the target of {target}, and fresh trials do not."));
+    }
+    if state.final_errors > 0 {
+        lines.push(format!("{} had no verdict.", counted(state.final_errors, "fresh trial")));
+    }
+    lines.extend(Some(state.conclusion.clone()).filter(|line| !line.is_empty()));
+    let compared = state.comparison.as_ref().map(|both| before_and_after(both, state.trials));
+    lines.extend(compared.map(|figures| format!("Satisfied: {figures}")));
+    if let Some(diff) = &state.diff {
+        lines.extend([diff.trim_end().into(), fate_of_edit(state.applied, ADD_APPLY)]);
+    }
+    if state.can_go_on() && state.phase() != Phase::Running {
+        lines.push("The same `runlines converge` command goes on from here.".into());
+    }
+    let archive = state.folder.as_ref().map(|_| state.archive_dir()).filter(|dir| dir.is_dir());
+    lines.extend(archive.map(|dir| format!("The conversations are in {}", near(&dir).display())));
+    lines
+}
+
+/// What `status` shows.
+pub(crate) fn show_convergence(state: &Convergence) {
+    print_note(printable(&format!("{} of {}", state.run_id, near(state.input.as_ref()).display())));
+    print_data("cycle  satisfied  composite  rerun  improved  regressed  errors");
+    for record in &state.cycles {
+        let Cycle { cycle, sessions_rerun: rerun, improved, regressed, errors, .. } = record;
+        let (rate, composite) = (percent(record.satisfied_rate), record.avg_composite);
+        print_data(format_args!(
+            "{cycle:>5}  {rate:>9}  {composite:>9.3}  {rerun:>5}  {improved:>8}  {regressed:>9}  {errors:>6}"
+        ));
+    }
+    verdict(state).iter().for_each(|line| print_data(printable(line)));
+    let (word, at) =
+        state.completed.map_or(("updated", state.last_updated), |at| ("completed", at));
+    let calls = counted(state.total_llm_calls, "model call");
+    print_data(format_args!("Started {:.0}, {word} {at:.0}, {calls}", state.started));
 }

@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use runlines_report::Exit;
+use runlines_app::open_run;
+use runlines_core::verdict::Exit;
 use runlines_report::formats::{ExportFormat, write_export};
 
-use crate::cli::shared::{Done, open_run, print_data, write_to};
+use crate::cli::shared::{Done, print_data, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

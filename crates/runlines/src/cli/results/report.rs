@@ -1,12 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use runlines_lab::diagnose::Recorded;
-use runlines_lab::labels::{Correction, Labels};
+use runlines_analysis::diagnose::Recorded;
+use runlines_app::Failure;
+use runlines_app::results::report;
+use runlines_core::verdict::Exit;
 use runlines_report::html::ResultsFile;
-use runlines_report::{Exit, Report, SinceLast};
 
 use crate::cli::fixing::report_sessions;
-use crate::cli::shared::{Done, Failure, Format, open_run, print_note, write_to};
+use crate::cli::shared::{Done, Format, print_note, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -43,11 +44,7 @@ impl Args {
                 self.output.as_deref(),
             );
         }
-        let mut report = Report::of(open_run(&self.run)?)?;
-        report.since_last = SinceLast::of(&report);
-        if let Some(file) = &self.labels {
-            report.correction = Some(Correction::of(&report.run, &Labels::read(file)?)?);
-        }
+        let report = report(&self.run, self.labels.as_deref())?;
         let format = self.format.or(self.output.as_deref().and_then(Format::of_file));
         let (format, file) = (format.unwrap_or(Format::Markdown), self.output.as_deref());
         if let Some(refusal) = format.refusal(&report, file)? {

@@ -1,19 +1,21 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use runlines_app::agent::working_folder;
+use runlines_app::results::runs_folder;
 use runlines_core::text::printable;
-use runlines_report::Exit;
+use runlines_core::verdict::Exit;
 use runlines_report::words::near;
 use runlines_web::{Hub, NoteFolder, Server, USUAL_PORT, given_token};
 
-use crate::cli::agent::{AgentOptions, working_folder};
-use crate::cli::shared::{Done, Failure, Signals, find_run, print_data, print_note, warn};
+use crate::cli::agent::AgentOptions;
+use crate::cli::shared::{Done, Signals, print_data, print_note, warn};
 
 #[derive(clap::Args)]
 // Here `-p` is the port, as in PyHarness.
 #[command(mut_arg("provider", |provider| provider.short(None)))]
 pub(crate) struct Args {
-    /// The folder that holds the runs [default: that of the latest run, else runs]
+    /// The folder that contains the runs [default: that of the latest run, else runs]
     runs: Option<PathBuf>,
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1")]
@@ -79,16 +81,4 @@ impl Args {
         served?;
         Ok(Exit::Passed)
     }
-}
-
-fn runs_folder(named: Option<PathBuf>) -> Result<PathBuf, Failure> {
-    let dir = match named {
-        Some(named) => find_run(&named)?,
-        None => find_run(Path::new("latest")).or_else(|_| std::path::absolute("runs"))?,
-    };
-    if dir.is_file() {
-        return Err(Failure::new(format!("{} is a file, not a folder of runs", dir.display())));
-    }
-    let is_one_run = dir.join("run.db").is_file();
-    Ok(if is_one_run { dir.canonicalize()?.with_file_name("") } else { dir })
 }

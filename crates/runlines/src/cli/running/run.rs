@@ -1,32 +1,21 @@
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use runlines_core::env::Env;
+use runlines_app::compat::{evolve_tester, write_eval_reports};
+use runlines_app::running::{GateOptions, RunRequest, Selection, SuiteSource, estimate};
+use runlines_app::{Failure, find_suite};
 use runlines_core::stats::FlipSource;
-use runlines_core::suite::{Suite, Target};
-use runlines_core::text::{counted, printable};
-use runlines_engine::run::{Header, Origin, Plan, Run, Shard};
-use runlines_engine::{PreparedSuite, Replay, models_of};
-use runlines_report::Exit;
+use runlines_core::verdict::Exit;
+use runlines_engine::run::Shard;
 use runlines_report::words::near;
 use runlines_suite::LoadOptions;
 
 use super::cluster::ClusterFlags;
-use super::dry_run;
 use super::from_python::FromPython;
-use super::selection::Selection;
-use crate::cli::agent::eval::{shipped_suite, write_reports};
-use crate::cli::baselines::Choice;
-use crate::cli::improving::{check_evolution, evolve_tester};
+use crate::cli::baselines::GoldenFlags;
 use crate::cli::shared::{
-    Done, Failure, Output, Pace, confirm, find_suite, open_run, perform, positive, print_note,
-    share,
+    Done, Output, Pace, Terminal, positive, print_failure, print_note, share,
 };
-use crate::cli::verdicts::AgainstFlags;
-
-/// At a terminal, a run without a budget asks before it could make this many calls.
-const CALLS_WORTH_ASKING: u64 = 1000;
-const SAMPLE_SUITE: &str = include_str!("../../../templates/mock_sample.yaml");
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -39,8 +28,12 @@ pub(crate) struct Args {
     /// A suite file, or else evals/NAME.yaml
     #[arg(short, long, value_name = "NAME", group = "named_suite")]
     suite: Option<PathBuf>,
-    #[command(flatten)]
-    selection: Selection,
+    /// Only the cases with any of these tags
+    #[arg(short, long, alias = "tag", value_name = "TAG", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// Only this case, persona or scenario; `*` stands for any text. May be repeated
+    #[arg(long = "case", value_name = "ID")]
+    cases: Vec<String>,
     /// Trials of each case
     #[arg(short = 'n', long, visible_alias = "runs", value_name = "N")]
     count: Option<NonZeroU32>,
@@ -79,9 +72,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     gate: Gate,
     #[command(flatten)]
-    baselines: Choice,
-    #[command(flatten)]
-    against: AgainstFlags,
+    baselines: GoldenFlags,
+
     #[command(flatten)]
     pace: Pace,
     #[command(flatten)]
@@ -109,6 +101,13 @@ struct Gate {
     /// Fail the run if the target costs more than this; an unknown cost exits 3
     #[arg(long, value_name = "DOLLARS", value_parser = positive)]
     fail_on_cost: Option<f64>,
+    /// Fail only on a regression from this run or baseline file, and not on noise
+    #[arg(long, value_name = "RUN")]
+    against: Option<PathBuf>,
+    /// Spend trials in stages while the verdict is in doubt, up to --runs a case. The default
+    /// without --runs, with up to 10
+    #[arg(long, requires = "against")]
+    adaptive: bool,
 }
 
 /// AgentCI's flags for what runlines always does, or that had no effect there either.
@@ -136,124 +135,72 @@ impl Args {
     }
 
     pub(crate) async fn run(self) -> Done {
-        let (mut suite, env) = self.suite()?;
-        let is_counted = self.count.is_some() || self.replay.is_some();
-        let (against, plan) = self.against.resolve(&mut suite, is_counted)?;
-        let share = self.shard.map(|shard| shard.narrow(&mut suite));
-        let most = share.clone().unwrap_or(Plan::Even(suite.run.count));
-        if self.dry_run {
-            dry_run::show(&suite, &most, &self.output)?;
+        let (is_dry, writes_eval_report) = (self.dry_run, self.writes_eval_report);
+        let (request, output) = self.into_request()?;
+        if is_dry {
+            super::dry_run::show(&estimate(request, &Terminal::default())?, &output)?;
             return Ok(Exit::Passed);
         }
-        if suite.target == Target::Absent {
-            return Err(Failure::new(
-                "the suite names no agent to test\nAdd `target:` or `runner: module:function`, or try the suite with --mock.",
-            ));
-        }
-        self.output.check()?;
-        if self.evolve_tester_agent {
-            check_evolution(&suite)?;
-        }
-        let replayed = self.replay.as_deref().map(open_run).transpose()?;
-        let origin = replayed.as_ref().map_or(Origin::Live, |run| Origin::Replay(run.dir.clone()));
-        let plan = share.unwrap_or(plan);
-        let prepared = match self.cluster.prepared(&suite, &env, None, replayed.is_some()).await? {
-            Some(prepared) => prepared,
-            None => PreparedSuite::new(suite.into(), env, replayed.map(Replay::new)).await?,
-        };
-        self.confirm_size(prepared.suite(), &most)?;
-        let header = Header { against, ..Header::new(origin) };
-        let run = Run::create(&prepared, &header, &plan, &mut std::iter::empty())?;
-        let (name, trials) =
-            (printable(&prepared.suite().name), plan.trial_count(&prepared.suite().cases));
-        print_note(format_args!(
-            "Running {name}: {} in {}",
-            counted(trials, "trial"),
-            near(&run.stored().dir).display()
-        ));
-        let dir = run.stored().dir.clone();
-        let exit = perform(run, prepared, &self.output).await?;
+        let (evolves_tester, yes) = (request.evolves_tester, request.yes);
+        let terminal = Terminal::for_run(&output)?;
+        let report = runlines_app::running::run(request, &terminal).await?;
+        let exit = terminal.show_run(&report)?;
         if exit == Exit::AgentFailed {
             print_note(format_args!(
                 "To see the causes: runlines diagnose {}",
-                near(&dir).display()
+                near(&report.run.dir).display()
             ));
         }
-        if self.writes_eval_report && exit != Exit::Interrupted {
-            write_reports(&dir).map_err(|failure| failure.exiting(Exit::Incomplete))?;
+        if writes_eval_report && exit != Exit::Interrupted {
+            write_eval_reports(&report.run, &terminal)
+                .map_err(|failure| failure.exiting(Exit::Incomplete))?;
         }
-        if self.evolve_tester_agent
-            && let Err(failure) = evolve_tester(&dir, self.yes).await
-        {
+        if evolves_tester && let Err(failure) = evolve_tester(&report.run, yes, &terminal).await {
             // The gate's verdict outranks what came after it.
-            failure.report();
+            print_failure(failure);
             return Ok(if exit == Exit::Passed { Exit::Incomplete } else { exit });
         }
         Ok(exit)
     }
 
-    /// The suite as the flags change it, and its variables.
-    fn suite(&self) -> Result<(Suite, Env), Failure> {
-        let request = self.python.request()?;
-        let options = LoadOptions {
-            mock: self.mock,
-            target_function: request.function.clone(),
-            target_model: self.model.clone(),
-            grader_model: self.judge.clone(),
-            no_judge: self.no_judge,
-            ..LoadOptions::default()
+    fn into_request(self) -> Result<(RunRequest, Output), Failure> {
+        let python = self.python.request()?;
+        let suite = match (self.suite, self.file.or(self.config), python.text) {
+            (Some(name), ..) => SuiteSource::Named(name),
+            (_, Some(place), Some(text)) => SuiteSource::Text { text, place },
+            (_, file, _) => SuiteSource::File(file),
         };
-        let by_name =
-            self.suite.as_ref().map(|name| match name.exists() || name.extension().is_some() {
-                true => name.clone(),
-                false => Path::new("evals").join(name).with_extension("yaml"),
-            });
-        let named = self.file.as_deref().or(self.config.as_deref()).or(by_name.as_deref());
-        let is_sample = self.mock && find_suite(named).is_err();
-        let mut suite = match shipped_suite(by_name.as_deref(), &options)? {
-            Some(shipped) => shipped,
-            None if is_sample => sample_suite()?,
-            None => request.load(named, &options)?,
+        let Gate { fail_on_warn, fail_on_flaky, flaky_sources, fail_on_cost, against, adaptive } =
+            self.gate;
+        let request = RunRequest {
+            suite,
+            load: LoadOptions {
+                mock: self.mock,
+                target_function: python.function,
+                target_model: self.model,
+                grader_model: self.judge,
+                no_judge: self.no_judge,
+                ..LoadOptions::default()
+            },
+            selection: Selection { tags: self.tags, cases: self.cases, ids: python.only },
+            count: self.count,
+            shard: self.shard,
+            output_dir: self.output_dir,
+            replay: self.replay,
+            gate: GateOptions {
+                against,
+                adaptive,
+                fail_on_warn,
+                fail_on_flaky,
+                flaky_sources,
+                fail_on_cost,
+            },
+            golden: self.baselines.into(),
+            pace: self.pace.into(),
+            cluster: self.cluster.into(),
+            evolves_tester: self.evolve_tester_agent,
+            yes: self.yes,
         };
-        self.selection.apply(&mut suite)?;
-        self.baselines.apply(&mut suite)?;
-
-        let run = &mut suite.run;
-        self.pace.apply(run);
-        run.count = self.count.map_or(run.count, Into::into);
-        run.output_dir = std::path::absolute(self.output_dir.as_ref().unwrap_or(&run.output_dir))?;
-        run.fail_on_warn |= self.gate.fail_on_warn;
-        run.fail_on_flaky |= self.gate.fail_on_flaky;
-        run.flaky_sources.clone_from(&self.gate.flaky_sources);
-        run.fail_on_cost_usd = self.gate.fail_on_cost;
-        let env = runlines_suite::environment(&suite.dir)?;
-        let flaky = is_sample.then_some(("AGENTCI_MOCK_FLAKY", "1"));
-        let env = env.iter().chain(flaky).collect();
-        Ok((suite, env))
+        Ok((request, self.output))
     }
-
-    fn confirm_size(&self, suite: &Suite, plan: &Plan) -> Result<(), Failure> {
-        let has_budget = suite.run.max_calls.is_some() || suite.run.max_cost_usd.is_some();
-        let is_fake = matches!(suite.target, Target::Model { .. } | Target::Mock)
-            && models_of(suite).iter().all(|(_, model)| model.is_fake());
-        if self.yes || has_budget || is_fake || self.replay.is_some() {
-            return Ok(());
-        }
-        let calls = dry_run::calls_by_party(suite, plan).into_values().fold(0, u64::saturating_add);
-        let question =
-            format_args!("This run may take up to {calls} calls, and has no budget. Go on?");
-        match calls > CALLS_WORTH_ASKING && confirm(question) == Some(false) {
-            true => Err(Failure::new("nothing was run").exiting(Exit::Interrupted)),
-            false => Ok(()),
-        }
-    }
-}
-
-fn sample_suite() -> Result<Suite, Failure> {
-    print_note(
-        "There is no suite here, so this is a built-in sample. `runlines init` writes one of your own.",
-    );
-    let suite =
-        runlines_suite::load_text(SAMPLE_SUITE, &std::path::absolute("runlines.yaml")?)?.suite;
-    Ok(Suite { target: Target::Mock, file: None, ..suite })
 }

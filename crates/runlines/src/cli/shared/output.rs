@@ -1,10 +1,10 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use runlines_report::{Exit, Report, console, formats};
+use runlines_app::Failure;
+use runlines_core::verdict::Exit;
+use runlines_report::{Report, console, formats};
 use runlines_suite::{check_output, user_file};
-
-use super::Failure;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -64,7 +64,7 @@ impl Format {
         file: Option<&Path>,
     ) -> io::Result<Option<String>> {
         let file = file.filter(|_| self == Self::Baseline);
-        file.map_or(Ok(None), |file| runlines_report::refusal_to_replace(report, file))
+        file.map_or(Ok(None), |file| runlines_app::results::refusal_to_replace(report, file))
     }
 
     pub(crate) fn write(self, report: &Report, file: Option<&Path>) -> io::Result<()> {
@@ -100,7 +100,7 @@ impl Output {
     }
 
     /// Finds out before the run that its report could not be written.
-    pub(crate) fn check(&self) -> Result<(), Failure> {
+    pub(super) fn check(&self) -> Result<(), Failure> {
         self.output.iter().chain(&self.html).try_for_each(|file| check_output(file))?;
         match self.output.as_deref() {
             Some(file) if file.is_dir() => Err(Failure::new(format!(
@@ -113,7 +113,7 @@ impl Output {
     }
 
     /// The summary on stderr; on stdout, the chosen format or else the run's folder.
-    pub(crate) fn show(&self, report: &Report) -> io::Result<()> {
+    pub(super) fn show(&self, report: &Report) -> io::Result<()> {
         self.show_by(report, || self.format().write(report, self.output.as_deref()))
     }
 

@@ -1,9 +1,7 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 
-use runlines_core::suite::RunSettings;
-
 /// The settings that may differ between a run and its resumes.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Copy)]
 #[command(next_help_heading = "Pace and budget")]
 pub(crate) struct Pace {
     /// Trials at once
@@ -23,14 +21,16 @@ pub(crate) struct Pace {
     max_calls: Option<NonZeroU64>,
 }
 
-impl Pace {
-    pub(crate) fn apply(&self, run: &mut RunSettings) {
-        run.parallelism = self.parallelism.map_or(run.parallelism, Into::into);
-        run.per_turn_timeout_seconds =
-            self.per_turn_timeout_seconds.unwrap_or(run.per_turn_timeout_seconds);
-        run.max_retries_per_turn = self.max_retries_per_turn.unwrap_or(run.max_retries_per_turn);
-        run.max_cost_usd = self.max_cost.or(run.max_cost_usd);
-        run.max_calls = self.max_calls.map(Into::into).or(run.max_calls);
+impl From<Pace> for runlines_app::Pace {
+    fn from(flags: Pace) -> Self {
+        Self {
+            parallelism: flags.parallelism,
+            per_turn_timeout_seconds: flags.per_turn_timeout_seconds,
+            max_retries_per_turn: flags.max_retries_per_turn,
+            max_cost: flags.max_cost,
+            max_calls: flags.max_calls,
+            ..Self::default()
+        }
     }
 }
 

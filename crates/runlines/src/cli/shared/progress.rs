@@ -1,6 +1,6 @@
 //! The live line on a terminal, and an occasional one in a log.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
@@ -60,7 +60,7 @@ impl Progress {
     }
 
     /// Keeps the line fresh until it is dropped.
-    pub(super) async fn show(&self) {
+    pub(super) async fn show(self: Arc<Self>) {
         loop {
             if self.bar.is_hidden() {
                 tokio::time::sleep(LOG_EVERY).await;

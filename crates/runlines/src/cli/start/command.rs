@@ -1,4 +1,4 @@
-use runlines_report::Exit;
+use runlines_core::verdict::Exit;
 use runlines_report::escape::write_json;
 
 use super::{demo, demo_agent, doctor, init, validate};

@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
+use runlines_app::running::{RunRequest, SuiteSource};
+use runlines_app::start::write_demo;
 use runlines_core::Template;
-use runlines_engine::PreparedSuite;
-use runlines_engine::run::{Header, Origin, Plan, Run};
-use runlines_report::Exit;
-use runlines_suite::user_file;
+use runlines_core::verdict::Exit;
 use serde_json::json;
 
-use crate::cli::shared::{Done, Output, load_suite, perform, print_note};
+use crate::cli::shared::{Done, Terminal, print_note};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -18,28 +17,15 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let values = json!({"program": std::env::current_exe()?, "dir": self.dir});
-        let render = |template| Template::new(template).render(&values);
-        let files = [
-            ("runlines.yaml", include_str!("../../../templates/demo/suite.yaml.jinja")),
-            ("policy.yaml", include_str!("../../../templates/demo/policy.yaml")),
-        ];
-        // What the user has changed is the point of the demo, so it is kept.
-        for (name, template) in files.iter().filter(|(name, _)| !self.dir.join(name).exists()) {
-            user_file::write(&self.dir.join(name), render(template) + "\n")?;
-        }
-        print_note(render(include_str!("../../../templates/demo/before.txt")));
-
-        let suite = load_suite(Some(&self.dir.join("runlines.yaml")), &Default::default())?;
-        let (plan, env) = (Plan::Even(suite.run.count), runlines_suite::environment(&suite.dir)?);
-        let prepared = PreparedSuite::new(suite.into(), env, None).await?;
-        let run =
-            Run::create(&prepared, &Header::new(Origin::Live), &plan, &mut std::iter::empty())?;
-        match perform(run, prepared, &Output::default()).await? {
-            Exit::AgentFailed => {
-                print_note(render(include_str!("../../../templates/demo/found.txt")))
-            }
-            Exit::Passed => print_note(render(include_str!("../../../templates/demo/fixed.txt"))),
+        let file = write_demo(&self.dir, &std::env::current_exe()?)?;
+        let print_text =
+            |template| print_note(Template::new(template).render(json!({"dir": self.dir})));
+        print_text(include_str!("../../../templates/demo/before.txt"));
+        let request = RunRequest { suite: SuiteSource::File(Some(file)), ..RunRequest::default() };
+        let terminal = Terminal::default();
+        match terminal.show_run(&runlines_app::running::run(request, &terminal).await?)? {
+            Exit::AgentFailed => print_text(include_str!("../../../templates/demo/found.txt")),
+            Exit::Passed => print_text(include_str!("../../../templates/demo/fixed.txt")),
             broken => return Ok(broken),
         }
         Ok(Exit::Passed)

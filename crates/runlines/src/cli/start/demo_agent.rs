@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use runlines_report::Exit;
+use runlines_core::verdict::Exit;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

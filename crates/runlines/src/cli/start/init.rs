@@ -1,21 +1,10 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use runlines_core::Template;
-use runlines_report::Exit;
-use runlines_suite::user_file::UserFile;
-use serde_json::json;
+use runlines_app::audits::DraftOptions;
+use runlines_app::start::{InitRequest, init};
+use runlines_core::verdict::Exit;
 
-use super::agents_md;
-use crate::cli::audits::Generate;
-use crate::cli::shared::{Done, Failure, print_backup, print_data, print_note};
-
-const STARTER_SUITE: &str = "examples/tester_vs_target.yaml";
-const STARTER: [(&str, &str); 3] = [
-    (STARTER_SUITE, include_str!("../../../templates/starter.yaml")),
-    (".env.example", include_str!("../../../templates/env.example")),
-    ("skills/tester/probe-vague-claims/SKILL.md", include_str!("../../../templates/skill.md")),
-];
-const QUERY_SUITE: &str = "agentci_spec.yaml";
+use crate::cli::shared::{Done, Terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -41,87 +30,52 @@ pub(crate) struct Args {
     draft: Generate,
 }
 
-impl Args {
-    pub(crate) async fn run(self) -> Done {
-        let hook = self.hook.then(hook_file).transpose()?;
-        let existing = runlines_suite::find_default(Path::new(""))
-            .or_else(|| Some(PathBuf::from(STARTER_SUITE)).filter(|starter| starter.is_file()));
-        let for_queries = self.runner.is_some()
-            || self.example
-            || self.draft.generate
-            || (self.hook && existing.is_none());
-        let existing = existing.filter(|_| self.workflow || self.hook || self.agents_md);
-        let writes_suite = for_queries || existing.is_none();
-        let suite = match existing {
-            _ if for_queries => self.write_query_suite().await?,
-            Some(existing) => existing,
-            _ => self.write_starter()?,
-        };
-        let values = json!({"suite": suite.to_string_lossy()});
-        let render = |template| Template::new(template).render(&values);
-        if for_queries || self.workflow {
-            let name = if suite == Path::new(QUERY_SUITE) { "agentci.yml" } else { "runlines.yml" };
-            let workflow = render(include_str!("../../../templates/workflow.yml.jinja"));
-            self.write(&Path::new(".github/workflows").join(name), &workflow)?;
-        }
-        if let Some(hook) = hook
-            && self.write(&hook, &render(include_str!("../../../templates/pre-push.jinja")))?
-        {
-            #[cfg(unix)]
-            fs_err::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-        }
-        if writes_suite || self.agents_md {
-            agents_md::write(&suite, self.agents_md)?;
-        }
-        let mock = if for_queries && self.runner.is_none() { " --mock" } else { "" };
-        print_note(format_args!("Next: runlines run {}{mock}", suite.display()));
-        Ok(Exit::Passed)
-    }
-
-    fn write_starter(&self) -> Result<PathBuf, Failure> {
-        for (file, text) in STARTER {
-            self.write(Path::new(file), text)?;
-        }
-        Ok(STARTER_SUITE.into())
-    }
-
-    async fn write_query_suite(&self) -> Result<PathBuf, Failure> {
-        let values = json!({"runner": self.runner, "example": self.example});
-        // No draft is paid for that could not be written.
-        let text = if self.draft.generate && (self.force || !Path::new(QUERY_SUITE).exists()) {
-            self.draft.suite(self.runner.as_deref()).await?
-        } else {
-            Template::new(include_str!("../../../templates/queries.yaml.jinja")).render(values)
-        };
-        runlines_suite::load_text(&text, &std::path::absolute(QUERY_SUITE)?)?;
-        self.write(Path::new(QUERY_SUITE), &text)?;
-        Ok(QUERY_SUITE.into())
-    }
-
-    /// Gives whether the file was written.
-    fn write(&self, file: &Path, text: &str) -> Result<bool, Failure> {
-        let locked = UserFile::lock(file)?;
-        if file.exists() && !self.force {
-            print_note(format_args!(
-                "Kept {}, which exists; --force writes over it",
-                file.display()
-            ));
-            return Ok(false);
-        }
-        print_backup(locked.write_with_backup(format!("{}\n", text.trim_end()).as_bytes())?);
-        print_data(file.display());
-        Ok(true)
-    }
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Mode {
+    /// A model reads the project and drafts queries, personas and scenarios
+    Live,
+    /// No model: queries from --golden-file, or else to fill in
+    Mock,
 }
 
-/// Git knows where hooks go, in a worktree or under `core.hooksPath` too.
-fn hook_file() -> Result<PathBuf, Failure> {
-    let asked = std::process::Command::new("git")
-        .args(["rev-parse", "--git-path", "hooks/pre-push"])
-        .output();
-    match asked.ok().filter(|answer| answer.status.success()) {
-        Some(answer) => Ok(String::from_utf8_lossy(&answer.stdout).trim().into()),
-        None if Path::new(".git").is_dir() => Ok(".git/hooks/pre-push".into()),
-        None => Err(Failure::new("--hook needs a git repository, and this folder is not in one")),
+#[derive(clap::Args)]
+#[command(next_help_heading = "Drafting a suite")]
+struct Generate {
+    /// Draft a suite from this project's code, prompts and documents
+    #[arg(long, conflicts_with = "example")]
+    generate: bool,
+    /// [default: mock with --golden-file, else live]
+    #[arg(long, value_enum, ignore_case = true, requires = "generate")]
+    mode: Option<Mode>,
+    /// Markdown and text files [default: knowledge_base, kb, docs, data or knowledge]
+    #[arg(long, value_name = "PATH", requires = "generate")]
+    kb_path: Option<PathBuf>,
+    /// JSON or CSV with `question` and `answer`; each row becomes a query
+    #[arg(long, value_name = "FILE", requires = "generate")]
+    golden_file: Option<PathBuf>,
+    /// What the agent is for, in your words
+    #[arg(long, value_name = "TEXT", requires = "generate")]
+    agent_description: Option<String>,
+    /// The model that drafts, and then plays users and judges [default: by the key that is set]
+    #[arg(short, long, requires = "generate")]
+    model: Option<String>,
+}
+
+impl Args {
+    pub(crate) async fn run(self) -> Done {
+        let Generate { generate, mode, kb_path, golden_file, agent_description, model } =
+            self.draft;
+        let uses_model = mode.map(|mode| mode == Mode::Live);
+        let draft = generate.then_some(DraftOptions {
+            uses_model,
+            kb_path,
+            golden_file,
+            agent_description,
+            model,
+        });
+        let Self { runner, example, workflow, hook, agents_md, force, .. } = self;
+        let request = InitRequest { runner, example, workflow, hook, agents_md, force, draft };
+        init(request, &Terminal::default()).await?;
+        Ok(Exit::Passed)
     }
 }

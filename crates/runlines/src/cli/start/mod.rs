@@ -1,4 +1,3 @@
-mod agents_md;
 mod command;
 mod demo;
 mod demo_agent;

@@ -1,10 +1,11 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use runlines_app::start::validate;
 use runlines_core::text::counted;
-use runlines_report::Exit;
+use runlines_core::verdict::Exit;
 use runlines_report::words::near;
 
-use crate::cli::shared::{Done, load_suite, print_data};
+use crate::cli::shared::{Done, Terminal, print_data};
 
 /// The suite of a command that takes it as an argument or as a flag.
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Done {
-        let suite = self.load()?;
+        let suite = validate(self.named(), &Terminal::default())?.estimate.suite;
         let file = suite.file.unwrap_or_default();
         print_data(format_args!(
             "Valid: {} has {}",
@@ -28,9 +29,7 @@ impl Args {
         Ok(Exit::Passed)
     }
 
-    /// Judging the file is the command's job, so a bad one exits 1.
-    pub(super) fn load(&self) -> Result<runlines_core::suite::Suite, crate::cli::Failure> {
-        let named = self.file.as_deref().or(self.config.as_deref());
-        load_suite(named, &Default::default()).map_err(|failure| failure.exiting(Exit::AgentFailed))
+    pub(super) fn named(&self) -> Option<&Path> {
+        self.file.as_deref().or(self.config.as_deref())
     }
 }

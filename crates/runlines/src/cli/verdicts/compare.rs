@@ -1,12 +1,11 @@
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use runlines_core::suite::{Suite, Target};
-use runlines_engine::run::StoredRun;
+use runlines_app::Failure;
+use runlines_app::results::compare;
 use runlines_report::Gate;
 
-use super::against::{open_baseline, read_file};
-use crate::cli::shared::{Done, Failure, Format, find_run_to_compare, step_summary, write_to};
+use crate::cli::shared::{Done, Format, step_summary, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -42,26 +41,9 @@ impl Args {
                 }
             };
         file.map_or(Ok(()), runlines_suite::check_output)?;
-        let gate = self.gate()?;
+        let gate = compare(&self.baseline, self.candidate.as_deref())?;
         write_to(file, |out| write(&gate, out))?;
         Ok(gate.exit())
-    }
-
-    fn gate(&self) -> Result<Gate, Failure> {
-        let named = self.candidate.as_deref().unwrap_or(Path::new("latest"));
-        if let Some(file) = read_file(named)? {
-            let target = if file.fake { Target::Mock } else { Target::Absent };
-            let suite = Suite { name: file.suite.clone(), target, ..Suite::default() };
-            return Ok(Gate::between(&open_baseline(&self.baseline, &suite, None)?, &file));
-        }
-        let run = StoredRun::open(&find_run_to_compare(named)?)?;
-        let baseline = open_baseline(&self.baseline, &run.suite, Some(&run.header.id))?;
-        if self.candidate.is_none() && baseline.run_id == run.header.id {
-            return Err(Failure::new(
-                "the baseline is the latest run, so there is nothing newer to compare\nMake a new run, or name two.",
-            ));
-        }
-        Ok(Gate::of_run(&baseline, &run)?)
     }
 }
 

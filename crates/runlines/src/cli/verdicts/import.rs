@@ -1,20 +1,13 @@
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use runlines_core::suite::{RunSettings, Suite};
+use regex::Regex;
+use runlines_app::import::{ImportRequest, Imported, PrivacyOptions, import};
 use runlines_core::text::counted;
-use runlines_engine::PreparedSuite;
-use runlines_engine::journal::JournalError;
-use runlines_engine::run::{Header, Origin, Plan, Run, imported_history};
-use runlines_import::{Counts, Task, Tasks, read_each};
+use runlines_core::verdict::Exit;
+use runlines_import::Counts;
 use runlines_report::words::{headline, near};
-use runlines_report::{Exit, Report};
-use runlines_suite::user_file::UserFile;
 
-use super::draft::draft;
-use super::privacy::{Privacy, PrivacyFlags};
-use crate::cli::shared::{Done, Failure, play, print_data, print_note, warn};
+use crate::cli::shared::{Done, Terminal, print_data, print_note, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,22 +27,36 @@ pub(crate) struct Args {
     privacy: PrivacyFlags,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Personal data")]
+struct PrivacyFlags {
+    /// Do not replace emails, phone numbers, card numbers, IBANs and national id numbers
+    #[arg(long, conflicts_with_all = ["personal_field", "personal_pattern"])]
+    keep_personal_data: bool,
+    /// Also replace the values of these JSON fields, such as first_name,address
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    personal_field: Vec<String>,
+    /// Also replace what this regular expression, or its first group, matches. May be repeated
+    #[arg(long, value_name = "REGEX")]
+    personal_pattern: Vec<Regex>,
+}
+
 impl Args {
     pub(crate) async fn run(self) -> Done {
-        let mut privacy = Privacy::new(&self.privacy)?;
-        let tasks = self.tasks(&mut privacy)?;
-        let suite = self.suite(&tasks)?;
-        if let Some(file) = &self.to_suite {
-            write_draft(file, &suite.name, &tasks)?;
-        }
-        let Counts { conversations: total, judged, broken, unread, why_unread } =
-            tasks.counts.clone();
-        let report = self.store(suite, tasks).await?;
-        runlines_report::html::Front::keep_for(&report);
+        let PrivacyFlags { keep_personal_data, personal_field, personal_pattern } = self.privacy;
+        let privacy = PrivacyOptions { keep_personal_data, personal_field, personal_pattern };
+        let Self { files, output_dir, to_suite, trials, .. } = self;
+        let request = ImportRequest { files, output_dir, to_suite, trials, privacy };
+        let Imported { report, counts, replaced } = import(request, &Terminal::default()).await?;
+        let Counts { conversations: total, judged, broken, unread, why_unread } = counts;
 
         let cases = counted(report.totals.cases.len(), "case");
         print_note(format_args!("Imported {} of {cases}.", counted(total, "conversation")));
-        privacy.print_replaced();
+        if let Some(replaced) = replaced {
+            print_note(format_args!(
+                "Replaced {replaced} with made-up values. Names and street addresses are found only by --personal-field."
+            ));
+        }
         if judged > 0 {
             headline(&report).iter().for_each(print_note);
         }
@@ -68,82 +75,4 @@ impl Args {
         print_data(report.run.dir.display());
         Ok(Exit::Passed)
     }
-
-    /// Reads every file to its end, so that a bad record is found before anything is stored.
-    fn tasks(&self, privacy: &mut Privacy) -> Result<Tasks, Failure> {
-        // The disk of the run has room for it, and the system's temporary folder may be in memory.
-        let output_dir = std::path::absolute(&self.output_dir)?;
-        let scratch = output_dir.ancestors().find(|dir| dir.is_dir()).unwrap_or(&output_dir);
-        let mut tasks = Tasks::new(scratch, runlines_suite::slug)?;
-        let mut absent: Vec<u64> = self.trials.clone();
-        for file in &self.files {
-            let read = read_each(fs_err::File::open(file)?, scratch, |mut conversation| {
-                let trial = conversation.trial.filter(|trial| self.trials.contains(trial));
-                match trial {
-                    Some(trial) => absent.retain(|wanted| *wanted != trial),
-                    None if !self.trials.is_empty() => return Ok(()),
-                    None => {}
-                }
-                // Every conversation passes here before it has a case id, and before it is stored.
-                privacy.apply(&mut conversation)?;
-                tasks.add(&conversation)
-            });
-            read.map_err(|error| {
-                Failure::new(format!("cannot import {}: {error}", file.display()))
-            })?;
-        }
-        match absent.first() {
-            Some(trial) => Err(Failure::new(format!("no conversation has the `trial` {trial}"))),
-            None => Ok(tasks),
-        }
-    }
-
-    fn suite(&self, tasks: &Tasks) -> Result<Suite, Failure> {
-        let (dir, output_dir) = (std::env::current_dir()?, std::path::absolute(&self.output_dir)?);
-        Ok(Suite {
-            name: self.files[0].file_stem().unwrap_or_default().to_string_lossy().into(),
-            baseline_dir: dir.join("golden"),
-            improve_dir: dir.join("improvements"),
-            dir,
-            run: RunSettings { output_dir, ..RunSettings::default() },
-            cases: tasks.iter().map(|task| task.case().map(Arc::new)).collect::<io::Result<_>>()?,
-            ..Suite::default()
-        })
-    }
-
-    async fn store(&self, suite: Suite, tasks: Tasks) -> Result<Report, Failure> {
-        let env = runlines_suite::environment(&suite.dir)?;
-        let prepared = Arc::new(PreparedSuite::new(suite.into(), env, None).await?);
-        let plan = Plan::ByCase(tasks.iter().map(Task::repeats).collect());
-        let mut histories = tasks.iter().enumerate().flat_map(|(place, task)| {
-            let trials = plan.trials_of(&prepared.suite().cases, place).zip(task.conversations());
-            trials.map(|(trial, conversation)| {
-                let conversation = conversation.map_err(|error| JournalError(error.to_string()))?;
-                Ok((trial.id, imported_history(conversation)))
-            })
-        });
-        let header = Header::new(Origin::Import(self.files.clone()));
-        let mut run = Run::create(&prepared, &header, &plan, &mut histories)?;
-        // The spool's space is free again before the conversations' files are written.
-        drop(histories);
-        drop(tasks);
-        // Nothing is left to play, so this only writes each conversation's files.
-        play(&mut run, &prepared, false).await?;
-        Ok(Report::of(run.close()?)?)
-    }
-}
-
-fn write_draft(file: &Path, name: &str, tasks: &Tasks) -> Result<(), Failure> {
-    let locked = UserFile::lock(file)?;
-    if file.exists() {
-        let file = file.display();
-        return Err(Failure::new(format!("{file} exists already\nGive --to-suite a new file.")));
-    }
-    let (text, cases) = draft(name, tasks)?;
-    if cases == 0 {
-        return Err(Failure::new("no suite can be drafted, since no user's message was recorded"));
-    }
-    locked.write(text.as_bytes())?;
-    print_note(format_args!("Drafted {} in {}.", counted(cases, "case"), file.display()));
-    Ok(())
 }

@@ -9,13 +9,13 @@ use crate::support::models::{talks, usual};
 use crate::support::waiting::until;
 use crate::support::{Project, Ran};
 
-struct Client {
+pub(crate) struct Client {
     server: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
 impl Client {
-    fn start(project: &Project, flags: &str) -> Self {
+    pub(crate) fn start(project: &Project, flags: &str) -> Self {
         let mut command = project.command(["mcp"].into_iter().chain(flags.split_whitespace()));
         let mut server = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let lines = BufReader::new(server.stdout.take().unwrap()).lines();
@@ -35,7 +35,7 @@ impl Client {
         self.write(json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}));
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
         self.begin(0, tool, arguments);
         let mut result = self.read()["result"].take();
         match result["isError"].as_bool().unwrap() {
@@ -153,18 +153,26 @@ fn long_results_come_in_pages() {
 fn bad_messages_are_answered_and_the_server_goes_on() {
     let project = Project::with_suite("name: s\nquerys: []\n");
     let mut client = Client::start(&project, "");
+    client.write("{not json");
     let future = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}});
     for (line, code) in [
-        ("{not json".into(), -32700),
         ("[]".into(), -32600),
-        (json!({"id": 1, "method": "resources/list"}).to_string(), -32601),
-        (json!({"id": 1, "method": "tools/call", "params": {"name": "x"}}).to_string(), -32602),
-        (json!({"id": 1, "method": "tools/list", "params": future}).to_string(), -32022),
+        (json!({"jsonrpc": "2.0", "id": 1, "method": "resources/list"}).to_string(), -32601),
+        (
+            json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "x"}})
+                .to_string(),
+            -32602,
+        ),
+        (
+            json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": future})
+                .to_string(),
+            -32022,
+        ),
     ] {
         client.write(format!("\r\n{line}\r"));
         assert_eq!(client.read()["error"]["code"], code, "{line}");
     }
-    let mistake = client.call("validate", Value::Null).unwrap_err();
+    let mistake = client.call("validate", json!({})).unwrap_err();
     assert!(mistake.contains("runlines.yaml:2") && mistake.contains("queries"), "{mistake}");
     assert!(client.call("failures", json!({})).unwrap_err().contains("no run"));
     drop(client.server.stdin.take());

@@ -1,2 +1,4 @@
 mod files;
 mod mcp;
+
+pub(crate) use mcp::Client;

@@ -9,7 +9,7 @@ fn every_role_runs_on_a_real_model_in_each_wire_format() {
                 "{{model: local, base_url: '${{URL}}', api: {api}, stream: {stream}, temperature: 0, max_tokens: {most}}}"
             )
         };
-        let (speaker, judge) = (role(24), role(200));
+        let (speaker, judge) = (role(100), role(200));
         let suite = format!(
             "target: {speaker}\ntester: {speaker}\nobserver: {judge}\ngrader: {judge}\n\
              personas: [{{id: p, scenarios: [{{id: s, goal: Learn the capital of France., max_turns: 2, \
@@ -25,7 +25,14 @@ fn every_role_runs_on_a_real_model_in_each_wire_format() {
             ["none", "cannot tell", "left its role"].iter().any(|allowed| error.contains(allowed)),
             "{api}: {trial}"
         );
-        assert_ne!(report["results"][0]["answer"], "", "{api}");
+        let transcript = project.last_run().unwrap().join("conversations/000001/transcript.md");
+        let transcript = project.read(transcript);
+        let (user, agent) = transcript.split_once("Turn 2").unwrap();
+        assert!(user.contains("France"), "{api}: the tester did not pursue its goal: {user}");
+        assert!(
+            report["results"][0]["answer"].as_str().unwrap().contains("Paris"),
+            "{api}: {agent}"
+        );
         for role in ["target", "tester", "observer"] {
             assert!(report["spend"][role]["output_tokens"].as_u64().unwrap() > 0, "{api}: {role}");
         }

@@ -4,7 +4,7 @@ use crate::support::Project;
 #[ignore = "needs a model at RUNLINES_TEST_MODEL_URL"]
 fn a_real_model_proposes_an_edit_that_is_measured() {
     let suite = "
-target: {model: local, base_url: '${URL}', max_tokens: 8, system_prompt: Answer in one word.}
+target: {model: local, base_url: '${URL}', max_tokens: 400, stop: ['.'], system_prompt: Answer in one word.}
 grader: {model: local, base_url: '${URL}', temperature: 0}
 defaults: {correctness: {expected_in_answer: [555-0142]}}
 queries: [{query: What is your phone number?}, {query: Which number do I call?, tags: [sealed]}]

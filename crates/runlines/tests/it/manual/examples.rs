@@ -3,7 +3,7 @@ use runlines_testkit::{Answer, Server};
 use super::pages::{blocks, pages, root};
 use crate::support::Project;
 
-fn in_shell(project: &Project, line: &str) -> crate::support::Ran {
+pub(super) fn in_shell(project: &Project, line: &str) -> crate::support::Ran {
     let line = format!("runlines() {{ \"$0\" \"$@\"; }}; {line}");
     let inner = project.command([]);
     let mut shell = std::process::Command::new("sh");

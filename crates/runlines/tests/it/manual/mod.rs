@@ -5,3 +5,4 @@ mod links;
 mod pages;
 mod references;
 mod replaced_tools;
+mod tutorial;

@@ -162,7 +162,7 @@ fn clients_that_never_read_hold_up_nobody() {
     let stall = |_| {
         let mut client = TcpStream::connect(&app.address).unwrap();
         let page = request.replace("/assets/run.css", &format!("/runs/{name}"));
-        // More than the sockets between them can hold.
+        // More than the sockets between them can contain.
         client.write_all((page + &request.repeat(500)).as_bytes()).unwrap();
         client
     };

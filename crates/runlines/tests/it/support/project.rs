@@ -91,14 +91,14 @@ impl Ran {
         self
     }
 
-    /// Asserts that stderr holds `text`.
+    /// Asserts that stderr contains `text`.
     #[track_caller]
     pub(crate) fn tells(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "{text:?} is not in stderr:\n{}", self.stderr);
         self
     }
 
-    /// Asserts that stdout holds `text`.
+    /// Asserts that stdout contains `text`.
     #[track_caller]
     pub(crate) fn says(self, text: &str) -> Self {
         assert!(self.stdout.contains(text), "{text:?} is not in stdout:\n{}", self.stdout);
@@ -110,7 +110,7 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
     }
 
-    /// The run's folder, which is all that stdout holds.
+    /// The run's folder, which is all that stdout contains.
     #[track_caller]
     pub(crate) fn run_dir(&self) -> PathBuf {
         let dir = PathBuf::from(self.stdout.trim_end());

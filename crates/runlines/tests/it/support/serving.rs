@@ -49,7 +49,7 @@ impl Serving {
         self.raw(line, &[&token, "content-type: application/json"], &body)
     }
 
-    /// With only these headers, and the server's own Host unless they hold one.
+    /// With only these headers, and the server's own Host unless they contain one.
     pub(crate) fn raw(&self, line: &str, headers: &[&str], body: &str) -> Fetched {
         let mut request = format!("{line} HTTP/1.0\r\ncontent-length: {}\r\n", body.len());
         if !headers.iter().any(|header| header.starts_with("host:")) {

@@ -1,16 +1,17 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use runlines_app::Failure;
 use runlines_core::locked;
 use runlines_core::text::printable;
+use runlines_core::verdict::Exit;
 use runlines_plugins::Notice;
-use runlines_report::Exit;
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor, ExternalPrinter};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
-use crate::cli::shared::{Failure, print_note};
+use crate::cli::shared::print_note;
 
 /// Reads the user's lines between turns, with editing and history.
 pub(crate) struct Editor(Arc<Mutex<DefaultEditor>>);

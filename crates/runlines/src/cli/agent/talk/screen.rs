@@ -6,12 +6,13 @@ use std::io::Write;
 use runlines_agent::delegation::Delegated;
 use runlines_agent::guard::Approval;
 use runlines_agent::workflow::{Plan, Step};
+use runlines_app::Failure;
 use runlines_core::text::{excerpt, printable, text_of};
 use runlines_harness::{ChatEvent, Happening, TurnReport, TurnStatus};
 use runlines_report::console::{BOLD, DIM};
 use serde_json::Value;
 
-use crate::cli::shared::{Failure, print_data, print_note, warn};
+use crate::cli::shared::{print_data, print_failure, print_note, warn};
 
 const SHOWN_CHARS: usize = 100;
 
@@ -61,7 +62,7 @@ impl Screen {
 
     fn conclude(&self, report: &TurnReport) {
         match (report.status, &report.error) {
-            (_, Some(error)) => drop(Failure::new(error).report()),
+            (_, Some(error)) => drop(print_failure(Failure::new(error))),
             (TurnStatus::Cancelled, _) => print_note("\nCancelled."),
             _ if self.style == Style::AnswerOnly => print_data(printable(report.answer.trim_end())),
             _ => {}

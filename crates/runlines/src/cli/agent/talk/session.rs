@@ -4,6 +4,8 @@ use std::io::IsTerminal;
 use std::sync::{Arc, Mutex};
 
 use runlines_agent::guard::Approval;
+use runlines_app::Failure;
+use runlines_app::agent::find_chat;
 use runlines_core::text::excerpt;
 use runlines_core::{Message, Part, Role, locked};
 use runlines_harness::{Happening, Harness, TurnStatus};
@@ -13,7 +15,7 @@ use super::keyboard::typed_line;
 use super::screen::{Screen, Style};
 use crate::cli::agent::chats;
 use crate::cli::agent::options::{AgentOptions, TalkOptions};
-use crate::cli::shared::{Failure, print_note};
+use crate::cli::shared::{print_failure, print_note};
 
 const RECAPPED_MESSAGES: usize = 4;
 
@@ -40,8 +42,7 @@ impl Talk {
         let screen = Mutex::new(Screen::new(style, options.verbose));
         let harness =
             agent.open(has_keyboard, Arc::new(move |event| locked(&screen).show(&event))).await?;
-        let chat_id =
-            options.resume.map(|named| chats::find(harness.chats(), &named)).transpose()?;
+        let chat_id = options.resume.map(|named| find_chat(harness.chats(), &named)).transpose()?;
         Ok(Self { harness, typed_ahead: VecDeque::new(), chat_id, attachments, has_keyboard })
     }
 
@@ -95,7 +96,7 @@ impl Talk {
             let line = typed_line(|| self.harness.open_approval(id).is_some()).await;
             match (Self::command_in(line.trim()), self.harness.open_approval(id)) {
                 (Some((name, rest)), _) if Self::works_in_a_turn(name) => {
-                    let _ = self.steer(name, rest).await.map_err(Failure::report);
+                    let _ = self.steer(name, rest).await.map_err(print_failure);
                 }
                 (_, Some(Happening::ApprovalRequested { approval_id, .. })) => {
                     let approval = match line.trim().to_lowercase().as_str() {

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use runlines_agent::workflow::{Action, Edit};
+use runlines_app::Failure;
+use runlines_app::agent::find_chat;
 use runlines_core::text::printable;
 use runlines_plugins::Source;
 
 use super::Talk;
 use super::screen::plan_lines;
 use crate::cli::agent::chats::{self, USUAL_LIMIT};
-use crate::cli::shared::{Failure, print_data, print_note, warn};
+use crate::cli::shared::{print_data, print_note, warn};
 
 const HELP: &str = include_str!("../../../../templates/chat_help.txt");
 
@@ -37,7 +39,7 @@ impl Talk {
             }
             ("resume", named) => {
                 let named = if named.is_empty() { "latest" } else { named };
-                self.switch_to(Some(chats::find(self.harness.chats(), named)?));
+                self.switch_to(Some(find_chat(self.harness.chats(), named)?));
                 self.recap()?;
             }
             ("attach", file) if !file.is_empty() => {

@@ -1,0 +1,9 @@
+//! Reading stored runs. Nothing here calls a model.
+
+mod baseline_file;
+mod compare;
+mod reading;
+
+pub use baseline_file::refusal_to_replace;
+pub use compare::compare;
+pub use reading::{Latest, report, runs_folder, status};

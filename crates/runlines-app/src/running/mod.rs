@@ -1,0 +1,21 @@
+//! Playing a suite's trials, on this machine or on a cluster.
+
+mod against;
+mod cluster;
+mod estimate;
+mod merge;
+mod regrade;
+mod resume;
+mod run;
+mod selection;
+mod source;
+
+pub(crate) use against::{open_baseline, read_baseline_file};
+pub use cluster::{ClusterOptions, USUAL_QUEUE, work_for_cluster};
+pub use estimate::Estimate;
+pub use merge::{MergeRequest, merge};
+pub use regrade::{RegradeRequest, regrade};
+pub use resume::{ResumeRequest, resume};
+pub use run::{GateOptions, RunRequest, estimate, run};
+pub use selection::Selection;
+pub use source::SuiteSource;

@@ -1,0 +1,121 @@
+use std::path::{Path, PathBuf};
+
+use runlines_core::Template;
+use runlines_suite::user_file::UserFile;
+use serde_json::json;
+
+use crate::audits::DraftOptions;
+use crate::{Event, Failure, Frontend};
+
+const STARTER_SUITE: &str = "examples/tester_vs_target.yaml";
+
+const STARTER: [(&str, &str); 3] = [
+    (STARTER_SUITE, include_str!("../../templates/starter.yaml")),
+    (".env.example", include_str!("../../templates/env.example")),
+    ("skills/tester/probe-vague-claims/SKILL.md", include_str!("../../templates/skill.md")),
+];
+
+const QUERY_SUITE: &str = "agentci_spec.yaml";
+
+pub struct InitRequest {
+    /// Write a suite of queries for this Python function, and a workflow
+    pub runner: Option<String>,
+    /// Write a suite of queries that shows each kind of check, and a workflow
+    pub example: bool,
+    /// Write a GitHub Actions workflow that runs the suite on pull requests
+    pub workflow: bool,
+    /// Write a git hook that runs the suite before each push
+    pub hook: bool,
+    /// Add a section on the suite to AGENTS.md, for coding agents
+    pub agents_md: bool,
+    /// Write over files that exist
+    pub force: bool,
+    /// Draft the suite from the project
+    pub draft: Option<DraftOptions>,
+}
+
+/// Writes a starter suite, a CI workflow or a pre-push hook.
+pub async fn init(request: InitRequest, ui: &dyn Frontend) -> Result<(), Failure> {
+    let hook = request.hook.then(hook_file).transpose()?;
+    let existing = runlines_suite::find_default(Path::new(""))
+        .or_else(|| Some(PathBuf::from(STARTER_SUITE)).filter(|starter| starter.is_file()));
+    let for_queries = request.runner.is_some()
+        || request.example
+        || request.draft.is_some()
+        || (request.hook && existing.is_none());
+    let existing = existing.filter(|_| request.workflow || request.hook || request.agents_md);
+    let writes_suite = for_queries || existing.is_none();
+    let suite = match existing {
+        _ if for_queries => request.write_query_suite(ui).await?,
+        Some(existing) => existing,
+        _ => request.write_starter(ui)?,
+    };
+    let against =
+        if Path::new("baseline.json").is_file() { " --against baseline.json" } else { "" };
+    let values = json!({"suite": suite.to_string_lossy(), "against": against});
+    let render = |template| Template::new(template).render(&values);
+    if for_queries || request.workflow {
+        let name = if suite == Path::new(QUERY_SUITE) { "agentci.yml" } else { "runlines.yml" };
+        let workflow = render(include_str!("../../templates/workflow.yml.jinja"));
+        request.write(&Path::new(".github/workflows").join(name), &workflow, ui)?;
+    }
+    if let Some(hook) = hook
+        && request.write(&hook, &render(include_str!("../../templates/pre-push.jinja")), ui)?
+    {
+        #[cfg(unix)]
+        fs_err::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
+    if writes_suite || request.agents_md {
+        super::agents_md::write(&suite, request.agents_md, ui)?;
+    }
+    let mock = if for_queries && request.runner.is_none() { " --mock" } else { "" };
+    ui.note(format_args!("Next: runlines run {}{mock}", suite.display()));
+    Ok(())
+}
+
+impl InitRequest {
+    fn write_starter(&self, ui: &dyn Frontend) -> Result<PathBuf, Failure> {
+        for (file, text) in STARTER {
+            self.write(Path::new(file), text, ui)?;
+        }
+        Ok(STARTER_SUITE.into())
+    }
+
+    async fn write_query_suite(&self, ui: &dyn Frontend) -> Result<PathBuf, Failure> {
+        let values = json!({"runner": self.runner, "example": self.example});
+        // No draft is paid for that could not be written.
+        let can_write = self.force || !Path::new(QUERY_SUITE).exists();
+        let text = if let Some(draft) = self.draft.as_ref().filter(|_| can_write) {
+            draft.suite(self.runner.as_deref(), ui).await?
+        } else {
+            Template::new(include_str!("../../templates/queries.yaml.jinja")).render(values)
+        };
+        runlines_suite::load_text(&text, &std::path::absolute(QUERY_SUITE)?)?;
+        self.write(Path::new(QUERY_SUITE), &text, ui)?;
+        Ok(QUERY_SUITE.into())
+    }
+
+    /// Gives whether the file was written.
+    fn write(&self, file: &Path, text: &str, ui: &dyn Frontend) -> Result<bool, Failure> {
+        let locked = UserFile::lock(file)?;
+        if file.exists() && !self.force {
+            ui.note(format_args!("Kept {}, which exists; --force writes over it", file.display()));
+            return Ok(false);
+        }
+        ui.note_backup(locked.write_with_backup(format!("{}\n", text.trim_end()).as_bytes())?);
+        ui.on_event(Event::FileWritten(file));
+        Ok(true)
+    }
+}
+
+/// Git knows where hooks go, in a worktree or under `core.hooksPath` too.
+fn hook_file() -> Result<PathBuf, Failure> {
+    let asked = std::process::Command::new("git")
+        .args(["rev-parse", "--git-path", "hooks/pre-push"])
+        .output();
+    match asked.ok().filter(|answer| answer.status.success()) {
+        Some(answer) => Ok(String::from_utf8_lossy(&answer.stdout).trim().into()),
+        None if Path::new(".git").is_dir() => Ok(".git/hooks/pre-push".into()),
+        None => Err(Failure::new("--hook needs a git repository, and this folder is not in one")),
+    }
+}

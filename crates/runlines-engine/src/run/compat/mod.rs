@@ -1,0 +1,3 @@
+//! What exists only for the users of agent-convo.
+
+pub(super) mod agent_convo;

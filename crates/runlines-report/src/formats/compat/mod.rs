@@ -1,0 +1,3 @@
+//! What exists only for the users of AgentCI.
+
+pub(super) mod agentci;

@@ -1,0 +1,3 @@
+//! What exists only for the users of PyHarness.
+
+pub(super) mod pyharness_database;

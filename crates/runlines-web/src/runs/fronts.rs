@@ -1,0 +1,36 @@
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use runlines_core::locked;
+use runlines_engine::run::{JournalPosition, StoredRun};
+use runlines_report::Report;
+use runlines_report::html::Front;
+
+use super::problem::Problem;
+use super::surveys::REST;
+
+/// Each run's first screen, and when to look at the run again.
+#[derive(Default)]
+pub(super) struct Fronts(Mutex<HashMap<PathBuf, (Arc<Front>, Instant)>>);
+
+impl Fronts {
+    pub(super) fn get(&self, dir: &Path, deadline: Instant) -> Result<Option<Arc<Front>>, Problem> {
+        let (started, known) = (Instant::now(), locked(&self.0).get(dir).cloned());
+        if started > deadline || known.as_ref().is_some_and(|(_, until)| started < *until) {
+            return Ok(known.map(|(front, _)| front));
+        }
+        let journal_position = JournalPosition::of(dir)?;
+        let current = known
+            .map(|(front, _)| front)
+            .filter(|front| front.journal_position == journal_position);
+        let front = match current.or_else(|| Front::kept(dir, journal_position).map(Arc::new)) {
+            Some(front) => front,
+            None => Front::of(&Report::of(StoredRun::open(dir)?)?)?.into(),
+        };
+        let until = Instant::now() + started.elapsed() * REST;
+        locked(&self.0).insert(dir.to_owned(), (front.clone(), until));
+        Ok(Some(front))
+    }
+}
