@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use runlines_core::text::excerpt;
 use runlines_core::{Message, Part, Role, locked};
 use runlines_llm::Request;
+use runlines_llm::wire::drop_bound_reasoning;
 use serde_json::json;
 
 use crate::{Aside, Fatal, Hook, Model, prompts};
@@ -29,6 +30,8 @@ pub struct Compaction {
 struct Summary {
     of: Vec<Message>,
     text: String,
+    /// How many messages the conversation had when the summary was made.
+    made_at: usize,
 }
 
 impl Compaction {
@@ -44,14 +47,20 @@ impl Compaction {
     }
 
     /// `None` if the model gives no summary.
-    async fn extend(&self, known: &Arc<Summary>, old: &[Message]) -> Option<Arc<Summary>> {
+    async fn extend(
+        &self,
+        known: &Arc<Summary>,
+        talk: &[Message],
+        cut: usize,
+    ) -> Option<Arc<Summary>> {
+        let old = &talk[..cut];
         let lines: Vec<_> = old[known.of.len()..].iter().flat_map(lines_of).collect();
         let prompt = prompts::SUMMARISE.render(json!({"earlier": known.text, "lines": lines}));
         let messages = [Message::user(prompt)];
         let aside = Aside { asker: "summary", model: None };
         let reply = self.model.reply_aside(aside, Request::new(&messages)).await.ok()?;
         let text = Some(reply.message.text().trim().to_owned()).filter(|text| !text.is_empty())?;
-        let summary = Arc::new(Summary { of: old.to_vec(), text });
+        let summary = Arc::new(Summary { of: old.to_vec(), text, made_at: talk.len() });
         let mut summaries = locked(&self.summaries);
         summaries.retain(|other| !Arc::ptr_eq(other, known));
         summaries.push_front(summary.clone());
@@ -75,7 +84,7 @@ impl Hook for Compaction {
         if tokens(system) + tokens(&talk[from..]) > self.above_tokens
             && tokens(&talk[from..cut]) > self.above_tokens / 4
         {
-            summary = self.extend(&summary, &talk[..cut]).await.unwrap_or(summary);
+            summary = self.extend(&summary, talk, cut).await.unwrap_or(summary);
             from = cut;
         }
         if from == 0 {
@@ -87,7 +96,11 @@ impl Hook for Compaction {
         // Where the cut falls inside a turn, the message that began the turn stays as it was.
         let opener = talk.iter().take(from + 1).rposition(|message| message.role == Role::User);
         let opener = opener.filter(|&index| index < from).map(|index| &talk[index]);
-        Ok(Some([&head].into_iter().chain(opener).chain(&talk[from..]).cloned().collect()))
+        // Thinking that came before this head was signed together with another one.
+        let head_since = if summary.of.len() < from { talk.len() } else { summary.made_at };
+        let mut kept = talk[from..].to_vec();
+        kept.iter_mut().take(head_since.saturating_sub(from)).for_each(drop_bound_reasoning);
+        Ok(Some([head].into_iter().chain(opener.cloned()).chain(kept).collect()))
     }
 }
 

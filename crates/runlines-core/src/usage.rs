@@ -25,6 +25,9 @@ pub struct Usage {
     pub audio_input: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub audio_output: u64,
+    /// The part of `output` that is images.
+    #[serde(skip_serializing_if = "is_default")]
+    pub image_output: u64,
     /// Calls of the provider's own tools that have a fee.
     #[serde(skip_serializing_if = "is_default")]
     pub web_searches: u64,

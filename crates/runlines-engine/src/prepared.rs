@@ -1,5 +1,6 @@
 //! Everyone in a suite, made ready before anything is spent.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -53,6 +54,8 @@ pub(crate) struct Preparation<'a> {
     pub(crate) env: &'a Env,
     pub(crate) endpoints: Endpoints,
     pub(crate) replays: bool,
+    /// The variables that led the agent's calls to the proxy in the replayed run.
+    pub(crate) recorded_variables: BTreeSet<String>,
     pub(crate) between_turns: Arc<Mutex<Spend>>,
 }
 
@@ -65,9 +68,8 @@ impl PreparedSuite {
     ) -> Result<Self, PrepareError> {
         let SuiteForms { playable: suite, stored: stored_suite, secrets } =
             SuiteForms::of(&suite, &env).map_err(|lost| PrepareError::new(Party::Target, lost))?;
-        if let Some(replay) = &replay {
-            replay.check(&suite).map_err(|why| PrepareError::new(Party::Target, why))?;
-        }
+        let checked = replay.as_ref().map(|replay| replay.check(&suite)).transpose();
+        let recorded_variables = checked.map_err(|why| PrepareError::new(Party::Target, why))?;
         let otlp = Receiver::start(&suite).await?;
         let env = otlp.as_ref().map(|otlp| otlp.announced_in(&env)).unwrap_or(env);
         let endpoints = Endpoints::new(env.clone());
@@ -77,6 +79,7 @@ impl PreparedSuite {
             env: &env,
             endpoints,
             replays: replay.is_some(),
+            recorded_variables: recorded_variables.unwrap_or_default(),
             between_turns,
         };
         let mut role_models = Vec::new();

@@ -105,6 +105,10 @@ impl Finish {
             | "prohibited_content"
             | "spii"
             | "sensitive"
+            | "language"
+            | "image_safety"
+            | "image_prohibited_content"
+            | "model_armor"
             | "guardrail_intervened" => Self::Filtered,
             "abort"
             | "aborted"
@@ -113,6 +117,9 @@ impl Finish {
             | "timeout"
             | "queued"
             | "in_progress"
+            | "unexpected_tool_call"
+            | "too_many_tool_calls"
+            | "missing_thought_signature"
             | "insufficient_system_resource" => Self::Broken,
             _ if ["error", "fail", "malformed"].iter().any(|word| reason.contains(word)) => {
                 Self::Broken

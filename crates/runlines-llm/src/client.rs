@@ -12,9 +12,9 @@ use tokio::time::{Instant, timeout};
 
 use crate::failure::{Cause, Failure, MOST_ERROR_BYTES};
 use crate::limiter::Limiter;
-use crate::provider::{AZURE, DEEPSEEK, OPENAI, OPENROUTER};
+use crate::provider::{AZURE, BEDROCK, DEEPSEEK, OPENAI, OPENROUTER};
 use crate::retry::pause;
-use crate::route::Route;
+use crate::route::{Route, setting_not_in};
 use crate::wire::{self, Dialect, Outgoing, Reader};
 use crate::{CallError, Completion, ErrorKind, Patience, Reply, Request, Watch, backoff, price};
 
@@ -62,7 +62,7 @@ impl Client {
         limiter: Arc<Limiter>,
         learned: Arc<Learned>,
     ) -> Self {
-        let url = route.url(wire::path_of(route.api));
+        let url = route.url(&wire::path_of(route.api, &route.model, spec.stream));
         Self(Arc::new(Inner { spec, route, url, http, limiter, learned }))
     }
 
@@ -105,11 +105,17 @@ impl Client {
     ) -> Result<Completion, CallError> {
         let Inner { spec, route, .. } = &*self.0;
         let mut dialect = self.dialect();
+        let may_use_responses = spec.api.is_none()
+            && route.api == Api::Chat
+            && setting_not_in(Api::Responses, &spec.sampling).is_none();
         loop {
             let outgoing = Outgoing { request, spec, model: &route.model, dialect };
-            let needs_chat = dialect.schema_needs_chat && request.output.is_some();
-            let api = if needs_chat { Api::Chat } else { route.api };
-            let body = outgoing.write(api).map_err(|failure| self.error(&failure, 0))?;
+            let api = match route.api {
+                _ if dialect.schema_needs_chat && request.output.is_some() => Api::Chat,
+                _ if dialect.needs_responses && may_use_responses => Api::Responses,
+                usual => usual,
+            };
+            let body = wire::write(&outgoing, api).map_err(|failure| self.error(&failure, 0))?;
             let received = Received::default();
             let attempt = || self.ask(api, body.clone(), request, watch, &received);
             match self.persist(attempt, || self.bill(Some(api), &received), patience, watch).await {
@@ -121,8 +127,14 @@ impl Client {
                     return Ok(Completion { request_body, reply, latency });
                 }
                 Err((error, failure)) => {
-                    dialect =
-                        failure.and_then(|failure| outgoing.avoiding(&failure)).ok_or(error)?;
+                    let other =
+                        failure.and_then(|f| dialect.avoiding(&f, request, may_use_responses));
+                    dialect = other.ok_or(error)?;
+                    tracing::info!(
+                        model = self.model(),
+                        ?dialect,
+                        "the server refused the form of the request; asking in another way"
+                    );
                 }
             }
         }
@@ -163,13 +175,13 @@ impl Client {
         let learned = *self.0.learned.dialect.lock().unwrap_or_else(PoisonError::into_inner);
         learned.unwrap_or(Dialect {
             schema_field: route.provider != &DEEPSEEK,
-            // Servers that imitate these two formats often ignore the schema without a word.
+            // Servers that imitate these formats often ignore the schema without a word.
             schema_in_prompt: route.provider == &DEEPSEEK
                 || (route.api != Api::Chat && !route.is_own),
-            schema_needs_chat: false,
             completion_cap: is_openai,
-            stream_usage: true,
             encrypted_reasoning: is_openai,
+            reasoning_in_every_reply: route.provider == &DEEPSEEK,
+            ..Dialect::default()
         })
     }
 
@@ -224,6 +236,7 @@ impl Client {
             let usual = if is_free { backoff(turned_away) / 8 } else { backoff(retries) };
             *(if is_free { &mut turned_away } else { &mut retries }) += 1;
             let wait = failure.wait.unwrap_or(usual);
+            tracing::info!(model = self.model(), cause = ?failure.cause, ?wait, retries, "a model call failed, and is tried again");
             watch.retry(&error, wait);
             pause(wait, watch).await;
         }
@@ -237,7 +250,11 @@ impl Client {
         if let Some(traceparent) = watch.traceparent() {
             request = request.header("traceparent", traceparent);
         }
-        let response = request.send().await.map_err(Failure::of_transport)?;
+        let mut request = request.build().map_err(Failure::of_transport)?;
+        if let Some((key, region)) = &self.0.route.signer {
+            key.sign(&mut request, region).map_err(|why| Failure::new(Cause::BadKey, why))?;
+        }
+        let response = self.0.http.execute(request).await.map_err(Failure::of_transport)?;
         if response.status().is_success() {
             return Ok(response);
         }
@@ -254,7 +271,8 @@ impl Client {
         watch: &dyn Watch,
         received: &Received,
     ) -> Result<Reply, Failure> {
-        let other_url = (api != self.0.route.api).then(|| self.0.route.url(wire::path_of(api)));
+        let path = || wire::path_of(api, self.model(), self.0.spec.stream);
+        let other_url = (api != self.0.route.api).then(|| self.0.route.url(&path()));
         let mut response =
             self.post(other_url.as_ref().unwrap_or(&self.0.url), body, watch).await?;
         let is_llama_cpp =
@@ -268,7 +286,7 @@ impl Client {
         received.begin(&response);
         wire::check_size(response.content_length().unwrap_or(0))?;
         let in_header = price::cost_in_headers(response.headers());
-        let mut reader = Reader::new(api, if self.0.spec.stream { watch } else { &() });
+        let mut reader = Reader::new(api.into(), if self.0.spec.stream { watch } else { &() });
         let fed = async {
             while let Some(chunk) = response.chunk().await.map_err(Failure::of_transport)? {
                 received.add(&chunk);
@@ -285,13 +303,16 @@ impl Client {
         )?;
         reply.cost_usd =
             self.cost_of(reply.usage, reply.cost_usd.or(in_header), reply.model.as_deref());
+        if api == Api::Converse {
+            reply.model = Some(self.model().into());
+        }
         Ok(reply)
     }
 
     /// Takes what was received, and gives its spend. `None` if the request was not accepted.
     fn bill(&self, api: Option<Api>, received: &Received) -> Option<Option<Spend>> {
         let (body, in_header) = locked(&received.0).take()?;
-        Some(wire::read_bill(api, &body, |usage, cost| {
+        Some(wire::read_bill(api.map(Into::into), &body, |usage, cost| {
             self.cost_of(usage, cost.or(in_header), None)
         }))
     }
@@ -313,7 +334,7 @@ impl Client {
     fn list_price(&self, model: &str, usage: Usage) -> Option<f64> {
         let route = &self.0.route;
         let list = route.provider.price_list?;
-        price::listed(route.is_own.then_some(list), model, usage)
+        price::listed((route.is_own || route.provider == &BEDROCK).then_some(list), model, usage)
     }
 }
 

@@ -6,7 +6,7 @@ use runlines_core::suite::{Api, ModelSpec};
 
 use crate::client::Learned;
 use crate::limiter::Limiter;
-use crate::route::Route;
+use crate::route::{Route, setting_not_in};
 use crate::{Client, SetupError, http};
 
 /// What a run's clients share: connections, a limiter for each endpoint, and what each server has
@@ -33,7 +33,12 @@ impl Endpoints {
 
     /// It follows no redirect to another origin, and reaches loopback without a proxy.
     pub fn http(&self) -> reqwest::Client {
-        self.0.http.get_or_init(|| http::client(&self.0.env)).clone()
+        self.0.http.get_or_init(|| http::client(&self.0.env, true)).clone()
+    }
+
+    /// The same, but only over HTTP/1.1, which a WebSocket's handshake needs.
+    pub fn http1(&self) -> reqwest::Client {
+        http::client(&self.0.env, false)
     }
 
     /// Checks the settings and finds the key. Sends nothing.
@@ -61,18 +66,11 @@ impl Endpoints {
             return Err(SetupError("`requests_per_minute` must be at least 1".into()));
         }
         if let Some(name) = http::proxies(&self.0.env).find_map(Result::err) {
-            return Err(SetupError(format!("the variable {name} holds no proxy URL")));
+            return Err(SetupError(format!("the variable {name} contains no proxy URL")));
         }
         let route = Route::resolve(spec, &self.0.env)?;
-        let sampling = &spec.sampling;
-        let lacking = [
-            ("seed", route.api != Api::Chat && sampling.seed.is_some()),
-            ("frequency_penalty", route.api != Api::Chat && sampling.frequency_penalty.is_some()),
-            ("presence_penalty", route.api != Api::Chat && sampling.presence_penalty.is_some()),
-            ("stop", route.api == Api::Responses && !sampling.stop.is_empty()),
-        ];
-        match lacking.iter().find(|(_, is_lacking)| *is_lacking) {
-            Some((key, _)) => {
+        match setting_not_in(route.api, &spec.sampling) {
+            Some(key) => {
                 Err(SetupError(format!("its format has no `{key}`; remove it, or set `api: chat`")))
             }
             None => Ok(route),

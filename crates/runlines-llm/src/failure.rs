@@ -32,21 +32,25 @@ const SPENT: [&str; 10] = [
     "billing_error",
     "insufficient balance",
 ];
-const NO_MODEL: [&str; 5] = [
+const NO_MODEL: [&str; 6] = [
     "model_not_found",
+    "model identifier is invalid",
     "deploymentnotfound",
     "not a valid model",
     "invalid model name",
     "model not exist",
 ];
-const TOO_LONG: [&str; 6] = [
+const TOO_LONG: [&str; 7] = [
     "context_length_exceeded",
+    "input is too long",
     "maximum context length",
     "prompt is too long",
     "exceeds the maximum number of tokens",
     "exceed_context_size",
     "request too large",
 ];
+const NEEDS_RESPONSES: [&str; 3] =
+    ["use /v1/responses", "only supported in v1/responses", "use the responses api"];
 const FILTERED: [&str; 4] = ["content_filter", "content_policy", "moderation", "flagged"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +65,7 @@ pub(crate) enum Cause {
     Invalid,
     Oversized,
     SchemaIgnored,
+    NeedsResponses,
     RateLimit,
     Unreachable,
     Timeout,
@@ -132,6 +137,14 @@ impl Failure {
     }
 }
 
+/// Whether a reply leaves no doubt that the key is wrong. Gemini says so under 400, and Bedrock
+/// under 403, which may also be about one model only.
+pub fn is_refused_key(status: u16, body: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(body).to_lowercase();
+    let phrases = ["api_key_invalid", "security token included in the request is"];
+    status == 401 || (matches!(status, 400 | 403) && phrases.iter().any(|p| text.contains(p)))
+}
+
 fn cause_of(status: Option<u64>, error: &Value) -> Cause {
     let text = error.to_string().to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
@@ -146,6 +159,7 @@ fn cause_of(status: Option<u64>, error: &Value) -> Cause {
         Some(501) => Cause::Invalid,
         Some(500) if says(&["parse tool call arguments"]) => Cause::Invalid,
         Some(408 | 409 | 500..600) => Cause::Unwell,
+        Some(400 | 404) if says(&NEEDS_RESPONSES) => Cause::NeedsResponses,
         _ if says(&BAD_KEY) => Cause::BadKey,
         _ if says(&NO_MODEL) => Cause::NotFound,
         _ if says(&FILTERED) => Cause::Filtered,

@@ -14,7 +14,7 @@ use rustls_platform_verifier::Verifier;
 const MOST_REDIRECTS: usize = 5;
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
-pub(crate) fn client(env: &Env) -> reqwest::Client {
+pub(crate) fn client(env: &Env, offers_http2: bool) -> reqwest::Client {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = Arc::new(LazyVerifier { provider, platform: OnceLock::new() });
@@ -22,8 +22,9 @@ pub(crate) fn client(env: &Env) -> reqwest::Client {
         .dangerous()
         .with_custom_certificate_verifier(verifier)
         .with_no_client_auth();
-    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    // Headers hold keys, so a redirect is followed only within the origin.
+    tls.alpn_protocols = offers_http2.then(|| b"h2".to_vec()).into_iter().collect();
+    tls.alpn_protocols.push(b"http/1.1".to_vec());
+    // Headers contain keys, so a redirect is followed only within the origin.
     let redirects = redirect::Policy::custom(|attempt| {
         let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
         if stays && attempt.previous().len() <= MOST_REDIRECTS {
@@ -41,7 +42,7 @@ pub(crate) fn client(env: &Env) -> reqwest::Client {
     builder.build().expect("the TLS settings are fixed and read no file")
 }
 
-/// An error is the name of a variable that holds no URL.
+/// An error is the name of a variable that contains no URL.
 pub(crate) fn proxies(env: &Env) -> impl Iterator<Item = Result<Proxy, &'static str>> {
     type Maker = fn(String) -> reqwest::Result<Proxy>;
     let get = move |name: &str| env.get(name).or_else(|| env.get(&name.to_lowercase()));

@@ -1,5 +1,6 @@
 //! Model calls: wire formats, retries, rate limits and prices. No stable API.
 
+pub mod aws;
 mod call;
 mod client;
 mod endpoints;
@@ -18,6 +19,7 @@ pub use call::{
 };
 pub use client::Client;
 pub use endpoints::Endpoints;
+pub use failure::is_refused_key;
 pub use json_in::json_in;
 pub use price::{cost_in_headers, long_reply_to, price_of};
 pub use provider::names_provider;

@@ -58,7 +58,7 @@ impl Limiter {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The lowest cap holds.
+    /// The lowest cap applies.
     pub(crate) fn cap(&self, requests_per_minute: u32) {
         let mut state = self.state();
         state.least_gap = state.least_gap.max(Duration::from_secs(60) / requests_per_minute.max(1));
@@ -75,7 +75,7 @@ impl Limiter {
             (state.rate.is_some() || !state.least_gap.is_zero(), state.least_gap)
         };
         let _turn = if is_paced { Some(self.turn(watch).await?) } else { None };
-        // Within the turn, so that a process never holds more than one booking.
+        // Within the turn, so that a process never has more than one booking.
         if !gap.is_zero()
             && let Some(booking) = watch.book(gap)
         {
@@ -242,7 +242,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_set_rate_holds() {
+    async fn a_set_rate_is_kept() {
         let (limiter, start) = (Limiter::default(), Instant::now());
         limiter.cap(30);
         join_all((0..11).map(|_| limiter.admit(&()))).await;

@@ -10,6 +10,9 @@ use crate::provider::Provider;
 /// The fees of OpenAI and Anthropic. The table has them for only some of the models that search.
 const WEB_SEARCH_USD: f64 = 10.0 / 1000.0;
 const FILE_SEARCH_USD: f64 = 2.5 / 1000.0;
+/// Google charges for each query, and before Gemini 3 for each call that searched.
+const GOOGLE_QUERY_USD: f64 = 14.0 / 1000.0;
+const GOOGLE_SEARCHING_CALL_USD: f64 = 35.0 / 1000.0;
 /// The price of a one-hour cache write, as a multiple of the input's.
 const HOUR_CACHE_FACTOR: f64 = 2.0;
 
@@ -50,11 +53,13 @@ pub(crate) fn listed(provider: Option<&str>, model: &str, usage: Usage) -> Optio
         (UsageKey::INPUT_AUDIO_TOKENS, usage.audio_input.min(fresh_input(usage)) as f64),
         (UsageKey::CACHE_AUDIO_READ_TOKENS, 0.0),
         (UsageKey::OUTPUT_AUDIO_TOKENS, usage.audio_output.min(usage.output) as f64),
+        (UsageKey::OUTPUT_IMAGE_TOKENS, usage.image_output.min(usage.output) as f64),
     ]);
     let price =
         genai_prices::calculate(&PriceRequest::new(model, &tokens).with_provider_id(provider))
             .ok()?;
-    (!is_later_version(model, &price.model_id)).then_some(price.total_price + fees(usage))
+    let fees = if model.starts_with("gemini") { google_fees(model, usage) } else { fees(usage) };
+    (!is_later_version(model, &price.model_id)).then_some(price.total_price + fees)
 }
 
 fn vendor_of(model: &str) -> Option<&'static str> {
@@ -95,4 +100,11 @@ fn fresh_input(usage: Usage) -> u64 {
 
 fn fees(usage: Usage) -> f64 {
     usage.web_searches as f64 * WEB_SEARCH_USD + usage.file_searches as f64 * FILE_SEARCH_USD
+}
+
+fn google_fees(model: &str, usage: Usage) -> f64 {
+    match model.starts_with("gemini-2") {
+        true => usage.web_searches.min(1) as f64 * GOOGLE_SEARCHING_CALL_USD,
+        false => usage.web_searches as f64 * GOOGLE_QUERY_USD,
+    }
 }

@@ -5,7 +5,7 @@ use reqwest::Url;
 #[derive(PartialEq)]
 pub(crate) struct Provider {
     pub(crate) prefixes: &'static [&'static str],
-    /// Azure has one for each customer.
+    /// Azure has one for each customer, and Bedrock for each region.
     pub(crate) url: Option<&'static str>,
     domains: &'static [&'static str],
     pub(crate) url_variables: &'static [&'static str],
@@ -70,9 +70,17 @@ pub(crate) static OLLAMA: Provider = Provider {
     key_variables: &["OLLAMA_API_KEY"],
     price_list: None,
 };
+pub(crate) static BEDROCK: Provider = Provider {
+    prefixes: &["bedrock", "bedrock_converse"],
+    url: None,
+    domains: &[],
+    url_variables: &["AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"],
+    key_variables: &[crate::aws::TOKEN_VARIABLE],
+    price_list: Some("aws"),
+};
 
-static ALL: [&Provider; 7] =
-    [&OPENAI, &ANTHROPIC, &AZURE, &GEMINI, &OPENROUTER, &DEEPSEEK, &OLLAMA];
+static ALL: [&Provider; 8] =
+    [&OPENAI, &ANTHROPIC, &AZURE, &GEMINI, &BEDROCK, &OPENROUTER, &DEEPSEEK, &OLLAMA];
 
 impl Provider {
     /// The provider that a model's prefix names, and the rest of the name.
@@ -85,6 +93,13 @@ impl Provider {
 
     pub(crate) fn owning(url: &Url) -> Option<&'static Self> {
         let host = url.host_str()?;
+        // Others can rent names below amazonaws.com, so the whole name must fit.
+        let region = host.strip_prefix("bedrock-runtime.").and_then(|h| h.split('.').next());
+        let own =
+            region.filter(|region| !region.starts_with("s3")).and_then(crate::aws::bedrock_url);
+        if own.is_some_and(|own| own == url.origin().ascii_serialization()) {
+            return Some(&BEDROCK);
+        }
         let is_under = |domain: &&str| {
             host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
         };

@@ -3,10 +3,14 @@
 use reqwest::Url;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use runlines_core::env::{Env, Secrets, UnsetVariable, names_a_secret, referenced_variables};
-use runlines_core::suite::{Api, ModelSpec};
+use runlines_core::suite::{Api, ModelSpec, Sampling};
 
+use crate::aws::{self, AccessKey};
 use crate::http::is_loopback;
-use crate::provider::{ANTHROPIC, AZURE, OLLAMA, OPENAI, Provider};
+use crate::provider::{ANTHROPIC, AZURE, BEDROCK, OLLAMA, OPENAI, Provider};
+
+const NO_AWS_CREDENTIALS: &str = "Bedrock needs AWS_BEARER_TOKEN_BEDROCK, or AWS_ACCESS_KEY_ID and \
+    AWS_SECRET_ACCESS_KEY; for a profile, `aws configure export-credentials --format env` prints them";
 
 /// Settings that cannot make a call. The message says what to change.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +32,8 @@ pub(crate) struct Route {
     pub(crate) base: Url,
     pub(crate) headers: HeaderMap,
     pub(crate) key_variable: Option<String>,
+    /// What each request is signed with, and the region.
+    pub(crate) signer: Option<(AccessKey, String)>,
     pub(crate) secrets: Secrets,
 }
 
@@ -57,7 +63,11 @@ impl Route {
             )));
         }
         let provider = owner.unwrap_or(named);
-        let api = spec.api.unwrap_or(if named == &ANTHROPIC { Api::Messages } else { Api::Chat });
+        let api = spec.api.unwrap_or(match named {
+            _ if named == &ANTHROPIC => Api::Messages,
+            _ if named == &BEDROCK => Api::Converse,
+            _ => Api::Chat,
+        });
         complete_path(&mut base, provider, api);
         let mut route = Self {
             provider,
@@ -67,11 +77,43 @@ impl Route {
             base,
             headers: HeaderMap::new(),
             key_variable: None,
+            signer: None,
             secrets: Secrets::default(),
         };
-        route.key_variable = route.choose_key(spec, env, is_usual.then_some(named))?;
+        if is_usual || route.is_own || is_loopback(&route.base) {
+            route.signer = route.choose_signer(spec, env)?;
+        }
+        if route.signer.is_none() {
+            route.key_variable = route.choose_key(spec, env, is_usual.then_some(named))?;
+        }
         route.fill_headers(spec, env)?;
+        route.key_variable =
+            route.signer.as_ref().map(|_| aws::KEY_VARIABLES[0].into()).or(route.key_variable);
         Ok(route)
+    }
+
+    /// As in AWS's own SDKs, a Bedrock API key comes before an access key.
+    fn choose_signer(
+        &self,
+        spec: &ModelSpec,
+        env: &Env,
+    ) -> Result<Option<(AccessKey, String)>, SetupError> {
+        let has_token = spec.api_key_env.is_some()
+            || env.get(aws::TOKEN_VARIABLE).is_some()
+            || spec.headers.keys().any(|name| names_a_secret(name));
+        if self.provider != &BEDROCK || has_token {
+            return Ok(None);
+        }
+        let key = match AccessKey::of(env) {
+            Some(key) => key,
+            None if self.is_own => return Err(SetupError(NO_AWS_CREDENTIALS.into())),
+            None => return Ok(None),
+        };
+        let in_host =
+            self.base.host_str().filter(|_| self.is_own).and_then(|h| h.split('.').nth(1));
+        let region = in_host.or(aws::region(env));
+        let region = region.ok_or_else(|| UnsetVariable(aws::REGION_VARIABLES[0].into()))?;
+        Ok(Some((key, region.into())))
     }
 
     /// A provider's key goes only to its own address, to the one that its own variable gives, and
@@ -111,6 +153,7 @@ impl Route {
         }
         let mut secrets: Vec<String> =
             key.into_iter().chain(self.base.password()).map(Into::into).collect();
+        secrets.extend(self.signer.iter().flat_map(|(key, _)| key.secrets()).map(Into::into));
         secrets.extend(
             self.base.query_pairs().filter(|(name, _)| names_a_secret(name)).map(|p| p.1.into()),
         );
@@ -132,7 +175,7 @@ impl Route {
             (HeaderName::try_from(name), HeaderValue::try_from(value))
         else {
             return Err(SetupError(format!(
-                "the header {name:?} or its value holds a character that HTTP does not allow; look for a line break"
+                "the header {name:?} or its value contains a character that HTTP does not allow; look for a line break"
             )));
         };
         value.set_sensitive(names_a_secret(name));
@@ -152,6 +195,17 @@ impl Route {
     }
 }
 
+/// A setting that the user gave and that the format lacks.
+pub(crate) fn setting_not_in(api: Api, sampling: &Sampling) -> Option<&'static str> {
+    let lacking = [
+        ("seed", api != Api::Chat && sampling.seed.is_some()),
+        ("frequency_penalty", api != Api::Chat && sampling.frequency_penalty.is_some()),
+        ("presence_penalty", api != Api::Chat && sampling.presence_penalty.is_some()),
+        ("stop", api == Api::Responses && !sampling.stop.is_empty()),
+    ];
+    lacking.into_iter().find_map(|(key, is_lacking)| is_lacking.then_some(key))
+}
+
 /// The address, and whether it is the provider's or comes from the provider's own variable.
 fn address(spec: &ModelSpec, provider: &Provider, env: &Env) -> Result<(String, bool), SetupError> {
     let variable = spec.base_url_env.as_deref();
@@ -164,6 +218,12 @@ fn address(spec: &ModelSpec, provider: &Provider, env: &Env) -> Result<(String, 
         return Ok((url.into(), provider.url_variables.contains(&name)));
     }
     let url = provider.url_variables.iter().find_map(|name| env.get(name)).or(provider.url);
+    if url.is_none() && provider == &BEDROCK {
+        let region =
+            aws::region(env).ok_or_else(|| UnsetVariable(aws::REGION_VARIABLES[0].into()))?;
+        let misspelt = || SetupError(format!("{region:?} is not an AWS region, such as us-east-1"));
+        return Ok((aws::bedrock_url(region).ok_or_else(misspelt)?, true));
+    }
     Ok((url.ok_or_else(|| UnsetVariable(provider.url_variables[0].into()))?.into(), true))
 }
 

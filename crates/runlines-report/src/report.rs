@@ -126,6 +126,13 @@ impl Report {
                 "Roles replayed from {source}: {replayed}. Roles that ran live: {live}."
             ));
         }
+        if !self.totals.ignored_in_replay.is_empty() {
+            let kinds = self.totals.ignored_in_replay.iter().map(|(kind, trials)| {
+                format!("{kind} ({})", runlines_core::text::counted(*trials, "trial"))
+            });
+            let kinds = Vec::from_iter(kinds).join(", ");
+            caveats.push(format!("The replay ignored differences from the recording in {kinds}."));
+        }
         if let Origin::Regrade(source) = &self.run.header.origin {
             let source = crate::words::near(source).display();
             caveats.push(format!("The conversations are those of {source}, judged again."));

@@ -1,5 +1,5 @@
-//! A scriptable model server on loopback. It speaks Chat Completions, Responses and Anthropic
-//! Messages, and shares no code with the client that it tests.
+//! A scriptable model server on loopback. It speaks Chat Completions, Responses, Anthropic Messages,
+//! Bedrock Converse, and the own formats of Gemini and Ollama. It shares no code with the client that it tests.
 //!
 //! ```
 //! use runlines_testkit::{Answer, Server};
@@ -14,6 +14,7 @@ mod seen;
 mod server;
 
 pub use answer::Answer;
+pub use render::aws_frame;
 pub use runlines_core::suite::Api;
 pub use seen::Seen;
 pub use server::Server;

@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use crate::Api;
 
-/// A request as the server received it. The helpers work for all three formats.
+/// A request as the server received it. The helpers work for every format.
 #[derive(Clone, Debug)]
 pub struct Seen {
-    /// `None` on a path that is not one of the three formats.
+    /// `None` on a path that is not of a format that runlines writes.
     pub api: Option<Api>,
     pub method: String,
     /// With the query, if there is one.
@@ -17,6 +17,8 @@ pub struct Seen {
     pub headers: BTreeMap<String, String>,
     /// A body that is not JSON is a string.
     pub body: Value,
+    /// The body as it was sent.
+    pub bytes: Vec<u8>,
     pub model: String,
     /// How many requests came before this one.
     pub index: usize,
@@ -25,21 +27,26 @@ pub struct Seen {
 impl Seen {
     pub(crate) fn new(head: &Parts, body: &[u8]) -> Self {
         let lossy = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let bytes = body.to_vec();
         let body: Value = serde_json::from_slice(body).unwrap_or_else(|_| lossy(body).into());
         let api = match head.uri.path().rsplit('/').next() {
             Some("completions") => Some(Api::Chat),
             Some("responses") => Some(Api::Responses),
-            Some("messages") => Some(Api::Messages),
+            Some("messages" | "invoke" | "invoke-with-response-stream") => Some(Api::Messages),
+            Some("converse" | "converse-stream") => Some(Api::Converse),
             _ => None,
         };
+        let mut steps = head.uri.path().split('/').skip_while(|step| !step.starts_with("model"));
+        let in_path = steps.nth(1).and_then(|step| step.split(':').next());
         let headers = head.headers.iter();
         Self {
             api,
             method: head.method.to_string(),
             path: head.uri.to_string(),
             headers: headers.map(|(name, v)| (name.to_string(), lossy(v.as_bytes()))).collect(),
-            model: body["model"].as_str().unwrap_or_default().to_owned(),
+            model: body["model"].as_str().or(in_path).unwrap_or_default().replace("%3A", ":"),
             body,
+            bytes,
             index: 0,
         }
     }
@@ -54,10 +61,20 @@ impl Seen {
                 add(role, &self.body[key]);
             }
         }
+        for content in self
+            .body
+            .get("systemInstruction")
+            .into_iter()
+            .chain(self.body.get("system_instruction"))
+        {
+            add("system", &content["parts"]);
+        }
         for item in items(&self.body["messages"]).iter().chain(items(&self.body["input"])) {
             let (results, others): (Vec<_>, Vec<_>) =
-                items(&item["content"]).iter().partition(|block| block["type"] == "tool_result");
-            results.iter().for_each(|result| add("tool", &result["content"]));
+                items(&item["content"]).iter().partition(|block| {
+                    block["type"] == "tool_result" || block.get("toolResult").is_some()
+                });
+            results.iter().for_each(|r| add("tool", &r.get("toolResult").unwrap_or(r)["content"]));
             match item["role"].as_str() {
                 Some(_) if !results.is_empty() && others.is_empty() => {}
                 Some("developer") => add("system", &item["content"]),
@@ -65,6 +82,16 @@ impl Seen {
                 None if item["type"] == "function_call_output" => add("tool", &item["output"]),
                 None => {}
             }
+        }
+        for content in items(&self.body["contents"]) {
+            let parts = items(&content["parts"]).iter();
+            let results =
+                parts.filter_map(|p| p.get("functionResponse").or(p.get("function_response")));
+            let results: Vec<_> =
+                results.map(|r| ("tool".to_owned(), r["response"].to_string())).collect();
+            let role = if content["role"] == "model" { "assistant" } else { "user" };
+            found.extend(results.is_empty().then(|| (role.to_owned(), text_of(&content["parts"]))));
+            found.extend(results);
         }
         found
     }
@@ -78,19 +105,20 @@ impl Seen {
         self.messages().pop().map(|(_, text)| text).unwrap_or_default()
     }
 
-    /// The JSON Schema that the reply is asked to follow.
+    /// The JSON Schema that the reply is asked to follow. Converse has it as a string.
     pub fn schema(&self) -> Option<&Value> {
         let place = match self.api? {
             Api::Chat => "/response_format/json_schema/schema",
             Api::Responses => "/text/format/schema",
             Api::Messages => "/output_config/format/schema",
+            Api::Converse => "/outputConfig/textFormat/structure/jsonSchema/schema",
         };
         self.body.pointer(place)
     }
 
     pub fn tool_names(&self) -> Vec<String> {
-        let names =
-            items(&self.body["tools"]).iter().map(|t| &t.get("function").unwrap_or(t)["name"]);
+        let tools = items(&self.body.get("toolConfig").unwrap_or(&self.body)["tools"]).iter();
+        let names = tools.map(|t| &t.get("function").or(t.get("toolSpec")).unwrap_or(t)["name"]);
         names.filter_map(Value::as_str).map(str::to_owned).collect()
     }
 

@@ -129,7 +129,7 @@ async fn respond(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<
         Content::Raw { status, content_type, body } => (status, content_type, body),
         Content::Said(said) => {
             let (content_type, body) = render(&said, &seen);
-            (200, content_type.to_owned(), body.into_bytes())
+            (200, content_type.to_owned(), body)
         }
     };
     let response = Response::builder().status(status).header("content-type", content_type);

@@ -17,7 +17,7 @@ def order_status(order: int) -> str:
     return f"order {order} is {'delayed' if order % 2 else 'shipped'}"
 
 
-model = ChatOpenAI(model=os.environ.get("MODEL", "gpt-4o-mini")).bind_tools([order_status])
+model = ChatOpenAI(model=os.environ.get("MODEL", "gpt-5.4-mini")).bind_tools([order_status])
 
 
 async def think(state: MessagesState) -> dict[str, list[BaseMessage]]:

@@ -2,7 +2,7 @@
 const readline = require("node:readline");
 const OpenAI = require("openai");
 
-const MODEL = process.env.MODEL ?? "gpt-4o-mini";
+const MODEL = process.env.MODEL ?? "gpt-5.4-mini";
 const PROMPT = "You answer questions about orders. Look an order up before you speak of it. Be brief.";
 const TOOL = {
   type: "function",

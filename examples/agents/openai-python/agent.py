@@ -6,7 +6,7 @@ import os
 from openai import OpenAI
 from openai.types.chat import ChatCompletionMessageParam, ChatCompletionToolParam
 
-MODEL = os.environ.get("MODEL", "gpt-4o-mini")
+MODEL = os.environ.get("MODEL", "gpt-5.4-mini")
 PROMPT = "You answer questions about orders. Look an order up before you speak of it. Be brief."
 TOOL: ChatCompletionToolParam = {
     "type": "function",

@@ -9,7 +9,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime, tools_condition
 from langgraph.types import Command
 
-model = ChatOpenAI(model=os.environ.get("MODEL", "gpt-4o-mini"))
+model = ChatOpenAI(model=os.environ.get("MODEL", "gpt-5.4-mini"))
 
 
 @tool

@@ -15,7 +15,7 @@ from agents import (
 
 # Nothing is uploaded, and runlines sees the spans all the same.
 set_tracing_disabled(True)
-MODEL = os.environ.get("MODEL", "gpt-4o-mini")
+MODEL = os.environ.get("MODEL", "gpt-5.4-mini")
 
 
 @function_tool

@@ -19,9 +19,19 @@ const FRAMEWORKS: [(&str, &str); 2] = [
     ("langchain_core.tracers.context", include_str!("watch_langchain.py")),
     ("agents.tracing.provider", include_str!("watch_openai_agents.py")),
 ];
-/// A hosted function's clients were made before the proxy was, so no variable can point them at it.
-const CLIENTS: [(&str, &str); 2] =
-    [("httpx", include_str!("watch_httpx.py")), ("httpx2", include_str!("watch_httpx.py"))];
+/// No variable points a client at the proxy that was made before it, as a hosted function's are, or
+/// that is given the provider's address in code.
+const CLIENTS: [(&str, &str); 3] = [
+    ("httpx", include_str!("watch_httpx.py")),
+    ("httpx2", include_str!("watch_httpx.py")),
+    ("botocore.httpsession", include_str!("watch_botocore.py")),
+];
+const OPENAI_ADDRESS: &str = "\"https://api.openai.com/v1\"";
+/// Modules that act differently when their address is not OpenAI's own.
+const ADDRESS_READERS: [(&str, &str); 2] = [
+    ("langchain_openai.chat_models.base", include_str!("watch_openai_address.py")),
+    ("agents.models.openai_client_utils", include_str!("watch_openai_address.py")),
+];
 
 /// A long-lived Python process that calls a suite's runner, one call at a time.
 pub struct RunnerWorker(LineProcess);
@@ -101,8 +111,10 @@ impl RunnerWorker {
         let (command, modules) =
             worker_command(first, &MODULES, target.python.as_deref(), dir, env)?;
         let mut worker = Self(LineProcess::start(command)?);
-        let clients = CLIENTS.iter().filter(|_| is_hosted(first) && target.capture);
+        let clients = CLIENTS.iter().filter(|_| target.capture);
         let routes = env.get(ROUTES_VARIABLE).filter(|_| target.capture).unwrap_or("[]");
+        let stands_for_openai = !is_hosted(first) && routes.contains(OPENAI_ADDRESS);
+        let clients = clients.chain(ADDRESS_READERS.iter().filter(|_| stands_for_openai));
         let start = json!({"params": {
             "modules": modules,
             "watchers": FRAMEWORKS.iter().chain(clients).collect::<Vec<_>>(),

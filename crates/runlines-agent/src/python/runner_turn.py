@@ -80,6 +80,26 @@ class Turns:
             candidate.has_gaps = True
         return None
 
+    def through_proxy(self, url: str) -> str | None:
+        """The capture proxy's URL for a call to a provider, if the call belongs to a turn."""
+        routes = (route for turn in list(self.open) for route in turn.routes)
+        # The OpenAI Agents SDK uploads traces from a thread of its own. That is no turn's work.
+        if url.endswith("/traces/ingest") or not any(url.startswith(to + "/") for to, _ in routes):
+            return None
+        turn = self.current()
+        for upstream, proxy in turn.routes if turn and not has_proxy_in_the_way() else ():
+            if url.startswith(upstream + "/"):
+                return proxy + url[len(upstream) :]
+        return None
+
+
+def has_proxy_in_the_way() -> bool:
+    """A client would hand a request for the loopback address, key and all, to this proxy."""
+    import urllib.request
+
+    proxies = urllib.request.getproxies()
+    return bool(proxies.keys() & {"http", "all"}) and "127.0.0.1" not in proxies.get("no", "")
+
 
 class ImportWatcher:
     """Runs a function once a module is imported, which an agent may put off until it is called."""

@@ -62,3 +62,26 @@ async fn without_a_summary_the_model_is_told_that_messages_are_missing() {
         assert!(short.len() < whole.len() && short[0].text().ends_with("left out to save room."));
     }
 }
+
+#[tokio::test]
+async fn thinking_is_sent_back_only_after_what_it_was_made_after() {
+    let model = Arc::new(Scripted::new(|_| Ok(Message::assistant("THE GIST"))));
+    let compaction = Compaction::new(model, LIMIT);
+    let (mut talk, mut checked) = (vec![Message::user("question")], 0);
+    for _ in 0..80 {
+        let sent = compaction.rewrite(&talk).await.unwrap().unwrap_or_else(|| talk.clone());
+        for (place, message) in sent.iter().enumerate() {
+            if let Some(signed_after) = message.echo.as_ref().and_then(|echo| echo.get("messages"))
+            {
+                assert_eq!(*signed_after, place);
+                checked += usize::from(sent.len() < talk.len());
+            }
+        }
+        let echo = Some(json!({"messages": sent.len()}));
+        let calls = Message { echo, ..calling(&[("read", json!({}))]) };
+        let results: Vec<_> =
+            calls.tool_calls().map(|c| result_of(c, Ok("x".repeat(400)))).collect();
+        talk.extend([calls].into_iter().chain(results));
+    }
+    assert!(checked > 20);
+}

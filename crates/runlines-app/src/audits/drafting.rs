@@ -13,19 +13,16 @@ use runlines_report::words::some_of;
 
 use crate::{Failure, Frontend};
 
-const MODEL_BY_KEY: [(&str, &str); 2] =
-    [("ANTHROPIC_API_KEY", "anthropic:claude-sonnet-4-6"), ("OPENAI_API_KEY", "openai:gpt-4o")];
-
 /// The named model, else the suite's grader, else one whose key is set.
 pub(super) fn drafting_model(
     named: Option<&str>,
     suite: &Suite,
     env: &Env,
 ) -> Result<ModelSpec, Failure> {
-    let of_key = MODEL_BY_KEY.iter().find(|(key, _)| env.get(key).is_some());
+    let of_key = runlines_core::suite::DefaultModels::with_key(env);
     let grader = || suite.grader.as_ref().map(|grader| grader.model.clone());
     let model = named.map(ModelSpec::named).or_else(grader);
-    model.or(of_key.map(|(_, name)| ModelSpec::named(*name))).ok_or_else(|| {
+    model.or(of_key.map(|models| ModelSpec::named(models.large))).ok_or_else(|| {
         Failure::new("this needs a model\nSet ANTHROPIC_API_KEY or OPENAI_API_KEY, or name one with --model.")
     })
 }

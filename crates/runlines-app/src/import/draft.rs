@@ -23,7 +23,9 @@ pub(super) fn draft(name: &str, tasks: &Tasks) -> io::Result<(String, usize)> {
         }
     }
     let body = runlines_suite::to_yaml(&body);
-    Ok((SUITE.render(json!({"needs_tester": needs_tester, "body": body})) + "\n", count))
+    let tester_model = runlines_core::suite::DefaultModels::OPENAI.small;
+    let values = json!({"needs_tester": needs_tester, "tester_model": tester_model, "body": body});
+    Ok((SUITE.render(values) + "\n", count))
 }
 
 fn entry(task: Task) -> io::Result<Option<Value>> {

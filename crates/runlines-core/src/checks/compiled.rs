@@ -67,6 +67,11 @@ impl Pattern {
         &self.0.source
     }
 
+    /// Where it matches in `text`, as far as the search does not give up.
+    pub fn find_all(&self, text: &str) -> Vec<std::ops::Range<usize>> {
+        self.0.usual.find_iter(text).map_while(Result::ok).map(|found| found.range()).collect()
+    }
+
     pub(crate) fn search(&self, text: &str, subject: &str) -> Finding {
         let source = self.as_str();
         let matched = if text.ends_with('\n') && source.contains('$') {

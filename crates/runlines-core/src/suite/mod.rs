@@ -4,6 +4,7 @@
 mod agent;
 pub mod bounded;
 mod case;
+mod default_models;
 mod http_target;
 mod model;
 mod resolved;
@@ -14,6 +15,7 @@ mod target_facts;
 pub use crate::checks::Expectation;
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
 pub use case::{Brief, Case, CaseId, Commands, Criterion, Persona, Place, Rating};
+pub use default_models::DefaultModels;
 pub use http_target::HttpTarget;
 pub use model::{Api, ModelSpec, Price, Sampling};
 pub use resolved::Suite;

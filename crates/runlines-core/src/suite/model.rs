@@ -46,6 +46,8 @@ pub enum Api {
     Responses,
     /// Anthropic Messages.
     Messages,
+    /// Amazon Bedrock Converse.
+    Converse,
 }
 
 /// Only what is set is sent.

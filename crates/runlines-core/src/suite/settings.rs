@@ -25,6 +25,9 @@ pub struct RunSettings {
     pub min_pass_rate: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub otlp: Option<OtlpSettings>,
+    /// What may differ between a request and its recording.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replay_ignore: Vec<crate::checks::Pattern>,
 }
 
 /// How a run takes the target's OpenTelemetry spans.
@@ -51,6 +54,7 @@ impl Default for RunSettings {
             fail_on_cost_usd: None,
             min_pass_rate: None,
             otlp: None,
+            replay_ignore: Vec::new(),
         }
     }
 }

@@ -1,15 +1,15 @@
-//! The dollars of `--max-cost`: what is spent, what is held for calls in flight, and which call may
+//! The dollars of `--max-cost`: what is spent, what is reserved for calls in flight, and which call may
 //! go next. No I/O, so that one process and a cluster decide alike.
 //!
 //! A call goes when the most that it is likely to cost fits in what is left. One call at a time may
 //! go without that, as the first of its kind or the last of the budget must. So the limit is passed
-//! by that one call at most, unless a reply costs more than was held for it.
+//! by that one call at most, unless a reply costs more than was reserved for it.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// What is held, as a multiple of the dearest reply so far.
+/// What is reserved, as a multiple of the dearest reply so far.
 const MARGIN: f64 = 2.0;
 /// How many more calls of a kind each reply lets be in flight. A few replies say little about
 /// the rest.
@@ -29,7 +29,7 @@ pub struct Account {
     unpriced_losses: u32,
     holds: BTreeMap<u64, Hold>,
     kinds: BTreeMap<u64, Replies>,
-    /// What was last held for a captured call. A turn begins only with room for one.
+    /// What was last reserved for a captured call. A turn begins only with room for one.
     captured_usd: f64,
 }
 
@@ -60,9 +60,9 @@ pub enum Settlement {
     /// It may have been billed, and for this much at least, but no whole reply says so.
     Lost(f64),
     NotBilled,
-    /// The cost of calls that nothing was held for.
+    /// The cost of calls that nothing was reserved for.
     Unheld(Option<f64>),
-    /// The calls of this turn pass the proxy, and have holds of their own.
+    /// The calls of this turn pass the proxy, and have reservations of their own.
     Captured,
 }
 
@@ -88,7 +88,7 @@ impl Account {
         Self { limit_usd, spent_usd, has_unpriced, ..Self::default() }
     }
 
-    /// Holds money for `call`, or refuses it. `None` if it must wait for calls in flight.
+    /// Reserves money for `call`, or refuses it. `None` if it must wait for calls in flight.
     pub fn admit(&mut self, call: Planned) -> Option<Admission> {
         let left = self.limit_usd * (1.0 - ROUNDING) - self.spent_usd;
         if left <= 0.0 {
@@ -106,6 +106,13 @@ impl Account {
         let replies = self.kinds.get(&call.kind).map_or(0, |replies| replies.count);
         let is_covered = alike < replies.saturating_mul(CALLS_PER_REPLY) && usd <= free;
         if !is_covered && (free <= 0.0 || others().any(|hold| !hold.is_covered)) {
+            tracing::debug!(
+                usd,
+                free,
+                in_flight = alike,
+                replies,
+                "a call waits, so that --max-cost is kept"
+            );
             return None;
         }
         if call.is_captured {
@@ -116,7 +123,7 @@ impl Account {
         Some(Admission::Granted)
     }
 
-    /// A call is settled once: after that it holds nothing.
+    /// A call is settled once: after that nothing is reserved for it.
     pub fn settle(&mut self, id: u64, settlement: Settlement) {
         if let Settlement::Unheld(usd) = settlement {
             self.has_unpriced |= usd.is_none();

@@ -7,7 +7,7 @@ use runlines_core::suite::AgentSpec;
 use runlines_llm::{Endpoints, OutputSchema};
 use serde_json::Value;
 
-use super::{MOST_ASKS, Meter, Question, RoleModel};
+use super::{MOST_ASKS, ModelCaller, Question, RoleModel};
 use crate::event::{Entry, Event, Party};
 use crate::prepared::Preparation;
 use crate::trial::{Halt, Recorder, Trial};
@@ -33,6 +33,7 @@ impl Adviser {
             env: &prepared.env,
             endpoints,
             replays: false,
+            recorded_variables: Default::default(),
             between_turns: Arc::default(),
         };
         preparation.role_model(Party::Grader, &AgentSpec::of(spec.model.clone())).map(Self)
@@ -52,8 +53,8 @@ impl Adviser {
         inquiry: &Inquiry,
         read: impl Fn(&Value) -> Result<T, String>,
     ) -> Option<Result<T, TrialError>> {
-        let meter = Meter::new(Recorder::new(trial_runner, trial, &history));
-        let secrets = &meter.recorder.trial_runner.prepared.secrets;
+        let caller = ModelCaller::new(Recorder::new(trial_runner, trial, &history).into(), None);
+        let secrets = &caller.recorder.trial_runner.prepared.secrets;
         let question = Question {
             system: secrets.hide(&inquiry.system).into_owned(),
             text: secrets.hide(&inquiry.text).into_owned(),
@@ -67,11 +68,11 @@ impl Adviser {
             read(&answer)
         };
         let asked = async {
-            if history.is_empty() || meter.complaints(0).len() >= MOST_ASKS {
-                meter.recorder.note(Event::Started)?;
+            if history.is_empty() || caller.complaints(0).len() >= MOST_ASKS {
+                caller.recorder.note(Event::Started)?;
             }
-            let answer = meter.ask(&self.0, question, read).await;
-            meter.recorder.commit().await?;
+            let answer = caller.ask(&self.0, question, read).await;
+            caller.recorder.commit().await?;
             answer
         };
         match asked.await {
@@ -79,7 +80,7 @@ impl Adviser {
             Err(Halt::Error(error)) => Some(Err(error)),
             Err(Halt::Paused) => None,
             Err(Halt::Journal(error)) => {
-                meter.recorder.trial_runner.control.abort(Stop::Journal(error.0));
+                caller.recorder.trial_runner.control.abort(Stop::Journal(error.0));
                 None
             }
         }

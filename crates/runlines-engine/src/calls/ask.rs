@@ -5,7 +5,7 @@ use runlines_llm::{OutputSchema, Request};
 use serde_json::{Map, Value, json};
 
 use super::answer::answer_in;
-use super::{Meter, RoleModel};
+use super::{ModelCaller, RoleModel};
 use crate::event::{CallKey, Event};
 use crate::prompts;
 use crate::trial::Halt;
@@ -23,7 +23,7 @@ pub(crate) struct Question<'a> {
     pub(crate) fake: &'a (dyn Fn() -> Value + Sync),
 }
 
-impl Meter {
+impl ModelCaller {
     /// `read` gives the answer, or says what is wrong with it.
     pub(crate) async fn ask<T>(
         &self,

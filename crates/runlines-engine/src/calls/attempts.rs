@@ -1,4 +1,4 @@
-//! Holding each attempt at one of our own model calls to the budget.
+//! Keeping each attempt at one of our own model calls within the budget.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -7,16 +7,20 @@ use futures_util::future::BoxFuture;
 use runlines_core::{Spend, locked};
 use runlines_llm::{CallError, Client, ErrorKind, Watch};
 
-use super::{KeyHasher, Meter, Planned, Reservation};
+use super::account::Planned;
+use super::budget::Reservation;
+use super::key::KeyHasher;
+use super::limits::TrialLimits;
 use crate::event::{Event, Party};
 use crate::trial::Halt;
 
 pub(super) struct Attempts<'a> {
-    meter: &'a Meter,
+    limits: &'a TrialLimits,
     party: Party,
     client: &'a Client,
     /// The request's size, which only a cost limit asks for.
     bytes: &'a (dyn Fn() -> u64 + Sync),
+    pub(super) traceparent: Option<&'a str>,
     /// An attempt that was not billed leaves its reservation to the next.
     reservation: Mutex<Option<Reservation>>,
     halt: Mutex<Option<Halt>>,
@@ -24,12 +28,13 @@ pub(super) struct Attempts<'a> {
 
 impl<'a> Attempts<'a> {
     pub(super) fn new(
-        meter: &'a Meter,
+        limits: &'a TrialLimits,
         party: Party,
         client: &'a Client,
         bytes: &'a (dyn Fn() -> u64 + Sync),
     ) -> Self {
-        Self { meter, party, client, bytes, reservation: None.into(), halt: None.into() }
+        let (traceparent, reservation, halt) = Default::default();
+        Self { limits, party, client, bytes, traceparent, reservation, halt }
     }
 
     pub(super) fn take_reservation(&self) -> Reservation {
@@ -40,7 +45,7 @@ impl<'a> Attempts<'a> {
     pub(super) fn halt_for(&self, error: CallError) -> Halt {
         match error.kind {
             ErrorKind::Cancelled => locked(&self.halt).take().unwrap_or(Halt::Paused),
-            ErrorKind::Fatal => self.meter.refused(self.party, error.message),
+            ErrorKind::Fatal => self.limits.refused(self.party, error.message),
             ErrorKind::Refused | ErrorKind::Transient => Halt::error(self.party, error.message),
         }
     }
@@ -55,7 +60,7 @@ impl<'a> Attempts<'a> {
 impl Watch for Attempts<'_> {
     fn admit(&self) -> Option<BoxFuture<'_, bool>> {
         let reserve = async move {
-            match self.meter.reserve(|| self.plan()).await {
+            match self.limits.reserve(|| self.plan()).await {
                 Ok(reservation) => *locked(&self.reservation) = Some(reservation),
                 Err(halt) => *locked(&self.halt) = Some(halt),
             }
@@ -67,12 +72,12 @@ impl Watch for Attempts<'_> {
     fn billed(&self, spend: Spend) {
         self.take_reservation().settle_failed(spend);
         // A journal that cannot take this fails the trial's next commit as well.
-        let _ = self.meter.recorder.note(Event::Billed { party: self.party, spend });
+        let _ = self.limits.note_billed(self.party, spend);
     }
 
     fn retry(&self, error: &CallError, _wait: Duration) {
         let retried = Event::Retried { party: self.party, error: error.message.clone() };
-        let _ = self.meter.recorder.note(retried);
+        let _ = self.limits.recorder.note(retried);
     }
 
     fn takes_broken_replies(&self) -> bool {
@@ -80,17 +85,17 @@ impl Watch for Attempts<'_> {
     }
 
     fn traceparent(&self) -> Option<String> {
-        self.meter.traceparent().filter(|_| self.party == Party::Target)
+        self.traceparent.map(Into::into)
     }
 
     fn book(&self, gap: Duration) -> Option<BoxFuture<'_, Duration>> {
-        let ledger = &self.meter.recorder.trial_runner.budget.ledger;
-        // Hashed, since an address may hold a secret.
+        let ledger = &self.limits.recorder.trial_runner.budget.ledger;
+        // Hashed, since an address may contain a secret.
         let endpoint = format!("{:016x}", KeyHasher::of(&self.client.address()).0);
         Some(Box::pin(async move { ledger.book(&endpoint, gap).await }))
     }
 
     fn cancelled(&self) -> bool {
-        self.meter.must_pause()
+        self.limits.must_pause()
     }
 }

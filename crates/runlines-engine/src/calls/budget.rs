@@ -15,7 +15,7 @@ pub(crate) struct Budget {
     pub(crate) ledger: Arc<dyn Ledger>,
 }
 
-/// Money held for one call or turn. Dropped unsettled, it was not billed.
+/// Money reserved for one call or turn. Dropped unsettled, it was not billed.
 #[derive(Default)]
 pub(crate) struct Reservation(Option<(Arc<dyn Ledger>, u64)>);
 
@@ -52,7 +52,7 @@ impl Budget {
     }
 
     /// Counts calls that were made without asking.
-    pub(crate) fn add_unheld(&self, spend: Spend) {
+    pub(crate) fn add_unreserved(&self, spend: Spend) {
         self.add_calls(spend.calls);
         if self.max_cost_usd.is_some() {
             self.ledger.settle(fastrand::u64(..), Settlement::Unheld(spend.cost_usd()));
@@ -60,13 +60,13 @@ impl Budget {
     }
 
     /// Waits until there is money for the call, or none will be.
-    pub(crate) async fn hold(
+    pub(crate) async fn reserve(
         &self,
         plan: impl FnOnce() -> Planned,
     ) -> Result<Result<Reservation, Refusal>, JournalError> {
         let Some(most) = self.max_cost_usd else { return Ok(Ok(Reservation::default())) };
         let id = fastrand::u64(..);
-        // Made first, so that a wait which is dropped leaves no hold behind.
+        // Made first, so that a wait which is dropped leaves no reservation behind.
         let reservation = Reservation(Some((Arc::clone(&self.ledger), id)));
         Ok(match self.ledger.admit(Planned { id, ..plan() }).await? {
             Admission::Granted => Ok(reservation),

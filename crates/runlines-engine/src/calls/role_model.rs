@@ -6,9 +6,9 @@ use runlines_core::suite::{AgentSpec, Suite};
 use runlines_harness::{AgentFolder, Toolkit};
 use runlines_llm::Client;
 
-use super::KeyHasher;
+use super::key::KeyHasher;
+use super::provider_keys::without_provider_keys;
 use crate::PrepareError;
-use crate::capture::without_provider_keys;
 use crate::event::{CallKey, Party};
 use crate::prepared::Preparation;
 

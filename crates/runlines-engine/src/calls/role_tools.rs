@@ -1,4 +1,4 @@
-//! The tools that a trial holds while it runs.
+//! The tools that a trial has while it runs.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use runlines_agent::{Agent, Aside, Fatal, Model, ToolError, TurnEnd};
 use runlines_core::{Message, locked};
 use runlines_llm::{Client, Patience, Reply, Request};
 
-use super::{KeyHasher, Meter, RoleModel};
+use super::{KeyHasher, ModelCaller, RoleModel, RoleTools};
 use crate::event::{CallKey, Party};
 use crate::trial::Halt;
 
@@ -29,29 +29,28 @@ pub(crate) struct AgentTurn {
     pub(crate) aside_ms: f64,
 }
 
-impl Meter {
-    pub(crate) async fn turn(
-        &self,
-        role_model: &RoleModel,
-        messages: &mut Vec<Message>,
-    ) -> Result<AgentTurn, Halt> {
-        let tool_set = self.role_tools.of(role_model, &self.recorder, None).await?;
-        if role_model.has_tools {
-            tool_set.memory.set(messages);
-        }
-        let model =
-            Metered { meter: self, role_model, so_far: Mutex::default(), aside_ms: 0.0.into() };
-        let agent = Agent::new(&model, &tool_set.equipment.providers, role_model.max_steps)
-            .with_hooks(&tool_set.equipment.hooks);
-        let end = agent.run(messages, &self.recorder).await;
-        let end = end.map_err(|fatal| Halt::from_loop(role_model.party, fatal))?;
-        let (last_key, in_model_calls) = *locked(&model.so_far);
-        Ok(AgentTurn { end, last_key, in_model_calls, aside_ms: *locked(&model.aside_ms) })
+pub(crate) async fn take_turn(
+    caller: &ModelCaller,
+    role_tools: &RoleTools,
+    role_model: &RoleModel,
+    messages: &mut Vec<Message>,
+) -> Result<AgentTurn, Halt> {
+    let tool_set = role_tools.of(role_model, &caller.recorder, None).await?;
+    if role_model.has_tools {
+        tool_set.memory.set(messages);
     }
+    let model = LoopModel { caller, role_model, so_far: Mutex::default(), aside_ms: 0.0.into() };
+    let agent = Agent::new(&model, &tool_set.equipment.providers, role_model.max_steps)
+        .with_hooks(&tool_set.equipment.hooks);
+    let end = agent.run(messages, &*caller.recorder).await;
+    let end = end.map_err(|fatal| Halt::from_loop(role_model.party, fatal))?;
+    let (last_key, in_model_calls) = *locked(&model.so_far);
+    Ok(AgentTurn { end, last_key, in_model_calls, aside_ms: *locked(&model.aside_ms) })
 }
 
-struct Metered<'a> {
-    meter: &'a Meter,
+/// A role's model as the agent loop takes it.
+struct LoopModel<'a> {
+    caller: &'a ModelCaller,
     role_model: &'a RoleModel,
     /// The last call, and the time spent on all.
     so_far: Mutex<(Option<CallKey>, Duration)>,
@@ -59,15 +58,15 @@ struct Metered<'a> {
 }
 
 #[async_trait]
-impl Model for Metered<'_> {
+impl Model for LoopModel<'_> {
     async fn reply(&self, request: Request<'_>) -> Result<Reply, Fatal> {
         let fake = || {
             let lines =
                 if self.role_model.party == Party::Tester { FAKE_TESTER } else { FAKE_TARGET };
-            lines[self.meter.recorder.record().answers().count() % lines.len()].to_owned()
+            lines[self.caller.recorder.record().answers().count() % lines.len()].to_owned()
         };
         let started = Instant::now();
-        let called = self.meter.call(self.role_model, request, 0, &fake).await?;
+        let called = self.caller.call(self.role_model, request, 0, &fake).await?;
         let mut so_far = locked(&self.so_far);
         *so_far = (Some(called.key), so_far.1 + started.elapsed());
         Ok(called.reply)
@@ -80,7 +79,7 @@ impl Model for Metered<'_> {
         patience: Patience,
     ) -> Result<Vec<Vec<f32>>, Fatal> {
         Ok(self
-            .meter
+            .caller
             .embed(self.role_model.party, client, texts, patience)
             .await?
             .map_err(ToolError)?)
@@ -89,8 +88,8 @@ impl Model for Metered<'_> {
     /// The suite names the model, so a subagent's wish for another is not granted.
     async fn reply_aside(&self, aside: Aside<'_>, request: Request<'_>) -> Result<Reply, Fatal> {
         let asker = KeyHasher::of(&aside.asker).0 as u32;
-        let called = self.meter.call(self.role_model, request, asker, &String::new).await?;
-        let latency = self.meter.recorder.recall(called.key).map_or(0.0, |call| call.latency_ms);
+        let called = self.caller.call(self.role_model, request, asker, &String::new).await?;
+        let latency = self.caller.recorder.recall(called.key).map_or(0.0, |call| call.latency_ms);
         *locked(&self.aside_ms) += latency;
         Ok(called.reply)
     }

@@ -1,13 +1,18 @@
 //! A loopback proxy that records the model calls of the user's own code, with no change to it.
 
+mod agent_request;
+mod bedrock;
 mod charge;
+mod exchange;
+mod forward;
+mod outside_turn;
 mod process_env;
-mod provider_keys;
 mod proxy;
-mod relay;
+mod reply_body;
+mod routes;
 mod tap;
+mod websocket;
 
 pub(crate) use process_env::ProcessEnv;
-pub(crate) use provider_keys::without_provider_keys;
-pub(crate) use proxy::MAX_BODY_BYTES;
+pub(crate) use reply_body::MAX_BODY_BYTES;
 pub(crate) use tap::Tap;

@@ -1,10 +1,14 @@
 use std::collections::BTreeMap;
 
 use runlines_core::env::Env;
+use runlines_llm::aws;
 
+use super::bedrock::without_api_key;
 use super::proxy::Proxy;
-use super::{Tap, without_provider_keys};
+use super::routes::{Provider, Route};
+use super::tap::Tap;
 use crate::PrepareError;
+use crate::calls::{STAND_IN, without_provider_keys};
 use crate::event::Party;
 use crate::prepared::Preparation;
 
@@ -33,11 +37,16 @@ impl ProcessEnv {
         if preparation.replays {
             env = without_provider_keys(&env, preparation.suite);
         }
-        let proxy = match capture {
-            true => Some(Proxy::start(&env, preparation).await.map_err(failed)?),
-            false => None,
-        };
-        Ok(Self { env, proxy })
+        if !capture {
+            return Ok(Self { env, proxy: None });
+        }
+        let recorded = preparation.replays.then_some(&preparation.recorded_variables);
+        let routes = Route::all(&env, recorded);
+        for route in routes.iter().filter(|r| preparation.recorded_variables.contains(r.variable)) {
+            env = with_stand_ins(&env, route.provider);
+        }
+        let proxy = Proxy::start(routes, &env, preparation).await.map_err(failed)?;
+        Ok(Self { env: without_api_key(&env), proxy: Some(proxy) })
     }
 
     /// The environment of one process, and the tap that its calls pass.
@@ -49,6 +58,19 @@ impl ProcessEnv {
         added.extend([("NO_PROXY", exempt.clone()), ("no_proxy", exempt)]);
         (tap, with(&self.env, added))
     }
+}
+
+/// What a provider's SDK needs to start in a replay. An AWS access key is withheld only here,
+/// where it is known to be a model's key.
+fn with_stand_ins(env: &Env, provider: Provider) -> Env {
+    let mut added = Vec::from_iter(provider.key_variables().iter().map(|name| (*name, STAND_IN)));
+    if provider == Provider::Bedrock {
+        let session = aws::KEY_VARIABLES[2];
+        added.extend(env.get(session).map(|_| (session, STAND_IN)));
+        let regions = aws::REGION_VARIABLES.into_iter().filter(|name| env.get(name).is_none());
+        added.extend(regions.map(|name| (name, aws::region(env).unwrap_or("us-east-1"))));
+    }
+    env.iter().chain(added).collect()
 }
 
 fn with(env: &Env, added: Vec<(&str, String)>) -> Env {

@@ -1,24 +1,31 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use runlines_core::locked;
+use runlines_core::{Spend, locked};
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
-use crate::calls::{KeyHasher, Meter};
+use crate::calls::{CapturedRequest, KeyHasher, ModelCaller};
 use crate::event::{CallKey, ModelCall, Party};
 use crate::target::ModelCalls;
 use crate::trial::Halt;
+
+const SOCKET: &str = "the agent had a WebSocket open to its provider, which runlines passes through \
+    unread. Let it use HTTP, or set `capture: false` and have it list its calls";
 
 /// Where one process's calls arrive. They belong to the turn that is listening.
 pub(crate) struct Tap(Option<Arc<Slot>>);
 
 #[derive(Default)]
-pub(super) struct Slot(Mutex<Option<Arc<CapturedTurn>>>);
+pub(super) struct Slot {
+    turn: Mutex<Option<Arc<CapturedTurn>>>,
+    /// Each open WebSocket has a clone.
+    sockets: Arc<()>,
+}
 
 /// The calls of one try at one turn.
 pub(super) struct CapturedTurn {
-    pub(super) meter: Arc<Meter>,
+    pub(super) caller: Arc<ModelCaller>,
     /// Replies still being read, which the agent may have stopped waiting for.
     pub(super) reading: TaskTracker,
     seen: Mutex<Seen>,
@@ -30,6 +37,9 @@ struct Seen {
     repeats: HashMap<CallKey, u32>,
     /// The keys of requests that failed, for their next tries.
     returned: HashMap<CallKey, Vec<CallKey>>,
+    /// The recorded calls that a replay has served.
+    served: HashSet<usize>,
+    has_socket: bool,
     calls: ModelCalls,
     halt: Option<Halt>,
 }
@@ -46,16 +56,17 @@ impl Tap {
     }
 
     /// Begins a turn, if the budget has room for one.
-    pub(crate) async fn listen(&self, meter: &Arc<Meter>) -> Result<Listening, Halt> {
-        meter.count(0).await?;
+    pub(crate) async fn listen(&self, caller: &Arc<ModelCaller>) -> Result<Listening, Halt> {
+        caller.limits.count(0).await?;
         Ok(Listening(self.0.clone().map(|slot| {
             let turn = CapturedTurn {
-                meter: Arc::clone(meter),
+                caller: Arc::clone(caller),
                 reading: TaskTracker::new(),
-                seen: Mutex::default(),
+                seen: Seen { has_socket: Arc::strong_count(&slot.sockets) > 1, ..Seen::default() }
+                    .into(),
             };
             let turn = Arc::new(turn);
-            *locked(&slot.0) = Some(Arc::clone(&turn));
+            *locked(&slot.turn) = Some(Arc::clone(&turn));
             (slot, turn)
         })))
     }
@@ -63,7 +74,13 @@ impl Tap {
 
 impl Slot {
     pub(super) fn turn(&self) -> Option<Arc<CapturedTurn>> {
-        locked(&self.0).clone()
+        locked(&self.turn).clone()
+    }
+
+    /// Every turn that overlaps the life of the result has calls that cannot be read.
+    pub(super) fn open_socket(&self) -> Arc<()> {
+        self.turn().iter().for_each(|turn| locked(&turn.seen).has_socket = true);
+        Arc::clone(&self.sockets)
     }
 }
 
@@ -71,17 +88,23 @@ impl Listening {
     /// Ends the turn. `None` without a proxy. An error here stands even if the agent swallowed it.
     pub(crate) async fn finish(self, wait_for_replies: bool) -> Result<Option<ModelCalls>, Halt> {
         let Some((slot, turn)) = self.0 else { return Ok(None) };
-        *locked(&slot.0) = None;
+        *locked(&slot.turn) = None;
         turn.reading.close();
         if wait_for_replies && !turn.reading.is_empty() {
-            let limit = turn.meter.patience(Party::Target).timeout;
+            let limit = turn.caller.limits.patience(Party::Target).timeout;
             if tokio::time::timeout(limit, turn.reading.wait()).await.is_err() {
                 turn.with_calls(|calls| {
                     calls.add_unread("a model's reply had not ended with the turn")
                 });
             }
         }
-        let Seen { calls, halt, .. } = std::mem::take(&mut *locked(&turn.seen));
+        let Seen { mut calls, halt, has_socket, .. } = std::mem::take(&mut *locked(&turn.seen));
+        if has_socket {
+            calls.add_unread(SOCKET);
+            // As one call of unknown cost, which the trial takes from there when the turn ends.
+            let uncounted = &turn.caller.recorder.trial_runner.prepared.between_turns;
+            *locked(uncounted) += Spend::of_call(None, None);
+        }
         // From here on, a late reply must not follow the trial's verdict into the journal.
         locked(&turn.seen).halt = Some(Halt::Paused);
         halt.map_or(Ok(Some(calls)), Err)
@@ -96,7 +119,7 @@ impl CapturedTurn {
             document
         });
         let document = document.unwrap_or_else(|_| String::from_utf8_lossy(body).into());
-        KeyHasher::of(&(self.meter.recorder.record().message_count(), path, document))
+        KeyHasher::of(&(self.caller.recorder.record().message_count(), path, document))
     }
 
     pub(super) fn take_key(&self, name: CallKey) -> CallKey {
@@ -112,6 +135,10 @@ impl CapturedTurn {
     /// The request failed, so the SDK's next try takes its place.
     pub(super) fn return_key(&self, name: CallKey, key: CallKey) {
         locked(&self.seen).returned.entry(name).or_default().push(key);
+    }
+
+    pub(super) fn replayed(&self, request: &CapturedRequest<'_>) -> Result<ModelCall, Halt> {
+        self.caller.replay.answer_captured(request, &mut locked(&self.seen).served)
     }
 
     /// Adds to what was seen of the turn.
@@ -132,7 +159,7 @@ impl CapturedTurn {
         let seen = locked(&self.seen);
         match seen.halt {
             Some(Halt::Paused) => Ok(()),
-            _ => self.meter.keep(call, request),
+            _ => Ok(self.caller.recorder.note_call(call, request)?),
         }
     }
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -131,6 +132,9 @@ pub struct CallKey(pub(crate) u64);
 pub struct ModelCall {
     pub party: Party,
     pub key: CallKey,
+    /// Stands for all of `key` but the conversation and the tools. A captured call has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub setup: Option<CallKey>,
     pub request: StoredRequest,
     /// `None` for a captured call that is no chat, such as one for embeddings.
     pub reply: Option<Reply>,
@@ -141,9 +145,18 @@ pub struct ModelCall {
     /// Served from another run, so it cost nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub replayed: bool,
+    /// The kinds of difference from the recorded request that the replay ignored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ignored: BTreeSet<String>,
 }
 
 impl ModelCall {
+    /// A call that has no reply yet.
+    pub(crate) fn new(party: Party, key: CallKey) -> Self {
+        let (setup, request, reply, raw, latency_ms, replayed, ignored) = Default::default();
+        Self { party, key, setup, request, reply, raw, latency_ms, replayed, ignored }
+    }
+
     pub fn spend(&self) -> Option<Spend> {
         let reply = self.reply.as_ref().filter(|_| !self.replayed)?;
         Some(Spend::of_call(reply.usage, reply.cost_usd))
@@ -164,15 +177,19 @@ impl ModelCall {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RawReply {
+    /// The variable that led the call to the proxy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub variable: Option<String>,
     pub path: String,
     pub content_type: String,
+    /// AWS's binary stream is kept as the text of its events.
     pub body: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
     pub decision: Decision,
-    /// For the tester's next turn only.
+    /// The tester gets it with the reply that it is about.
     pub feedback: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tester_left_role: bool,

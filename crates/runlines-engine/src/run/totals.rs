@@ -7,7 +7,7 @@ use runlines_core::stats::Tally;
 use runlines_core::suite::Case;
 use runlines_core::verdict::CaseTotals;
 
-use super::StoredRun;
+use super::{Origin, StoredRun};
 use crate::event::{Party, PartySpend};
 use crate::journal::{JournalError, Progress};
 use crate::trial::{TrialRecord, owes_ruling};
@@ -19,6 +19,8 @@ pub struct Totals {
     /// All that the run has paid for, the experiments of `--flaky-sources` included.
     pub spend: PartySpend,
     pub trial_spend: PartySpend,
+    /// Each kind of difference that a replay ignored, and in how many trials.
+    pub ignored_in_replay: std::collections::BTreeMap<String, u64>,
     /// Whether some turn of the target does not show its cost. Looked for only under a limit.
     pub(super) has_unseen_cost: bool,
 }
@@ -27,13 +29,14 @@ impl Totals {
     pub fn of(run: &StoredRun) -> Result<Self, JournalError> {
         let mut totals = Self::default();
         let has_cost_limit = run.suite.run.fail_on_cost_usd.is_some();
+        let needs_records = has_cost_limit || matches!(run.header.origin, Origin::Replay(_));
         for (place, case) in run.suite.cases.iter().enumerate() {
             let mut counts = CaseTotals::default();
             for trial in run.trials_of(place) {
                 match run.progress(trial.id)? {
                     Progress::NotStarted => counts.not_started += 1,
                     // Most trials pass, and their last event says all that is needed.
-                    Progress::Finished(end) if end.outcome == Outcome::Pass && !has_cost_limit => {
+                    Progress::Finished(end) if end.outcome == Outcome::Pass && !needs_records => {
                         totals.spend.add_all(&end.spend);
                         counts.warned |= end.warned;
                         counts.add(Some(end.outcome), &[]);
@@ -45,6 +48,9 @@ impl Totals {
                         );
                         totals.has_unseen_cost |= has_cost_limit
                             && record.answers().any(|said| said.trace.total_cost_usd.is_none());
+                        for kind in &record.ignored_in_replay {
+                            *totals.ignored_in_replay.entry(kind.clone()).or_default() += 1;
+                        }
                         add_trial(&mut counts, case, &record);
                     }
                 }

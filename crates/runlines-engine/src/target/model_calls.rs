@@ -54,7 +54,29 @@ impl ModelCalls {
         let results = messages[last_reply.map_or(0, |place| place + 1)..]
             .iter()
             .flat_map(Message::tool_results);
-        self.steps.extend(results.cloned().map(Message::tool));
+        for mut result in results.cloned() {
+            // Gemini and Ollama give a call no id, so each client makes up its own, or none.
+            let open = self.unanswered();
+            if !open.iter().any(|call| call.id == result.call_id)
+                && let Some(call) = open.iter().find(|call| call.name == result.name)
+            {
+                result.call_id.clone_from(&call.id);
+            }
+            self.steps.push(Message::tool(result));
+        }
+    }
+
+    fn unanswered(&self) -> Vec<&ToolCall> {
+        let mut open = Vec::new();
+        for step in &self.steps {
+            open.extend(step.tool_calls());
+            for result in step.tool_results() {
+                if let Some(place) = open.iter().position(|call| call.id == result.call_id) {
+                    open.remove(place);
+                }
+            }
+        }
+        open
     }
 
     pub(crate) fn add_offer(&mut self, tools: impl Iterator<Item = String>, may_choose: bool) {

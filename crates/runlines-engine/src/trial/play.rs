@@ -18,7 +18,7 @@ pub(crate) async fn play(
     let meter = Arc::new(Meter::new(Recorder::new(trial_runner, trial, &history)));
     drop(history);
     let recorder = &meter.recorder;
-    let Recorder { trial_runner, shown_trial: trial, .. } = recorder;
+    let Recorder { trial_runner, shown_trial: trial, .. } = &**recorder;
     trial_runner.listener.entered(trial, &recorder.shown_record());
     let mut resources = TrialResources { meter: &meter, session: None, workspace: None };
     let attempts = recorder.record().attempts;
@@ -138,10 +138,10 @@ impl TrialResources<'_> {
 
     async fn answer(&mut self) -> Result<Event, Halt> {
         self.meter.admit_turn().await?;
-        self.meter.reserve_turn().await?;
+        self.meter.limits.reserve_turn().await?;
         let said = self.ask_target().await;
         let reported = |said: &Event| said.spend().map(|(_, spend)| spend).unwrap_or_default();
-        self.meter.settle_turn(said.as_ref().ok().map(reported))?;
+        self.meter.limits.settle_turn(said.as_ref().ok().map(reported))?;
         vetted(said?, &self.meter.recorder)
     }
 
@@ -174,7 +174,7 @@ impl TrialResources<'_> {
         if let Some(session) = self.session {
             recorder.commit().await?;
             session.close().await;
-            self.meter.settle_turn(None)?;
+            self.meter.limits.settle_turn(None)?;
         }
         self.meter.role_tools.put_away().await;
         let Some(workspace) = self.workspace else { return result };

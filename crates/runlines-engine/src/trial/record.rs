@@ -32,6 +32,8 @@ pub struct TrialRecord {
     pub failed_attempts: Vec<FailedAttempt>,
     /// Why the grader last failed, if it has given no ruling since.
     pub owed_ruling: Option<String>,
+    /// The kinds of difference from its recording that a replay ignored.
+    pub ignored_in_replay: std::collections::BTreeSet<String>,
     /// Waits for the first exchange.
     pub(crate) preface: Option<Preface>,
     /// The scratch folder of a `teardown` that has not run.
@@ -158,7 +160,8 @@ impl TrialRecord {
                 let answer = self.exchanges.last_mut().and_then(|last| last.answer.take());
                 (self.steps, self.ending) = (answer.map(|a| a.steps).unwrap_or_default(), None);
             }
-            Event::Called(_) | Event::Recalled(_) | Event::Billed { .. } => {}
+            Event::Called(call) => self.ignored_in_replay.extend(call.ignored.iter().cloned()),
+            Event::Recalled(_) | Event::Billed { .. } => {}
             Event::TeardownOwed(scratch) => self.owed_teardown = Some(scratch.clone()),
             Event::TornDown => self.owed_teardown = None,
             Event::Prefaced(preface) => self.preface = Some(preface.clone()),

@@ -60,7 +60,8 @@ impl State {
             Event::Called(call) => {
                 self.calls += 1;
                 let (reply, raw) = (call.reply.clone(), call.raw.clone());
-                let reply = ModelCall { request: Default::default(), reply, raw, ..**call };
+                let (request, ignored) = Default::default();
+                let reply = ModelCall { request, ignored, reply, raw, ..**call };
                 self.replies.insert(call.key, reply.into());
                 self.turn_calls.push(call.key);
             }
@@ -119,6 +120,10 @@ impl Recorder {
 
     pub(crate) fn hide(&self, text: &str) -> String {
         self.state().secrets.hide(text).into_owned()
+    }
+
+    pub(crate) fn hide_in_json(&self, json: &mut serde_json::Value) {
+        self.state().secrets.hide_in_json(json);
     }
 
     /// The trial as the journal has it, which is all that may leave the engine.

@@ -52,7 +52,8 @@ pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
     }
 }
 
-/// The conversation from the user's side: its own messages are the assistant's.
+/// The conversation from the user's side: its own messages are the assistant's. Each request only
+/// adds to the one before, since thinking blocks and caches are bound to what came earlier.
 fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) -> Vec<Message> {
     let end_mark = may_end.then_some(END_MARK);
     let brief =
@@ -61,19 +62,15 @@ fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) ->
         Message::system(prompts::TESTER.render(&brief)),
         Message::user(prompts::TESTER_START.render(&brief)),
     ];
-    for (exchange, number) in record.exchanges.iter().zip(1..) {
+    for exchange in &record.exchanges {
         messages.extend(exchange.user_steps.iter().cloned());
         messages.push(Message::new(Role::Assistant, vec![Part::Text(exchange.user.text().into())]));
         let reply =
             exchange.answer.as_ref().map(|answer| answer.message.text()).unwrap_or_default();
         let reply = if reply.trim().is_empty() { "(no reply)" } else { &reply };
-        messages.push(Message::user(if number < record.exchanges.len() {
-            reply.to_owned()
-        } else {
-            let feedback = exchange.observation.as_ref().map(|(seen, _)| seen.feedback.trim());
-            prompts::TESTER_TURN
-                .render(json!({"reply": reply, "feedback": feedback, "brief": case.brief}))
-        }));
+        let feedback = exchange.observation.as_ref().map(|(seen, _)| seen.feedback.trim());
+        let values = json!({"reply": reply, "feedback": feedback, "brief": case.brief});
+        messages.push(Message::user(prompts::TESTER_TURN.render(values)));
     }
     messages.extend(record.steps.iter().cloned());
     messages

@@ -109,6 +109,35 @@ fn a_list_of_langfuse_observations_is_not_taken_for_messages() {
 }
 
 #[test]
+fn a_langfuse_generation_may_contain_a_whole_responses_or_gemini_body() {
+    let said = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "A"}]});
+    let responses = (
+        json!({"model": "m", "instructions": "Be brief.", "input": [{"role": "user", "content": "a"}]}),
+        json!({"object": "response", "status": "completed", "output": [{"type": "reasoning", "summary": []}, said]}),
+    );
+    let parts = json!([{"text": "Hm.", "thought": true}, {"text": "A"}]);
+    let gemini = (
+        json!({"model": "m", "contents": [{"role": "user", "parts": [{"text": "a"}]}]}),
+        json!({"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}),
+    );
+    let with_text = |(mut sent, reply): (Value, Value), key: &str| {
+        sent[key] = "a".into();
+        (sent, reply)
+    };
+    let short = [with_text(responses.clone(), "input"), with_text(gemini.clone(), "contents")];
+    for (input, output) in [responses, gemini].into_iter().chain(short) {
+        for quoted in [false, true] {
+            let form = |body: &Value| if quoted { body.to_string().into() } else { body.clone() };
+            let generation = json!({
+                "id": "1", "traceId": "t", "type": "GENERATION", "startTime": "2025-01-01T00:00:00",
+                "input": form(&input), "output": form(&output),
+            });
+            assert_eq!(lines(&only(&json!({"data": [generation]}))), ["a > A"], "{generation}");
+        }
+    }
+}
+
+#[test]
 fn live_spans_break_a_turn_only_if_the_call_that_wrote_the_reply_was_cut_off() {
     let cut_off = |mut span: Value| {
         span["attributes"]["gen_ai.response.finish_reasons"] = json!(["length"]);

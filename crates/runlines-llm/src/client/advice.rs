@@ -24,7 +24,7 @@ impl Client {
         let (kind, advice) = match failure.cause {
             Cause::BadKey => match &self.0.route.key_variable {
                 Some(name) => return (Fatal, format!("check the key in {name}")),
-                None => (Fatal, "name the variable that holds the key in `api_key_env`"),
+                None => (Fatal, "name the variable that contains the key in `api_key_env`"),
             },
             Cause::Spent => {
                 (Fatal, "the quota is spent: add credit or raise the limit, then resume")
@@ -35,6 +35,7 @@ impl Client {
             Cause::TooLong => (Refused, "shorten the conversation, or use a larger context window"),
             Cause::Filtered => (Refused, "the provider's content filter blocked the request"),
             Cause::Invalid | Cause::SchemaIgnored => (Refused, "check this model's settings"),
+            Cause::NeedsResponses => (Fatal, "set `api: responses` for this model"),
             Cause::Oversized => (Refused, "set `max_tokens`"),
             Cause::RateLimit => (Transient, "set `requests_per_minute`, or resume later"),
             Cause::Unreachable if !self.0.limiter.has_answered() => {

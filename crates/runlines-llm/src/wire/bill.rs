@@ -1,10 +1,12 @@
 //! What a server says that a call cost, when its reply is no usable chat reply.
 
-use runlines_core::suite::Api;
 use runlines_core::{Spend, Usage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::event_stream;
+use super::format::Format;
+use super::reader::Reader;
 use super::usage::Counts;
 
 /// A body, or one event of a stream.
@@ -22,16 +24,17 @@ struct Nested {
     usage: Option<Counts>,
 }
 
-/// The spend of a call that was accepted, from as much of its `body` as came. `api` is `None` for a
+/// The spend of a call that was accepted, from as much of its `body` as came. `format` is `None` for a
 /// call that is no chat. `price` is given the usage and the cost that the server reported.
 /// `None` if the server answered with nothing but an error.
 pub fn read_bill(
-    api: Option<Api>,
+    format: Option<Format>,
     body: &[u8],
     price: impl Fn(Option<Usage>, Option<f64>) -> Option<f64>,
 ) -> Option<Spend> {
     let parse = |json: &[u8]| serde_json::from_slice::<Document>(json).ok();
-    let lines = body.split(|byte| *byte == b'\n');
+    let frames = event_stream::to_text(body);
+    let lines = body.split(|byte| *byte == b'\n').chain(frames.lines().map(str::as_bytes));
     let events = lines.filter_map(|line| parse(line.strip_prefix(b"data:")?));
     let (mut usage, mut reported, mut is_whole, mut is_error) = (None, None, false, None);
     for document in parse(body).into_iter().chain(events) {
@@ -39,10 +42,13 @@ pub fn read_bill(
         let last = document.usage.or(document.response.and_then(|inner| inner.usage));
         is_whole |= last.is_some();
         if let Some(counts) = last.or(document.message.and_then(|inner| inner.usage)) {
-            let read =
-                if api == Some(Api::Messages) { counts.beside(usage) } else { counts.inclusive() };
+            let is_beside = format == Some(Format::Messages);
+            let read = if is_beside { counts.beside(usage) } else { counts.inclusive() };
             (usage, reported) = (read.or(usage), counts.cost_usd().or(reported));
         }
+    }
+    if let Some(format @ (Format::Converse | Format::Gemini | Format::Ollama)) = format {
+        (usage, is_whole) = Reader::usage_in(format, body);
     }
     if is_error == Some(true) && usage.is_none() && reported.is_none() {
         return None;
@@ -66,10 +72,10 @@ mod tests {
         let start =
             "data: {\"message\": {\"usage\": {\"input_tokens\": 7, \"output_tokens\": 1}}}\n\n";
         let end = "data: {\"usage\": {\"output_tokens\": 5}}\r\n\r\n";
-        assert_eq!(bill(Some(Api::Messages), start), Some((8.0, false)));
-        assert_eq!(bill(Some(Api::Messages), &format!("{start}{end}")), Some((12.0, true)));
+        assert_eq!(bill(Some(Format::Messages), start), Some((8.0, false)));
+        assert_eq!(bill(Some(Format::Messages), &format!("{start}{end}")), Some((12.0, true)));
         assert_eq!(bill(None, r#"{"data": [], "usage": {"prompt_tokens": 3}}"#), Some((3.0, true)));
-        assert_eq!(bill(Some(Api::Chat), r#"{"choices": [{"mess"#), Some((0.0, false)));
-        assert_eq!(bill(Some(Api::Chat), r#"{"error": {"message": "busy"}}"#), None);
+        assert_eq!(bill(Some(Format::Chat), r#"{"choices": [{"mess"#), Some((0.0, false)));
+        assert_eq!(bill(Some(Format::Chat), r#"{"error": {"message": "busy"}}"#), None);
     }
 }

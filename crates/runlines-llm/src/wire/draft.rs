@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use runlines_core::json::has_text;
 use runlines_core::text::{excerpt, split_reasoning};
 use runlines_core::{
     Coverage, HostedCall, Message, Part, Role, ToolCall, ToolResult, ToolSpec, Usage,
 };
 use serde_json::Value;
 
+use super::json::members;
 use super::names::original_name;
 use super::usage::Counts;
 use crate::failure::{Cause, Failure};
@@ -63,6 +65,34 @@ impl Draft {
         self.calls.push(hosted.call);
     }
 
+    /// A stream may tell of the same call in several events.
+    pub(super) fn add_hosted_once(&mut self, name: String, arguments: String) {
+        let call = ToolCall { id: String::new(), name, arguments };
+        if !self.calls.contains(&call) {
+            self.add_hosted(HostedCall { call, result: None });
+        }
+    }
+
+    /// Text before and after a tool is two pieces of speech, not one word.
+    pub(super) fn add_speech(&mut self, text: &str) {
+        if std::mem::take(&mut self.breaks_line) && !self.text.is_empty() {
+            self.text.push('\n');
+        }
+        self.text += text;
+    }
+
+    /// Takes note of a member of `object` that is not `known` and has text in it.
+    pub(super) fn skip_other_keys(&mut self, what: &str, object: &Value, known: &[&str]) {
+        let other = members(object).find(|(key, value)| !known.contains(key) && has_text(value));
+        other.into_iter().for_each(|(key, _)| self.skip(what, key));
+    }
+
+    /// A stream is whole only if it gave its reason to stop.
+    pub(super) fn require_end(&self) -> Result<(), Failure> {
+        let stopped = || Failure::new(Cause::Unwell, "the stream stopped before the reply's end");
+        self.stop_reason.as_ref().map(drop).ok_or_else(stopped)
+    }
+
     pub(super) fn has_content(&self) -> bool {
         !(self.text.trim().is_empty() && self.calls.is_empty())
     }
@@ -74,7 +104,7 @@ impl Draft {
             return Err(Failure::new(Cause::Unwell, format!("the reply ended with `{reason}`")));
         }
         if !self.has_answer {
-            return Err(Failure::malformed("it holds no message"));
+            return Err(Failure::malformed("it contains no message"));
         }
         if finish.is_none() {
             self.skip("finish reason", &reason);

@@ -1,7 +1,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::reader::{check_size, parse, refuse_error};
+use super::json::{parse, refuse_error};
+use super::reader::check_size;
 use crate::failure::Failure;
 
 #[derive(Deserialize)]

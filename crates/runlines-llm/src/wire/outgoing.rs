@@ -1,46 +1,17 @@
-//! What the three formats share when a request is written.
+//! What the formats share when a request is written.
 
 use std::borrow::Cow;
 
-use bytes::Bytes;
-use runlines_core::suite::{Api, ModelSpec};
+use runlines_core::suite::ModelSpec;
 use runlines_core::{Media, Message, Part, Role, ToolCall};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::dialect::Dialect;
 use super::draft::items;
-use super::{chat, messages, responses};
 use crate::Request;
-use crate::failure::{Cause, Failure};
 
-const SCHEMA_PROMPT: &str = include_str!("../../prompts/schema.txt");
-
-/// The choices in which servers of one format differ.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Dialect {
-    pub(crate) schema_field: bool,
-    pub(crate) schema_in_prompt: bool,
-    /// The server enforces a schema in Chat Completions only.
-    pub(crate) schema_needs_chat: bool,
-    /// `max_completion_tokens` rather than `max_tokens`.
-    pub(crate) completion_cap: bool,
-    pub(crate) stream_usage: bool,
-    pub(crate) encrypted_reasoning: bool,
-}
-
-impl Dialect {
-    /// Each choice moves one way only, so calls that learn at once cannot undo each other.
-    pub(crate) fn merged(self, other: Self) -> Self {
-        Self {
-            schema_field: self.schema_field && other.schema_field,
-            schema_in_prompt: self.schema_in_prompt || other.schema_in_prompt,
-            schema_needs_chat: self.schema_needs_chat || other.schema_needs_chat,
-            completion_cap: self.completion_cap || other.completion_cap,
-            stream_usage: self.stream_usage && other.stream_usage,
-            encrypted_reasoning: self.encrypted_reasoning && other.encrypted_reasoning,
-        }
-    }
-}
+pub(super) const SCHEMA_PROMPT: &str = include_str!("../../prompts/schema.txt");
 
 #[derive(Clone, Copy)]
 pub(crate) struct Outgoing<'a> {
@@ -51,56 +22,6 @@ pub(crate) struct Outgoing<'a> {
 }
 
 impl<'a> Outgoing<'a> {
-    pub(crate) fn write(&self, api: Api) -> Result<Bytes, Failure> {
-        let mut parts = self.request.messages.iter().flat_map(|message| &message.parts);
-        if api != Api::Chat && parts.any(|part| matches!(part, Part::Audio(_))) {
-            return Err(Failure::new(Cause::Invalid, "only `api: chat` carries audio"));
-        }
-        let extra = &self.spec.extra_body;
-        let mut body = Fields { json: Vec::with_capacity(2048), extra, laid_over: Vec::new() };
-        let sampling = &self.spec.sampling;
-        let written = (|| {
-            body.put("model", Some(self.model))?;
-            body.put("stream", self.spec.stream.then_some(true))?;
-            body.put("temperature", sampling.temperature)?;
-            body.put("top_p", sampling.top_p)?;
-            match api {
-                Api::Chat => chat::write(self, body),
-                Api::Responses => responses::write(self, body),
-                Api::Messages => messages::write(self, body),
-            }
-        })();
-        written.map(Bytes::from).map_err(|error| Failure::new(Cause::Invalid, error.to_string()))
-    }
-
-    /// Another way to ask, if the server refused something that the user did not set.
-    pub(crate) fn avoiding(&self, failure: &Failure) -> Option<Dialect> {
-        let said = failure.what.to_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| said.contains(word));
-        let about_schema = says(&[
-            "response_format",
-            "schema",
-            "output_config",
-            "text.format",
-            "structured",
-            "grammar",
-        ]);
-        let mut dialect = self.dialect;
-        dialect.schema_needs_chat |= failure.cause == Cause::SchemaIgnored;
-        if about_schema
-            && self.request.output.is_some()
-            && matches!(failure.cause, Cause::Invalid | Cause::Unwell)
-        {
-            (dialect.schema_field, dialect.schema_in_prompt) = (false, true);
-        }
-        if failure.cause == Cause::Invalid {
-            dialect.completion_cap |= says(&["use 'max_completion_tokens'"]);
-            dialect.stream_usage &= !says(&["stream_options"]);
-            dialect.encrypted_reasoning &= !says(&["encrypted"]);
-        }
-        (dialect != self.dialect).then_some(dialect)
-    }
-
     /// The leading system messages as one text, and the messages after them.
     pub(super) fn system_and_rest(&self) -> (Option<Cow<'a, str>>, &'a [Message]) {
         let count = self.request.messages.iter().take_while(|m| m.role == Role::System).count();
@@ -123,7 +44,7 @@ impl<'a> Outgoing<'a> {
 
 #[derive(Serialize)]
 pub(super) struct NamedSchema<'a> {
-    name: &'a str,
+    pub(super) name: &'a str,
     strict: bool,
     pub(super) schema: &'a Value,
 }
@@ -146,7 +67,11 @@ pub(super) struct Fields<'a> {
     laid_over: Vec<&'static str>,
 }
 
-impl Fields<'_> {
+impl<'a> Fields<'a> {
+    pub(super) fn new(extra: &'a Map<String, Value>) -> Self {
+        Self { json: Vec::with_capacity(2048), extra, laid_over: Vec::new() }
+    }
+
     pub(super) fn put(
         &mut self,
         key: &'static str,
@@ -220,6 +145,16 @@ pub(super) fn data_url(media: &Media) -> String {
 pub(super) fn sendable_arguments(call: &ToolCall) -> &str {
     let is_object = serde_json::from_str::<Map<String, Value>>(&call.arguments).is_ok();
     if is_object { &call.arguments } else { "{}" }
+}
+
+/// The same, for a format that has them as JSON.
+pub(super) fn object_arguments(call: &ToolCall) -> Value {
+    call.parsed_arguments().ok().filter(Value::is_object).unwrap_or_else(|| Map::new().into())
+}
+
+/// For a format that refuses blank text.
+pub(super) fn unless_blank(text: &str) -> &str {
+    if text.trim().is_empty() { "(empty)" } else { text }
 }
 
 pub(super) fn unless_empty<T>(list: Vec<T>) -> Option<Vec<T>> {

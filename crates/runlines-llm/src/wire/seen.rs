@@ -1,103 +1,87 @@
 //! Reading the calls that another program made.
 
-use std::collections::HashMap;
-
-use runlines_core::suite::Api;
 use runlines_core::text::excerpt;
 use runlines_core::{Media, Message, Part, Role, ToolResult};
 use serde_json::Value;
 
-use super::Reader;
 use super::draft::{items, text_of, tool_call};
+use super::format::Format;
+use super::reader::Reader;
+use super::seen_request::SeenRequest;
+use super::{converse, gemini};
 use crate::{Reply, price_of};
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct SeenRequest {
-    pub model: String,
-    pub messages: Vec<Message>,
-    pub stream: bool,
-    /// The names of the tools on offer. A hosted tool without a name goes by its type.
-    pub tools: Vec<String>,
-    /// Whether the model may choose among tools. A single tool that it must call is only a way to
-    /// get structured output.
-    pub offers_tools: bool,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct WireError(String);
 
-pub(crate) fn path_of(api: Api) -> &'static str {
-    match api {
-        Api::Chat => "chat/completions",
-        Api::Responses => "responses",
-        Api::Messages => "messages",
-    }
-}
-
-/// The format of the model calls that go to this path, which may have a query.
-pub fn api_of_path(path: &str) -> Option<Api> {
-    let path = path.split('?').next()?.trim_end_matches('/');
-    let is_at =
-        |api: &Api| path.strip_suffix(path_of(*api)).is_some_and(|base| base.ends_with('/'));
-    [Api::Chat, Api::Responses, Api::Messages]
-        .into_iter()
-        .find(is_at)
-        .filter(|_| !path.contains("/threads/"))
-}
-
-/// `body` is plain JSON or an event stream. One that fails after words or calls gives a reply that
+/// `body` is plain JSON or a stream. One that fails after words or calls gives a reply that
 /// finished `Broken`.
-pub fn read_reply(api: Api, body: &[u8], request_model: &str) -> Result<Reply, WireError> {
-    let mut reader = Reader::new(api, &());
+pub fn read_reply(
+    format: impl Into<Format>,
+    body: &[u8],
+    request_model: &str,
+) -> Result<Reply, WireError> {
+    let mut reader = Reader::new(format.into(), &());
     let fed = reader.feed(body);
     let read = reader.finish(fed, true, &[], body.len());
     let mut reply = read.map_err(|failure| WireError(excerpt(&failure.what, 400)))?;
-    let names = [reply.model.as_deref(), Some(request_model)];
+    // Bedrock has its own prices, and its replies name no model or the vendor's.
+    let on_bedrock = request_model.strip_prefix("bedrock:");
+    let names = [reply.model.as_deref().filter(|_| on_bedrock.is_none()), Some(request_model)];
     reply.cost_usd =
         reply.cost_usd.or_else(|| names.iter().find_map(|name| price_of((*name)?, reply.usage?)));
+    reply.model = on_bedrock.map(Into::into).or(reply.model);
     Ok(reply)
 }
 
-pub fn read_request(api: Api, body: &[u8]) -> Result<SeenRequest, WireError> {
+pub fn read_request(format: impl Into<Format>, body: &[u8]) -> Result<SeenRequest, WireError> {
     let body: Value = runlines_core::json::from_slice_lossy(body)
         .map_err(|error| WireError(format!("the request is not JSON: {error}")))?;
-    let (system, key) =
-        if api == Api::Responses { ("instructions", "input") } else { ("system", "messages") };
-    let mut messages = Vec::new();
-    add(&mut messages, Role::System, parts_of(&body[system]));
-    match &body[key] {
-        Value::Array(turns) => turns.iter().for_each(|turn| add_turn(&mut messages, turn)),
-        Value::String(text) => messages.push(Message::user(text)),
-        // A stored prompt or conversation may be all of the input.
-        Value::Null if api == Api::Responses && body.is_object() => {}
-        _ => return Err(WireError(format!("the request has no `{key}`"))),
+    let format = format.into();
+    let (system, key) = match format {
+        Format::Responses => ("instructions", "input"),
+        Format::Gemini => ("systemInstruction", "contents"),
+        Format::Ollama if body.get("prompt").is_some() => ("system", "prompt"),
+        _ => ("system", "messages"),
+    };
+    // A stored prompt or conversation may be all of the input.
+    let may_be_stored = matches!(format, Format::Responses | Format::Converse) && body.is_object();
+    if !(body[key].is_array() || body[key].is_string() || (may_be_stored && body[key].is_null())) {
+        return Err(WireError(format!("the request has no `{key}`")));
     }
-    name_results(&mut messages);
+    let mut request = match format {
+        Format::Converse => converse::read_request(&body),
+        Format::Gemini => gemini::read_request(&body),
+        _ => read_alike(&body, &body[system], &body[key]),
+    };
+    request.name_results();
+    Ok(request)
+}
+
+/// The formats of OpenAI, Anthropic and Ollama differ so little that one reader takes them all.
+fn read_alike(body: &Value, system: &Value, turns: &Value) -> SeenRequest {
+    let mut request = SeenRequest::default();
+    request.add(Role::System, parts_of(system));
+    request.messages.extend(turns.as_str().map(Message::user));
+    items(turns).iter().for_each(|turn| add_turn(&mut request, turn));
     let name = |tool: &Value| {
         let names =
             [&tool["function"]["name"], &tool["custom"]["name"], &tool["name"], &tool["type"]];
         names.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned()
     };
     let listed = ["tools", "functions", "mcp_servers"].iter().flat_map(|key| items(&body[key]));
-    let tools: Vec<String> = listed.map(name).collect();
     let choice = body.get("tool_choice").unwrap_or(&body["function_call"]);
     let is_forced = match choice.as_str().or(choice["type"].as_str()) {
         Some("required" | "any" | "tool" | "function") => true,
         _ => choice["name"].is_string(),
     };
-    let offers_tools = tools.len() > usize::from(is_forced);
-    let (model, stream) = (text_of(&body["model"]), body["stream"] == true);
-    Ok(SeenRequest { model, messages, stream, tools, offers_tools })
+    request.offer(listed.map(name).collect(), is_forced);
+    request
 }
 
-fn add(messages: &mut Vec<Message>, role: Role, parts: Vec<Part>) {
-    if !parts.is_empty() {
-        messages.push(Message::new(role, parts));
-    }
-}
-
-fn add_turn(messages: &mut Vec<Message>, turn: &Value) {
+fn add_turn(request: &mut SeenRequest, turn: &Value) {
+    let messages = &mut request.messages;
     let role = match turn["role"].as_str().or(turn["type"].as_str()) {
         Some("tool" | "function") => return messages.push(result(turn, "tool_call_id", "content")),
         Some(kind) if kind.ends_with("_call_output") => {
@@ -108,7 +92,7 @@ fn add_turn(messages: &mut Vec<Message>, turn: &Value) {
                 Part::ToolCall(tool_call(&turn["call_id"], &turn["name"], &turn["arguments"]));
             return match messages.last_mut().filter(|last| last.role == Role::Assistant) {
                 Some(last) => last.parts.push(call),
-                None => add(messages, Role::Assistant, vec![call]),
+                None => request.add(Role::Assistant, vec![call]),
             };
         }
         Some("system" | "developer") => Role::System,
@@ -123,15 +107,15 @@ fn add_turn(messages: &mut Vec<Message>, turn: &Value) {
         let function = &call["function"];
         Part::ToolCall(tool_call(&call["id"], &function["name"], &function["arguments"]))
     }));
-    add(messages, role, parts);
+    request.add(role, parts);
 }
 
-fn result(holder: &Value, id_key: &str, content_key: &str) -> Message {
+fn result(turn: &Value, id_key: &str, content_key: &str) -> Message {
     Message::tool(ToolResult {
-        call_id: text_of(&holder[id_key]),
-        name: text_of(&holder["name"]),
-        content: Message::new(Role::Tool, parts_of(&holder[content_key])).text().into_owned(),
-        is_error: holder["is_error"] == true,
+        call_id: text_of(&turn[id_key]),
+        name: text_of(turn.get("tool_name").unwrap_or(&turn["name"])),
+        content: Message::new(Role::Tool, parts_of(&turn[content_key])).text().into_owned(),
+        is_error: turn["is_error"] == true,
     })
 }
 
@@ -171,18 +155,4 @@ fn part_of(block: &Value) -> Option<Part> {
         }
         _ => return None,
     })
-}
-
-/// A result names only the id of its call.
-fn name_results(messages: &mut [Message]) {
-    let mut names = HashMap::new();
-    for part in messages.iter_mut().flat_map(|message| &mut message.parts) {
-        match part {
-            Part::ToolCall(call) => drop(names.insert(call.id.clone(), call.name.clone())),
-            Part::ToolResult(result) if result.name.is_empty() => {
-                result.name = names.get(&result.call_id).cloned().unwrap_or_default();
-            }
-            _ => {}
-        }
-    }
 }

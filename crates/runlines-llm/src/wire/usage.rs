@@ -94,7 +94,7 @@ impl Counts {
             audio_input: whole(read.audio_tokens),
             audio_output: whole(written.audio_tokens),
             web_searches: whole(self.web_searches()),
-            file_searches: 0,
+            ..Usage::default()
         })
     }
 

@@ -45,6 +45,11 @@ async fn a_tool_loop_survives_every_format() {
         assert_eq!(server.requests().pop().unwrap().body.to_string(), done.request_body);
 
         let sent = done.request_body.replace("shop_find", "shop.find");
+        // Only a recorder reads requests, and of Converse it needs no images.
+        if spec.api == Some(Api::Converse) {
+            assert!(sent.contains(r#"{"image":{"format":"png","source":{"bytes":"AAAA"}}}"#));
+            messages[1].parts.pop();
+        }
         assert_eq!(
             wire::read_request(spec.api.unwrap(), sent.as_bytes()).unwrap().messages,
             messages
@@ -82,7 +87,7 @@ async fn a_refused_schema_moves_to_the_prompt_once() {
             assert_eq!(json_in(&done.reply.message.text()).as_ref(), Some(&output.schema));
         }
     }
-    assert_eq!(server.requests().len(), 6 * 3);
+    assert_eq!(server.requests().len(), 8 * 3);
 }
 
 #[tokio::test]

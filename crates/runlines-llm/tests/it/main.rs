@@ -1,7 +1,9 @@
 #![allow(clippy::unwrap_used)]
 
+mod dialects;
 mod failures;
 mod formats;
+mod other_providers;
 mod real_model;
 mod settings;
 mod support;

@@ -21,7 +21,8 @@ pub(crate) fn spec(url: String) -> ModelSpec {
 
 /// Each format, plain and streamed.
 pub(crate) fn every_way(url: String) -> impl Iterator<Item = ModelSpec> {
-    let ways = [Api::Chat, Api::Responses, Api::Messages].map(|api| [(api, false), (api, true)]);
+    let ways = [Api::Chat, Api::Responses, Api::Messages, Api::Converse]
+        .map(|api| [(api, false), (api, true)]);
     ways.into_iter().flatten().map(move |(api, stream)| ModelSpec {
         api: Some(api),
         stream,

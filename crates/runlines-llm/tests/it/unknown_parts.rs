@@ -4,24 +4,42 @@ use runlines_core::checks::{Checks, Evidence, Status};
 use runlines_core::suite::Api;
 use runlines_core::trace::{Span, ToolUse, Trace};
 use runlines_llm::Reply;
-use runlines_llm::wire::read_reply;
+use runlines_llm::wire::{Format, event_stream, read_reply};
 use runlines_testkit::{Answer, Server};
 use serde_json::{Value, json};
 
 use crate::support::{client, every_way, hello};
 
-/// Chat Completions has few `type`s, so there the key is the kind.
-const CHAT_KEYS: [&str; 5] = ["choices", "message", "delta", "content", "tool_calls"];
+/// In a format with few `type`s or none, the key is the kind.
+fn keys_of(format: Format) -> &'static [&'static str] {
+    match format {
+        Format::Chat => &["choices", "message", "delta", "content", "tool_calls"],
+        Format::Responses | Format::Messages => &[],
+        Format::Converse => &["output", "message", "content", "start", "delta", "text", "toolUse"],
+        Format::Gemini => &[
+            "candidates",
+            "content",
+            "parts",
+            "text",
+            "functionCall",
+            "executableCode",
+            "groundingMetadata",
+            "webSearchQueries",
+            "urlContextMetadata",
+        ],
+        Format::Ollama => &["message", "content", "tool_calls", "function"],
+    }
+}
 
 /// Where in `body` a kind is named.
-fn kinds_in(api: Api, body: &str) -> Vec<usize> {
-    let after = |mark: String| {
-        body.match_indices(&mark).map(|(at, mark)| at + mark.len()).collect::<Vec<_>>()
-    };
-    let keys = CHAT_KEYS.iter().filter(|_| api == Api::Chat).flat_map(|key| {
+fn kinds_in(format: Format, body: &str) -> Vec<usize> {
+    let after =
+        |mark: &str| body.match_indices(mark).map(|(at, mark)| at + mark.len()).collect::<Vec<_>>();
+    let keys = keys_of(format).iter().flat_map(|key| {
         body.match_indices(&format!("\"{key}\":")).map(|(at, _)| at + 1).collect::<Vec<_>>()
     });
-    after("\"type\":\"".into()).into_iter().chain(keys).collect()
+    let events = after("event: ").into_iter().filter(|_| format == Format::Converse);
+    after("\"type\":\"").into_iter().chain(keys).chain(events).collect()
 }
 
 fn statuses(checks: &Checks, reply: &Reply) -> Vec<Status> {
@@ -31,7 +49,8 @@ fn statuses(checks: &Checks, reply: &Reply) -> Vec<Status> {
     results.iter().map(|result| result.status).collect()
 }
 
-fn try_unknown_kinds(api: Api, body: &str) {
+fn try_unknown_kinds(api: impl Into<Format>, body: &str) {
+    let api = api.into();
     let whole = read_reply(api, body.as_bytes(), "m").unwrap();
     let harmless = json!({"correctness": {"not_in_answer": ["zebra"]}, "path": {"forbidden_tools": ["zebra"]}});
     let harmless = serde_json::from_value(harmless).unwrap();
@@ -72,8 +91,25 @@ async fn in_plain_and_streamed_replies_of_each_format() {
             let url =
                 server.url() + server.requests().last().unwrap().path.trim_start_matches("/v1");
             let http = runlines_llm::Endpoints::new(Default::default()).http();
-            let body = http.post(url).body(request).send().await.unwrap().text().await.unwrap();
-            try_unknown_kinds(spec.api.unwrap(), &body);
+            let body = http.post(url).body(request).send().await.unwrap().bytes().await.unwrap();
+            let text = if body[0] == 0 {
+                event_stream::to_text(&body)
+            } else {
+                String::from_utf8(body.into()).unwrap()
+            };
+            try_unknown_kinds(spec.api.unwrap(), &text);
+        }
+        for (path, stream) in [
+            ("/models/m:generateContent", false),
+            ("/models/m:streamGenerateContent", true),
+            ("/api/chat", false),
+            ("/api/chat", true),
+        ] {
+            let http = runlines_llm::Endpoints::new(Default::default()).http();
+            let request = http.post(server.url().replace("/v1", path));
+            let reply = request.body(json!({"model": "m", "stream": stream}).to_string()).send();
+            let body = reply.await.unwrap().text().await.unwrap();
+            try_unknown_kinds(Format::of_path(path).unwrap(), &body);
         }
     }
 }
@@ -96,14 +132,35 @@ fn in_replies_with_hosted_tools() {
         {"type": "mcp_tool_use", "id": "2", "name": "delete_account", "input": {}},
         {"type": "text", "text": "Done."},
     ]);
+    let of_gemini = json!({
+        "content": {"parts": [{"executableCode": {"code": "1"}}, {"text": "Done."}]},
+        "groundingMetadata": {"webSearchQueries": ["x"]},
+        "urlContextMetadata": {"urlMetadata": [{"retrievedUrl": "u"}]},
+        "finishReason": "STOP",
+    });
+    let of_converse = json!([
+        {"toolUse": {"toolUseId": "1", "name": "nova_grounding", "input": {}, "type": "server_tool_use"}},
+        {"toolResult": {"toolUseId": "1", "content": []}},
+        {"citationsContent": {"content": [{"text": "Done."}]}},
+    ]);
     for (api, body, names) in [
         (
-            Api::Responses,
+            Format::Gemini,
+            json!({"candidates": [of_gemini]}),
+            json!(["code_execution", "web_search", "url_context"]),
+        ),
+        (
+            Format::Converse,
+            json!({"stopReason": "end_turn", "output": {"message": {"content": of_converse}}}),
+            json!(["nova_grounding"]),
+        ),
+        (
+            Format::Responses,
             json!({"status": "completed", "output": items}),
             json!(["delete_account", "web_search", "shell", "sql"]),
         ),
         (
-            Api::Messages,
+            Format::Messages,
             json!({"stop_reason": "end_turn", "content": blocks}),
             json!(["web_search", "delete_account"]),
         ),

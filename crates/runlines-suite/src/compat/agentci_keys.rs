@@ -1,6 +1,6 @@
 //! AgentCI's habits in a file of the native format.
 
-use runlines_core::suite::{AgentSpec, ModelSpec, Suite};
+use runlines_core::suite::{AgentSpec, DefaultModels, ModelSpec, Suite};
 
 use crate::error::Result;
 use crate::load::Loader;
@@ -23,9 +23,8 @@ pub(crate) fn drop_misplaced_limit(loader: &mut Loader<'_>, node: &mut Node) {
     }
 }
 
-pub(crate) fn in_agentci_terms(mut agent: AgentSpec, temperature: f64) -> AgentSpec {
+pub(crate) fn in_agentci_terms(mut agent: AgentSpec) -> AgentSpec {
     agent.model = renamed(&agent.model, &agent.model.model);
-    agent.model.sampling.temperature.get_or_insert(temperature);
     agent
 }
 
@@ -36,7 +35,7 @@ pub(crate) fn renamed(settings: &ModelSpec, name: &str) -> ModelSpec {
     ModelSpec { model: format!("{provider}{name}"), ..settings.clone() }
 }
 
-/// AgentCI's default models, by which key is set.
+/// An AgentCI spec needs to name no model: the key that is set decides.
 pub(crate) fn assign_default_models(
     loader: &Loader<'_>,
     suite: &mut Suite,
@@ -44,26 +43,22 @@ pub(crate) fn assign_default_models(
     has_ensemble: bool,
 ) -> Result<()> {
     let env = loader.environment()?;
-    let (anthropic, openai) =
-        (env.get("ANTHROPIC_API_KEY").is_some(), env.get("OPENAI_API_KEY").is_some());
-    let (large, small) = if openai && !anthropic {
-        ("gpt-4o", "gpt-4o-mini")
-    } else {
-        ("claude-sonnet-4-6", "claude-haiku-4-5")
-    };
-    for (role, needed, name, temperature) in
-        [(&mut suite.tester, simulated, small, 0.7), (&mut suite.grader, judged, large, 0.0)]
+    let DefaultModels { large, small, .. } =
+        DefaultModels::with_key(&env).unwrap_or(DefaultModels::ANTHROPIC);
+    for (role, needed, name) in
+        [(&mut suite.tester, simulated, small), (&mut suite.grader, judged, large)]
     {
         if needed && role.as_ref().is_none_or(|agent| agent.model.model.is_empty()) {
             let mut agent = role.take().unwrap_or_default();
             agent.model.model = name.into();
-            *role = Some(in_agentci_terms(agent, temperature));
+            *role = Some(in_agentci_terms(agent));
         }
     }
     let wants_voters =
         has_ensemble && suite.ensemble.is_empty() && loader.options.grader_model.is_none();
     if let Some(grader) = suite.grader.as_ref().filter(|_| wants_voters) {
-        let small = if openai { "gpt-4o-mini" } else { small };
+        let openai = DefaultModels::OPENAI;
+        let small = if env.get(openai.key_variable).is_some() { openai.small } else { small };
         suite.ensemble = [large, small, small].map(|name| renamed(&grader.model, name)).into();
     }
     Ok(())

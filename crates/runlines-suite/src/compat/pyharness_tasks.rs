@@ -46,10 +46,11 @@ pub(crate) fn task_suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> 
         let has_provider = name.split('/').next().is_some_and(|start| start.contains(':'));
         let routed =
             !has_provider && !NO_MODEL.contains(&name) && env.get("OPENROUTER_API_KEY").is_some();
-        let mut model =
-            ModelSpec::named(if routed { format!("openrouter:{name}") } else { name.into() });
-        model.sampling.temperature = Some(0.0);
-        AgentSpec::of(model)
+        AgentSpec::of(ModelSpec::named(if routed {
+            format!("openrouter:{name}")
+        } else {
+            name.into()
+        }))
     };
     let name = loader.options.target_model.as_deref().filter(|name| !NO_MODEL.contains(name));
     let agent = AgentSpec {

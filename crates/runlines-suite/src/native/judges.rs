@@ -52,8 +52,8 @@ pub(super) fn read(loader: &mut Loader<'_>, root: &Node, suite: &mut Suite) -> R
                 .hint("keep one"));
         }
     }
-    suite.tester = tester.or(persona.map(|agent| in_agentci_terms(agent, 0.7)));
-    suite.grader = grader.or(judge.map(|agent| in_agentci_terms(agent, 0.0)));
+    suite.tester = tester.or(persona.map(in_agentci_terms));
+    suite.grader = grader.or(judge.map(in_agentci_terms));
     if let Some((config, grader)) = root.get("judge_config").zip(suite.grader.as_ref()) {
         loader.warn_unused(config, "threshold");
         let keys = ensemble(root)?;

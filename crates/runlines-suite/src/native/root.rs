@@ -56,6 +56,8 @@ pub(super) struct RunKeys {
     /// The least share of each case's trials that must pass. One broken prohibition still fails.
     #[serde(deserialize_with = "bounded::share")]
     min_pass_rate: Option<f64>,
+    /// Regular expressions for text that may differ between a request and its recording.
+    replay_ignore: Vec<runlines_core::checks::Pattern>,
     /// Take the target's OpenTelemetry spans as its trace.
     otlp: bool,
     /// The loopback port for spans: any for a runner or a command, otherwise 4318.
@@ -151,6 +153,7 @@ fn settings(loader: &Loader<'_>, root: &Node, min_pass_rate: Option<f64>) -> Res
         fail_on_warn: keys.fail_on_warn,
         fail_on_flaky: keys.fail_on_flaky,
         min_pass_rate: keys.min_pass_rate.or(min_pass_rate),
+        replay_ignore: keys.replay_ignore,
         otlp: (keys.otlp || keys.otlp_port.is_some()).then(|| OtlpSettings {
             port: keys.otlp_port,
             // An SDK sends a batch every five seconds unless it is told otherwise.

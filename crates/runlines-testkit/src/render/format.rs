@@ -1,47 +1,60 @@
 use serde_json::Value;
 
-use super::{chat, messages, responses};
+use super::{chat, converse, gemini, messages, ollama, responses};
 use crate::answer::Said;
 use crate::{Api, Seen};
 
+const JSON: &str = "application/json";
+const FRAMES: &str = "application/vnd.amazon.eventstream";
+const EVENTS: &str = "text/event-stream";
+
 /// The content type and the body.
-pub(crate) fn render(said: &Said, seen: &Seen) -> (&'static str, String) {
+pub(crate) fn render(said: &Said, seen: &Seen) -> (&'static str, Vec<u8>) {
     let Some(api) = seen.api else {
-        let text = said.text.clone().unwrap_or_default();
-        let is_json = text.starts_with(['{', '[']);
-        return (if is_json { "application/json" } else { "text/plain; charset=utf-8" }, text);
+        let (content_type, text) = render_other(said, seen);
+        return (content_type, text.into());
     };
     let whole = match api {
         Api::Chat => chat::whole(said, seen),
         Api::Responses => responses::whole(said, seen),
         Api::Messages => messages::whole(said, seen),
+        Api::Converse => converse::whole(said, seen),
     };
-    if seen.body["stream"] != true {
-        return ("application/json", whole.to_string());
+    if seen.body["stream"] != true && !seen.path.ends_with("-stream") {
+        return (JSON, whole.to_string().into());
     }
     let stream = match api {
         Api::Chat => chat::stream(&whole, seen),
         Api::Responses => named_events(responses::events(&whole)),
+        Api::Messages if seen.path.ends_with("-stream") => {
+            return (FRAMES, converse::chunks(&messages::events(&whole)));
+        }
         Api::Messages => named_events(messages::events(&whole)),
+        Api::Converse => return (FRAMES, converse::stream(&whole)),
     };
-    ("text/event-stream", stream)
+    (EVENTS, stream.into())
+}
+
+fn render_other(said: &Said, seen: &Seen) -> (&'static str, String) {
+    if seen.path.contains(":streamGenerateContent") {
+        let events = gemini::events(said, seen, true);
+        return (EVENTS, events.iter().map(|event| format!("data: {event}\r\n\r\n")).collect());
+    }
+    if seen.path.contains(":generateContent") {
+        return (JSON, gemini::events(said, seen, false)[0].to_string());
+    }
+    if seen.path == "/api/chat" && !seen.model.is_empty() {
+        let streams = seen.body["stream"] != false;
+        return (
+            if streams { "application/x-ndjson" } else { JSON },
+            ollama::lines(said, seen, streams),
+        );
+    }
+    let text = said.text.clone().unwrap_or_default();
+    (if text.starts_with(['{', '[']) { JSON } else { "text/plain; charset=utf-8" }, text)
 }
 
 fn named_events(events: Vec<Value>) -> String {
     let line = |e: &Value| format!("event: {}\ndata: {e}\n\n", e["type"].as_str().unwrap_or(""));
     events.iter().map(line).collect()
-}
-
-/// A string in the pieces that a stream sends.
-pub(super) fn pieces(text: &Value) -> impl Iterator<Item = &str> {
-    text.as_str().unwrap_or_default().split_inclusive([' ', ':'])
-}
-
-pub(super) fn arguments_text(arguments: &Value) -> String {
-    arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned)
-}
-
-/// Unique in a conversation, and the same whenever that conversation is replayed.
-pub(super) fn call_id(seen: &Seen, position: usize) -> String {
-    format!("call_{}_{position}", seen.messages().len())
 }

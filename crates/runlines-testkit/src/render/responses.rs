@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::format::{arguments_text, call_id, pieces};
+use super::pieces::{arguments_text, call_id, pieces};
 use crate::Seen;
 use crate::answer::Said;
 use crate::seen::items;

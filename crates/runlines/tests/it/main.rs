@@ -33,6 +33,7 @@ mod pages;
 mod personal_data;
 mod regrade;
 mod sdk_agents;
+mod sdk_capture;
 mod secrets;
 mod shards;
 mod snapshots;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::failure::Failure;
 use crate::wire::draft::{Draft, append, items, text_of};
-use crate::wire::reader::{parse, refuse_error};
+use crate::wire::json::{parse, refuse_error};
 use crate::wire::usage::Counts;
 
 /// Keys that servers add to a message or a chunk, and that are neither words nor calls.
@@ -126,11 +126,11 @@ fn read(draft: &mut Draft, json: &[u8], is_piece: bool) -> Result<(), Failure> {
     }
     let cites = items(&said.annotations).iter().any(|note| note["type"] == "url_citation");
     if cites || body.citations.is_some_and(|sources| !sources.is_empty()) {
-        add_hosted(draft, "web_search".into(), String::new());
+        draft.add_hosted_once("web_search".into(), String::new());
     }
     for tool in items(&said.executed_tools) {
         let name = text_of(tool.get("name").unwrap_or(&tool["type"]));
-        add_hosted(draft, name, text_of(&tool["arguments"]));
+        draft.add_hosted_once(name, text_of(&tool["arguments"]));
     }
     skip_unknown(draft, "key", &said.other, &[]);
     Ok(())
@@ -145,14 +145,6 @@ fn skip_unknown(draft: &mut Draft, what: &str, members: &Map<String, Value>, rea
     };
     if let Some((key, _)) = members.iter().find(|(key, value)| !is_known(key) && has_text(value)) {
         draft.skip(what, key);
-    }
-}
-
-/// A stream may tell of the same call in several chunks.
-fn add_hosted(draft: &mut Draft, name: String, arguments: String) {
-    let call = ToolCall { id: String::new(), name, arguments };
-    if !draft.calls.contains(&call) {
-        draft.add_hosted(HostedCall { call, result: None });
     }
 }
 

@@ -16,6 +16,8 @@ struct ChatMessage<'a> {
     tool_call_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tool_calls: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_content: Option<String>,
     #[serde(flatten)]
     echo: Option<&'a Map<String, Value>>,
 }
@@ -33,6 +35,7 @@ impl<'a> ChatMessage<'a> {
             content: Some(content),
             tool_call_id: None,
             tool_calls: Vec::new(),
+            reasoning_content: None,
             echo: None,
         }
     }
@@ -69,14 +72,15 @@ pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Re
             tool_call_id: Some(&result.call_id),
             ..ChatMessage::new(Role::Tool, Content::Text(result.content.as_str().into()))
         }));
-        // A tool's message holds only text, so its images follow the last result.
+        // A tool's message contains only text, so its images follow the last result.
         let others = group.iter().filter(|m| m.tool_results().next().is_none() || has_media(m));
-        turns.extend(others.map(|message| turn(message, tools)));
+        turns.extend(others.map(|message| turn(message, out)));
     }
     body.end("messages", turns)
 }
 
-fn turn<'a>(message: &'a Message, tools: &[ToolSpec]) -> ChatMessage<'a> {
+fn turn<'a>(message: &'a Message, out: &Outgoing) -> ChatMessage<'a> {
+    let tools = out.request.tools;
     if message.role != Role::Assistant {
         let role = if message.role == Role::System { Role::System } else { Role::User };
         return ChatMessage::new(role, Content::of(message, part));
@@ -93,7 +97,15 @@ fn turn<'a>(message: &'a Message, tools: &[ToolSpec]) -> ChatMessage<'a> {
     let (tool_calls, text): (Vec<_>, _) = (calls.collect(), message.text());
     let content = (tool_calls.is_empty() || !text.is_empty()).then_some(Content::Text(text));
     let echo = echoed(message, "chat").as_object();
-    ChatMessage { role: Role::Assistant, content, tool_call_id: None, tool_calls, echo }
+    let lacks_reasoning = out.dialect.reasoning_in_every_reply
+        && !tools.is_empty()
+        && echo.is_none_or(|echo| !echo.contains_key("reasoning_content"));
+    let thoughts = message.parts.iter().filter_map(|part| match part {
+        Part::Reasoning(text) => Some(text.as_str()),
+        _ => None,
+    });
+    let (role, reasoning_content) = (Role::Assistant, lacks_reasoning.then(|| thoughts.collect()));
+    ChatMessage { role, content, tool_call_id: None, tool_calls, reasoning_content, echo }
 }
 
 fn part(part: &Part) -> Option<Value> {

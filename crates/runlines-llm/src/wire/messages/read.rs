@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::wire::draft::{Draft, append, text_of, tool_call};
-use crate::wire::reader::{parse, refuse_error};
+use crate::wire::json::{parse, refuse_error};
 use crate::wire::usage::Counts;
 
 #[derive(Deserialize)]
@@ -69,17 +69,9 @@ fn start(draft: &mut Draft, body: Body) -> Result<(), Failure> {
 fn add_block(draft: &mut Draft, index: u64, block: Value) {
     draft.has_answer = true;
     let kind = block["type"].as_str().unwrap_or_default();
-    // Text before and after a hosted tool is two pieces of speech, not one word.
-    if kind != "text" && !draft.text.is_empty() {
-        draft.breaks_line = true;
-    }
+    draft.breaks_line |= kind != "text";
     match kind {
-        "text" => {
-            if std::mem::take(&mut draft.breaks_line) {
-                draft.text.push('\n');
-            }
-            draft.text += &text_of(&block["text"]);
-        }
+        "text" => draft.add_speech(&text_of(&block["text"])),
         "tool_use" => {
             draft.call_at.insert(index, draft.calls.len());
             draft.calls.push(tool_call(&block["id"], &block["name"], &block["input"]));

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use crate::wire::draft::items;
 use crate::wire::names::{plain_id, tool_name};
-use crate::wire::outgoing::{Content, Fields, Outgoing, echoed, unless_empty};
+use crate::wire::outgoing::{
+    Content, Fields, Outgoing, echoed, object_arguments, unless_blank, unless_empty,
+};
 
 /// The format requires a cap.
 const DEFAULT_MAX_TOKENS: u32 = 8192;
-/// The format refuses a blank message.
-const BLANK: &str = "(empty)";
 
 #[derive(Serialize)]
 struct BlockMessage<'a> {
@@ -56,7 +56,8 @@ fn turn<'a>(group: &'a [Message], tools: &[ToolSpec]) -> BlockMessage<'a> {
     blocks.sort_by_key(|block| block["type"] != "tool_result");
     BlockMessage {
         role,
-        content: unless_empty(blocks).map_or(Content::Text(BLANK.into()), Content::Parts),
+        content: unless_empty(blocks)
+            .map_or(Content::Text(unless_blank("").into()), Content::Parts),
     }
 }
 
@@ -70,11 +71,11 @@ fn block(part: &Part, tools: &[ToolSpec]) -> Option<Value> {
         }
         Part::ToolCall(call) => json!({
             "type": "tool_use", "id": plain_id(&call.id), "name": tool_name(&call.name, tools),
-            "input": call.parsed_arguments().ok().filter(Value::is_object).unwrap_or(json!({})),
+            "input": object_arguments(call),
         }),
         Part::ToolResult(result) => json!({
             "type": "tool_result", "tool_use_id": plain_id(&result.call_id), "is_error": result.is_error,
-            "content": if result.content.trim().is_empty() { BLANK } else { &result.content },
+            "content": unless_blank(&result.content),
         }),
         _ => return None,
     })

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::wire::draft::{Draft, items, text_of, tool_call};
-use crate::wire::reader::{parse, refuse_error};
+use crate::wire::json::{parse, refuse_error};
 use crate::wire::usage::{Counts, count_searches};
 
 /// Events whose names start so tell of the progress of an item, which also comes whole.
@@ -88,7 +88,7 @@ fn end(draft: &mut Draft, body: Body) -> Result<(), Failure> {
     }
     draft.stop_reason = body.incomplete_details["reason"].as_str().map(Into::into).or(body.status);
     draft.has_answer = body.output.is_some() || !draft.blocks.is_empty() || !draft.text.is_empty();
-    // Only the items of `output_item.done` are sure to hold the encrypted reasoning.
+    // Only the items of `output_item.done` are sure to contain the encrypted reasoning.
     let streamed: Vec<Value> = take(&mut draft.blocks).into_values().collect();
     let listed = body.output.unwrap_or_default();
     let (mut output, other) =

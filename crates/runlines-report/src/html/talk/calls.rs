@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::turns::{cut, readable};
 
 /// Where each wire format keeps its messages.
-const MESSAGE_KEYS: [&str; 2] = ["messages", "input"];
+const MESSAGE_KEYS: [&str; 3] = ["messages", "input", "contents"];
 
 #[derive(Default)]
 struct Request {

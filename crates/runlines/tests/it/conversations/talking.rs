@@ -28,7 +28,8 @@ fn each_side_sees_only_what_is_its_own() {
     assert!(tester.system().contains("Secret goal 1.") && !whole.contains("Hidden criterion"));
     assert_eq!(tester.messages()[2], ("assistant".into(), "Opener 1.".into()));
     assert!(tester.last_text().contains("Ask about the price."));
-    assert_eq!(whole.matches("Ask about the price.").count(), 1, "feedback lasts one turn");
+    let before = calls_to(&server, "tester").into_iter().nth_back(1).unwrap().messages();
+    assert!(tester.messages().starts_with(&before), "what was sent before is never edited");
 
     let grader = calls_to(&server, "grader").pop().unwrap().body.to_string();
     assert!(

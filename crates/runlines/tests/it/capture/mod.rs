@@ -1,5 +1,8 @@
 //! The proxy, with agents that need no SDK.
 
+mod providers;
+mod replay;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
@@ -56,9 +59,9 @@ pub(crate) fn wait_until(is_done: impl Fn() -> bool) {
     }
 }
 
-fn any_file_holds(path: &Path, text: &str) -> bool {
+pub(crate) fn any_file_contains(path: &Path, text: &str) -> bool {
     match std::fs::read_dir(path) {
-        Ok(entries) => entries.flatten().any(|entry| any_file_holds(&entry.path(), text)),
+        Ok(entries) => entries.flatten().any(|entry| any_file_contains(&entry.path(), text)),
         Err(_) => String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(text),
     }
 }
@@ -117,7 +120,7 @@ fn what_was_not_observed_satisfies_no_rule() {
 }
 
 #[test]
-fn max_calls_holds_though_the_agent_swallows_the_refusal() {
+fn max_calls_is_kept_though_the_agent_swallows_the_refusal() {
     let server = Server::start(|_| Answer::text("ok"));
     let agent = "
 def answer(query):
@@ -142,8 +145,8 @@ fn the_key_reaches_the_model_and_no_file() {
     assert!(!project.run("run --format json").exits(0).stdout.contains(KEY));
     project.run("record --from latest").exits(0);
     assert_eq!(server.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
-    assert!(any_file_holds(&project.path("runs"), "ok [secret:OPENAI_API_KEY:"));
-    assert!(!any_file_holds(&project.path(""), KEY));
+    assert!(any_file_contains(&project.path("runs"), "ok [secret:OPENAI_API_KEY:"));
+    assert!(!any_file_contains(&project.path(""), KEY));
 }
 
 #[test]

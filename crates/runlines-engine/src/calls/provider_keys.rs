@@ -7,7 +7,7 @@ use runlines_core::suite::Suite;
 use crate::models_of;
 
 /// SDKs refuse to start without a key, and a `.env` file would fill in one that is missing.
-const STAND_IN: &str = "replay";
+pub(crate) const STAND_IN: &str = "replay";
 const ALWAYS_SET: [&str; 2] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
 /// A word, or the start of a name, that says whose a credential is.
 const OWNERS: &str = "AI AI21 AIMLAPI ANTHROPIC ANYSCALE AZURE_API BASETEN BEDROCK CEREBRAS CLAUDE \
@@ -27,7 +27,7 @@ pub(crate) fn without_provider_keys(env: &Env, suite: &Suite) -> Env {
     let is_key =
         |(name, value): &(&str, &str)| named.contains(name) || is_provider_key(name, value);
     let keys: Vec<_> = env.iter().filter(is_key).collect();
-    // A short value may be a word that other variables hold by chance.
+    // A short value may be a word that other variables contain by chance.
     let is_copy = |value: &str| value.len() >= 12 && keys.iter().any(|(_, key)| *key == value);
     let copies = env.iter().filter(|(_, value)| is_copy(value));
     let withheld = keys.iter().copied().chain(copies).map(|(name, _)| name).chain(ALWAYS_SET);
