@@ -205,7 +205,12 @@ impl<'a> Node<'a> {
 }
 
 fn input(span: &RawSpan, kind: SpanKind) -> Vec<Step> {
-    let lists = span.message_lists(&INPUT).chain([span.value(&INPUT)]);
+    let value = span.value(&INPUT);
+    // A request to the Responses API has its messages here, and one to Gemini may have only text.
+    let in_body = first(&value, &["input", "contents"]);
+    let in_body = (kind == SpanKind::LlmCall).then_some(std::borrow::Cow::Borrowed(in_body));
+    let lists =
+        span.message_lists(&INPUT).chain([std::borrow::Cow::Borrowed(&*value)]).chain(in_body);
     let read = |list: std::borrow::Cow<'_, Value>| {
         let speaker = Some(Role::User).filter(|_| kind == SpanKind::LlmCall && list.is_string());
         Some(messages(&list, speaker)).filter(|steps| lists_messages(&list, steps))

@@ -16,8 +16,7 @@ const CACHE_KEYS: [&str; 2] = ["prompt_cache_key", "cache_salt"];
 
 static BUILT_IN: LazyLock<[(&str, Regex); 2]> = LazyLock::new(|| {
     // With dashes, or the digits of a random one. LiteLLM's call ids have the first 28.
-    let uuid =
-        "(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{7,15}";
+    let uuid = "(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{7,15}";
     let weekday = r"(Mon|Tue|Wed|Thu|Fri|Sat|Sun)(day|sday|nesday|rsday|urday)?\b";
     let month = "(Jan(uary)?|Feb(ruary)?|Mar(ch)?|Apr(il)?|May|June?|July?|Aug(ust)?|\
         Sep(t|tember)?|Oct(ober)?|Nov(ember)?|Dec(ember)?)";
