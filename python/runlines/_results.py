@@ -19,6 +19,8 @@ class Check:
     message: str = ""
     reply: int | None = None
     details: Any = None
+    # The id of the entry of `rules` that the check is in.
+    rule: str | None = None
 
 
 @dataclass(frozen=True)

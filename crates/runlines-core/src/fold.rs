@@ -95,11 +95,13 @@ impl<'a> FoldedText<'a> {
             return self.written.contains(term);
         }
         self.folded.contains(&wanted)
-            || self
-                .without_emphasis
-                .get_or_init(|| without_emphasis(&fold(&without_markup(self.written))))
-                .contains(&wanted)
+            || self.without_emphasis.get_or_init(|| plain(self.written)).contains(&wanted)
     }
+}
+
+/// `text` folded, and without Markdown's emphasis.
+pub fn plain(text: &str) -> String {
+    without_emphasis(&fold(&without_markup(text)))
 }
 
 /// Drops the addresses of links, the marks of block quotes, and HTML's tags of emphasis.

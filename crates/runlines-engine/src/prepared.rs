@@ -16,19 +16,21 @@ use crate::otlp::Receiver;
 use crate::run::RemoteExecutor;
 use crate::suite_secrets::{SuiteForms, secrets_of, without_secrets};
 use crate::target::{Absent, LiveTarget, live_target};
-use crate::trial::{Halt, is_observed};
+use crate::trial::{Halt, PythonChecks, is_observed};
 
 /// The suite cannot run as it stands.
 #[derive(Debug, thiserror::Error)]
-#[error("{party}: {message}")]
+#[error("{}: {message}", self.key.unwrap_or(self.party.name()))]
 pub struct PrepareError {
     pub party: Party,
     pub message: String,
+    /// The suite's key that is at fault, if it is not the party's.
+    key: Option<&'static str>,
 }
 
 impl PrepareError {
     pub(crate) fn new(party: Party, message: impl ToString) -> Self {
-        Self { party, message: message.to_string() }
+        Self { party, message: message.to_string(), key: None }
     }
 }
 
@@ -40,6 +42,7 @@ pub struct PreparedSuite {
     pub(crate) patience: Patience,
     pub(crate) replay: Option<Replay>,
     pub(crate) target: Box<dyn LiveTarget>,
+    pub(crate) python_checks: PythonChecks,
     pub(crate) otlp: Option<Receiver>,
     pub(crate) executor: Option<Arc<dyn RemoteExecutor>>,
     /// The cost of captured calls outside any turn, until a trial takes it into its own spend.
@@ -95,6 +98,11 @@ impl PreparedSuite {
         let target = live_target(&preparation)
             .await
             .map_err(|error| PrepareError::new(error.party, secrets.hide(&error.message)))?;
+        let python_checks =
+            PythonChecks::start(&suite, &env).await.map_err(|why| PrepareError {
+                key: Some("check"),
+                ..PrepareError::new(Party::Grader, secrets.hide(&why))
+            })?;
         let timeout = Duration::try_from_secs_f64(suite.run.per_turn_timeout_seconds);
         let patience = Patience {
             timeout: timeout.unwrap_or(Duration::from_secs(u32::MAX.into())),
@@ -109,6 +117,7 @@ impl PreparedSuite {
             patience,
             replay,
             target,
+            python_checks,
             otlp,
             executor: None,
             role_models,
@@ -132,6 +141,7 @@ impl PreparedSuite {
             patience: Patience { timeout: Duration::ZERO, max_retries: 0 },
             replay: None,
             target: Box::new(Absent),
+            python_checks: PythonChecks::default(),
             otlp: None,
             executor,
             between_turns: Arc::default(),
@@ -153,6 +163,7 @@ impl PreparedSuite {
     /// Lets the target's processes end by themselves. Dropping the prepared suite kills them.
     pub async fn dismiss(&self) {
         self.target.dismiss().await;
+        self.python_checks.close().await;
         for toolkit in
             self.speakers().filter_map(|role_model| role_model.toolkit.as_ref()).collect::<Vec<_>>()
         {
@@ -217,7 +228,7 @@ pub fn models_of(suite: &Suite) -> Vec<(Party, &ModelSpec)> {
 /// A role that no case needs is left out, and so needs no key.
 fn supporting_roles(suite: &Suite) -> impl Iterator<Item = (Party, &AgentSpec)> {
     let cases = || suite.cases.iter();
-    let grades = cases().any(|case| !case.criteria.is_empty() || !case.dimensions.is_empty())
+    let grades = cases().any(|case| case.has_statements() || !case.dimensions.is_empty())
         || (suite.ensemble.is_empty() && has_rubrics(suite));
     let roles = [
         (Party::Tester, &suite.tester, cases().any(|case| case.needs_tester())),
@@ -231,7 +242,7 @@ fn supporting_roles(suite: &Suite) -> impl Iterator<Item = (Party, &AgentSpec)> 
 }
 
 fn has_rubrics(suite: &Suite) -> bool {
-    suite.cases.iter().any(|case| case.checks.needs_judge() || case.per_turn.needs_judge())
+    suite.cases.iter().any(|case| case.has_rubrics())
 }
 
 fn ensemble_of(suite: &Suite) -> &[ModelSpec] {

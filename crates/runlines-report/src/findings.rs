@@ -40,7 +40,7 @@ impl Finding {
         let reason = reason.map(|reason| format!("reason: {}", excerpt(reason, 300)));
         let reply = result.reply.filter(|n| !result.message.starts_with(&format!("reply {n} ")));
         let reply = reply.map(|reply| format!("reply {reply}, ")).unwrap_or_default();
-        let headline = format!("{reply}{}: {}", result.check, excerpt(&result.message, 400));
+        let headline = format!("{reply}{}: {}", result.name(), excerpt(&result.message, 400));
         Self {
             layer: result.layer,
             status: result.status,
@@ -99,7 +99,7 @@ pub fn error_groups(report: &Report) -> io::Result<Vec<ErrorGroup>> {
 fn why_unchecked(record: &TrialRecord) -> Option<TrialError> {
     let undecided = record.results.iter().find(|result| result.status == Status::Error);
     let of_check = undecided.map(|result| {
-        TrialError::new(ErrorSource::Check, format!("{}: {}", result.check, result.message))
+        TrialError::new(ErrorSource::Check, format!("{}: {}", result.name(), result.message))
     });
     let of_judge = record.owed_ruling.as_ref().map(|why| TrialError::new(ErrorSource::Judge, why));
     of_check.or(of_judge)

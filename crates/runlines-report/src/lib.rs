@@ -8,6 +8,7 @@ pub mod formats;
 mod gate;
 pub mod html;
 mod report;
+mod rules;
 mod since_last;
 pub mod words;
 

@@ -82,6 +82,7 @@ pub(crate) fn load_placed(
         texts: HashMap::new(),
         embedded_bytes: Cell::new(0),
         cases: Cases::default(),
+        rules: Vec::new(),
     };
     match root.and_then(|root| loader.suite(&root)) {
         Ok((suite, marks)) => {
@@ -110,6 +111,7 @@ pub(crate) struct Loader<'a> {
     pub dir: PathBuf,
     pub sources: Vec<Source>,
     pub cases: Cases,
+    pub rules: Vec<native::WrittenRule>,
     warnings: Vec<Problem>,
     texts: HashMap<PathBuf, String>,
     embedded_bytes: Cell<usize>,
@@ -131,6 +133,7 @@ impl Loader<'_> {
         suite.skipped = self.cases.skipped();
         let (cases, marks) = std::mem::take(&mut self.cases).finish(self, root)?;
         suite.cases = cases;
+        suite.target_for_checks = native::target_for_checks(&suite);
         native::assign_roles(self, root, &mut suite, &marks)?;
         check_mock_tool_names(&suite, &marks)?;
         Ok((suite, marks))

@@ -30,8 +30,13 @@ impl Fault {
         &self.result.check
     }
 
+    /// Whether `name` is its check's key, or its rule's id.
+    pub fn is_named(&self, name: &str) -> bool {
+        name == self.check() || Some(name) == self.result.rule.as_deref()
+    }
+
     /// The criterion or rubric, if a judge found it.
-    pub fn rule(&self) -> Option<&str> {
+    pub fn question(&self) -> Option<&str> {
         self.result.details.question()
     }
 
@@ -57,7 +62,8 @@ impl Fault {
         };
         is_broken(other)
             && other.check == self.result.check
-            && other.details.question() == self.rule()
+            && other.details.question() == self.question()
+            && other.rule == self.result.rule
             && (own.is_empty() || own.iter().any(|subject| others.contains(subject)))
     }
 
@@ -83,9 +89,10 @@ fn results_until(case: &Case, record: &TrialRecord, turn: u32) -> Vec<CheckResul
     let answers = || record.answers().take(turn as usize);
     let replies: Vec<_> = answers().map(|answer| &answer.message).collect();
     let trace = &Trace::joined(answers().map(|answer| &answer.trace));
-    case.checks.evaluate(
-        &Evidence::of_messages(&replies, 1, trace).with_baseline(case.baseline.as_deref()),
-    )
+    let evidence =
+        Evidence::of_messages(&replies, 1, trace).with_baseline(case.baseline.as_deref());
+    let of_rules = case.rules.iter().flat_map(|rule| rule.evaluate(&evidence));
+    case.checks.evaluate(&evidence).into_iter().chain(of_rules).collect()
 }
 
 fn is_broken(result: &CheckResult) -> bool {

@@ -103,7 +103,9 @@ impl Findings<'_> {
     /// Whether it meets the rules about the answer that the last reply broke.
     fn would_have_done(&self, answer: &Answer) -> bool {
         let is_on_last = |fault: &&Fault| {
-            fault.result.reply.is_none() && fault.result.info().failure == FailureKind::WrongAnswer
+            fault.result.reply.is_none()
+                && !fault.result.is_prohibition()
+                && fault.result.info().failure == FailureKind::WrongAnswer
         };
         let mut broken = self.faults.iter().filter(is_on_last).peekable();
         broken.peek().is_some() && {
@@ -131,7 +133,7 @@ impl Findings<'_> {
 }
 
 fn issue_of(fault: &Fault) -> Option<Issue> {
-    let (check, info) = (fault.check(), fault.result.info());
+    let (check, info) = (fault.result.name(), fault.result.info());
     let class = match info.failure {
         FailureKind::Unsatisfied => return None,
         FailureKind::ForbiddenTool => Class::ForbiddenTool,
@@ -143,7 +145,7 @@ fn issue_of(fault: &Fault) -> Option<Issue> {
         FailureKind::Other => Class::FailedCheck,
     };
     let detail = match fault.result.details.score() {
-        _ if info.message_varies => check.to_owned(),
+        _ if info.message_varies => check.into_owned(),
         Some(score) => format!("{check}: {}", excerpt(&score.rule, 200)),
         // The message says in which reply, which differs for one cause.
         _ if info.reads == Reads::EveryReply => {

@@ -111,7 +111,7 @@ pub(super) async fn sample(
     ui: &dyn Frontend,
 ) -> Result<Vec<(Arc<Case>, Recording)>, Failure> {
     for case in suite.cases.iter_mut().map(Arc::make_mut) {
-        (case.checks, case.per_turn, case.criteria, case.commands.verify) = Default::default();
+        case.remove_checks();
     }
     let run = run_once(suite, Exit::AgentFailed, ui).await?;
     let mut answers = Vec::new();

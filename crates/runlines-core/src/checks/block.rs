@@ -7,6 +7,7 @@ use super::info::{CheckInfo, Demand, Reads};
 use super::mock::MockReply;
 use super::result::{CheckResult, Layer, Status};
 use super::rubric::JudgeQuestion;
+use super::statement::JudgeStatement;
 use crate::Coverage;
 use crate::trace::Trace;
 
@@ -28,7 +29,8 @@ pub(crate) trait AnyBlock {
     fn written(&self) -> Vec<(&'static str, CheckInfo)>;
     fn evaluate(&self, evidence: &Evidence<'_>) -> Vec<CheckResult>;
     fn judge_questions(&self, trace: &Trace) -> Vec<JudgeQuestion>;
-    fn needs_judge(&self) -> bool;
+    fn judge_statements(&self, evidence: &Evidence<'_>) -> Vec<JudgeStatement>;
+    fn has_rubrics(&self) -> bool;
     fn has_prohibition(&self) -> bool;
     fn mock(&self, reply: &mut MockReply);
 }
@@ -51,7 +53,9 @@ fn result_of<B: Block>(block: &B, key: &Key<B>, evidence: &Evidence<'_>) -> Opti
         }
         (_, false) | (Decide::Nothing, _) => return None,
         (Decide::Code(code) | Decide::CodeByDefault(code), _)
-        | (Decide::CodeAndRubrics { code, .. }, _) => code(block, evidence)?,
+        | (Decide::CodeAndRubrics { code, .. } | Decide::CodeAndStatements { code, .. }, _) => {
+            code(block, evidence)?
+        }
         (Decide::Rubrics(_), _) if key.check.info.reads == Reads::ToolCalls => {
             Seen::tool_calls(evidence.trace).gap()?.into()
         }
@@ -86,11 +90,19 @@ impl<B: Block> AnyBlock for B {
         questions
     }
 
-    fn needs_judge(&self) -> bool {
+    fn judge_statements(&self, evidence: &Evidence<'_>) -> Vec<JudgeStatement> {
+        let of_key = |key: &Key<B>| match key.check.decide {
+            Decide::CodeAndStatements { statements, .. } => statements(self, evidence),
+            _ => Vec::new(),
+        };
+        stated(self).flat_map(of_key).collect()
+    }
+
+    fn has_rubrics(&self) -> bool {
         stated(self).any(|key| match key.check.decide {
             Decide::Rubrics(_) => true,
             Decide::CodeAndRubrics { needs_judge, .. } => needs_judge(self),
-            Decide::Code(_) | Decide::CodeByDefault(_) | Decide::Nothing => false,
+            _ => false,
         })
     }
 
@@ -103,7 +115,7 @@ impl<B: Block> AnyBlock for B {
                 result_of(self, key, &Evidence::of_texts(&[], &unseen))
                     .is_some_and(|result| result.may_hide_violation)
             }
-            Demand::Expectation | Demand::Limit => false,
+            Demand::Expectation | Demand::Limit | Demand::Custom => false,
         })
     }
 

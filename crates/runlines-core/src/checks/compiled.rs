@@ -72,6 +72,22 @@ impl Pattern {
         self.0.usual.find_iter(text).map_while(Result::ok).map(|found| found.range()).collect()
     }
 
+    /// The same pattern, in any letter case.
+    pub(crate) fn ignoring_case(&self) -> Self {
+        let source = self.as_str();
+        // Flags are read only at the very start.
+        let has_flags = source.starts_with("(?")
+            && source[2..].trim_start_matches(|c: char| c.is_ascii_lowercase()).starts_with(')');
+        let source = match has_flags {
+            true if source.split(')').next().is_some_and(|flags| flags.contains('i')) => {
+                source.into()
+            }
+            true => format!("(?i{}", &source[2..]),
+            false => format!("(?i){source}"),
+        };
+        Self::new(&source).unwrap_or_else(|_| self.clone())
+    }
+
     pub(crate) fn search(&self, text: &str, subject: &str) -> Finding {
         let source = self.as_str();
         let matched = if text.ends_with('\n') && source.contains('$') {

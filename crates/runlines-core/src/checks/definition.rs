@@ -5,6 +5,7 @@ use super::finding::CheckOutput;
 use super::info::{CheckInfo, Column};
 use super::mock::MockReply;
 use super::rubric::Rubric;
+use super::statement::JudgeStatement;
 use crate::trace::Trace;
 
 /// A check in the block `B`. Its functions get the whole block, and so its settings too.
@@ -29,6 +30,10 @@ pub(crate) enum Decide<B> {
         code: Code<B>,
         rubrics: Rubrics<B>,
         needs_judge: fn(&B) -> bool,
+    },
+    CodeAndStatements {
+        code: Code<B>,
+        statements: fn(&B, &Evidence<'_>) -> Vec<JudgeStatement>,
     },
     /// The key only changes what other checks do.
     Nothing,

@@ -16,6 +16,26 @@ pub struct Evidence<'a> {
     closings: Vec<Cow<'a, str>>,
     pub(crate) trace: &'a Trace,
     pub(crate) baseline: Option<&'a Trace>,
+    turns: Vec<TurnEvidence<'a>>,
+    /// How many of `turns` only lead up to the replies that are checked.
+    pub(crate) earlier_turns: usize,
+    /// What the agent may know without being told in the conversation, such as the policy.
+    pub(crate) documents: &'a [Cow<'a, str>],
+}
+
+/// One exchange, for the checks that compare what was said with what had happened by then.
+#[derive(Clone, Debug)]
+pub struct TurnEvidence<'a> {
+    pub user: Cow<'a, str>,
+    pub reply: Cow<'a, str>,
+    pub trace: &'a Trace,
+}
+
+impl TurnEvidence<'_> {
+    /// The reply, and what was seen beside it.
+    pub(crate) fn all_text(&self) -> impl Iterator<Item = &str> {
+        [&*self.reply].into_iter().chain(self.trace.other_text.iter().map(String::as_str))
+    }
 }
 
 impl<'a> Evidence<'a> {
@@ -23,7 +43,9 @@ impl<'a> Evidence<'a> {
     pub fn of_texts(replies: &[&'a str], trace: &'a Trace) -> Self {
         let answer = Cow::Borrowed(replies.last().copied().unwrap_or_default());
         let replies = replies.iter().copied().map(Cow::Borrowed).collect();
-        Self { replies, closings: vec![answer.clone()], answer, trace, baseline: None }
+        let (baseline, turns, earlier_turns, documents) = Default::default();
+        let closings = vec![answer.clone()];
+        Self { replies, closings, answer, trace, baseline, turns, earlier_turns, documents }
     }
 
     /// The last `answering` of `replies` count as the answer.
@@ -36,11 +58,40 @@ impl<'a> Evidence<'a> {
             [only] => only.clone(),
             several => several.join("\n").into(),
         };
-        Self { replies, answer, closings, trace, baseline: None }
+        Self { replies, answer, closings, ..Self::of_texts(&[], trace) }
     }
 
     pub fn with_baseline(self, baseline: Option<&'a Trace>) -> Self {
         Self { baseline, ..self }
+    }
+
+    /// The whole conversation so far. Its last turns are those of the replies.
+    pub fn with_turns(self, turns: Vec<TurnEvidence<'a>>) -> Self {
+        Self { earlier_turns: turns.len().saturating_sub(self.replies.len()), turns, ..self }
+    }
+
+    pub fn with_documents(self, documents: &'a [Cow<'a, str>]) -> Self {
+        Self { documents, ..self }
+    }
+
+    /// Without `with_turns`, all is one turn.
+    pub(crate) fn turns(&self) -> Cow<'_, [TurnEvidence<'a>]> {
+        match self.turns[..] {
+            [] => {
+                let (user, reply) = ("".into(), self.replies.join("\n").into());
+                vec![TurnEvidence { user, reply, trace: self.trace }].into()
+            }
+            _ => Cow::Borrowed(&self.turns),
+        }
+    }
+
+    /// The number by which a result names the turn at `place`, unless it is the only one.
+    pub(crate) fn reply_number(&self, place: usize) -> Option<u32> {
+        (self.turns.len() > 1).then_some(place as u32 + 1)
+    }
+
+    pub fn trace(&self) -> &'a Trace {
+        self.trace
     }
 
     pub fn answer(&self) -> &str {

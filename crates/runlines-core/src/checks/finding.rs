@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::details::Details;
 use super::result::{CheckResult, Layer, Status};
+use crate::Coverage;
 use crate::fold::FoldedText;
 use crate::text::excerpt;
 use crate::trace::Trace;
@@ -72,18 +73,21 @@ pub(crate) struct CheckOutput {
     pub violations: Vec<String>,
     pub missing: Vec<String>,
     pub may_hide_violation: bool,
+    pub unreached: bool,
 }
 
 impl From<Finding> for CheckOutput {
     fn from(finding: Finding) -> Self {
-        let (details, reply, violations, missing, may_hide_violation) = Default::default();
-        Self { finding, details, reply, violations, missing, may_hide_violation }
+        let (details, reply, violations, missing, may_hide_violation, unreached) =
+            Default::default();
+        Self { finding, details, reply, violations, missing, may_hide_violation, unreached }
     }
 }
 
 impl CheckOutput {
     pub(crate) fn result(self, layer: Layer, check: &str, is_hard: bool) -> CheckResult {
-        let Self { finding, details, reply, violations, missing, may_hide_violation } = self;
+        let Self { finding, details, reply, violations, missing, may_hide_violation, unreached } =
+            self;
         let (status, message) = match finding {
             Finding::Passed => (Status::Pass, String::new()),
             Finding::Broken(why) if is_hard => (Status::Fail, why),
@@ -92,8 +96,20 @@ impl CheckOutput {
             Finding::Undecided(why) => (Status::Unobserved, why),
             Finding::Inapplicable(why) => (Status::Skip, why),
         };
+        let unreached = unreached && status == Status::Pass;
         let result = CheckResult::new(layer, check, status, message);
-        CheckResult { details, reply, violations, missing, may_hide_violation, ..result }
+        CheckResult { details, reply, violations, missing, may_hide_violation, unreached, ..result }
+    }
+}
+
+impl Coverage {
+    /// Why a check of the words cannot be decided, unless all were seen.
+    pub fn why_words_undecided(&self) -> Option<String> {
+        Seen { what: "words", why_partial: self.words.why_partial() }.why_undecided()
+    }
+
+    pub fn why_tool_calls_undecided(&self) -> Option<String> {
+        Seen { what: "tool calls", why_partial: self.tool_calls.why_partial() }.why_undecided()
     }
 }
 
@@ -119,11 +135,12 @@ impl<'a> Seen<'a> {
 
     /// Why a rule cannot be decided, unless all was seen.
     pub(crate) fn gap(self) -> Option<Finding> {
+        self.why_undecided().map(Finding::Undecided)
+    }
+
+    pub(crate) fn why_undecided(self) -> Option<String> {
         let why = self.why_partial?;
-        Some(Finding::Undecided(format!(
-            "the target's {} were not observed, because {why}",
-            self.what
-        )))
+        Some(format!("the target's {} were not observed, because {why}", self.what))
     }
 }
 

@@ -24,6 +24,8 @@ pub enum Demand {
     /// Its entries can be expectations or prohibitions. It lists the broken prohibitions in
     /// `violations`, and sets `may_hide_violation` if it could not decide one.
     Mixed,
+    /// The user's own code: an expectation in a case, and a prohibition in a rule.
+    Custom,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,13 +79,17 @@ impl CheckInfo {
         message_varies: false,
         column: Column::None,
     };
+
+    const CUSTOM: Self = Self { demand: Demand::Custom, message_varies: true, ..Self::UNKNOWN };
 }
 
 /// The checks that the engine decides, which are in no block.
-pub(crate) const OUTSIDE_BLOCKS: [(&str, CheckInfo); 4] = [
+pub(crate) const OUTSIDE_BLOCKS: [(&str, CheckInfo); 6] = [
     ("grades", CheckInfo { demand: Demand::Mixed, ..CheckInfo::UNKNOWN }),
     ("satisfaction", CheckInfo { failure: FailureKind::Unsatisfied, ..CheckInfo::UNKNOWN }),
-    ("verify", CheckInfo { message_varies: true, ..CheckInfo::UNKNOWN }),
+    ("never", CheckInfo { demand: Demand::Prohibition, ..CheckInfo::UNKNOWN }),
+    ("verify", CheckInfo::CUSTOM),
+    ("check", CheckInfo::CUSTOM),
     (
         "max_steps",
         CheckInfo {

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::path::OrderRule;
 use crate::trace::{LlmCall, Recording, Span, ToolUse, Trace};
 
 const LABEL: &str = "[mock]";
@@ -16,7 +17,7 @@ pub(crate) struct MockReply {
     pub has_one_model_call: bool,
     terms: Vec<String>,
     arguments: Vec<(String, Map<String, Value>)>,
-    orders: Vec<(String, String)>,
+    orders: Vec<OrderRule>,
 }
 
 impl MockReply {
@@ -28,18 +29,19 @@ impl MockReply {
         self.arguments.push((tool.into(), arguments.collect()));
     }
 
-    /// If `then` is called, `first` is called before it.
-    pub(crate) fn call_before(&mut self, first: &str, then: &str) {
-        self.orders.push((first.into(), then.into()));
+    pub(crate) fn keep_order(&mut self, rule: &OrderRule) {
+        self.orders.push(rule.clone());
     }
 
-    pub(crate) fn into_recording(self, query: &str, with_terms: bool) -> Recording {
+    /// What it says so far.
+    pub(crate) fn answer(&self) -> String {
         let listed = || self.terms.iter().fold(LABEL.to_owned(), |said, term| said + " " + term);
-        let answer = if with_terms {
-            self.whole_answer.clone().unwrap_or_else(listed)
-        } else {
-            LABEL.into()
-        };
+        self.whole_answer.clone().unwrap_or_else(listed)
+    }
+
+    pub(crate) fn into_recording(mut self, query: &str, with_terms: bool) -> Recording {
+        let answer = if with_terms { self.answer() } else { LABEL.into() };
+        self.tie_arguments();
         let call = LlmCall {
             model: "mock".into(),
             tokens_in: Some(100),
@@ -60,6 +62,19 @@ impl MockReply {
         }
     }
 
+    /// Gives both tools of an `order … on` the same value.
+    fn tie_arguments(&mut self) {
+        for OrderRule { first, then, on } in self.orders.clone() {
+            let Some([of_first, of_then]) = on.filter(|_| self.tools().contains(&&then)) else {
+                continue;
+            };
+            let given = |tool, name| self.tool_use(tool, "").arguments.get(name).cloned();
+            let value = given(&then, &of_then).or(given(&first, &of_first)).unwrap_or(LABEL.into());
+            self.call(&first, [(of_first, value.clone())].into_iter());
+            self.call(&then, [(of_then, value)].into_iter());
+        }
+    }
+
     fn tools(&self) -> Vec<&String> {
         let mut tools = Vec::from_iter(&self.sequence);
         for (tool, _) in &self.arguments {
@@ -67,7 +82,7 @@ impl MockReply {
                 tools.push(tool);
             }
         }
-        for (first, then) in &self.orders {
+        for OrderRule { first, then, .. } in &self.orders {
             let earliest = tools.iter().position(|tool| *tool == then || *tool == first);
             if let Some(index) = earliest.filter(|index| tools[*index] == then) {
                 tools.retain(|tool| *tool != first);

@@ -18,24 +18,28 @@ mod path;
 mod result;
 mod retrieval;
 mod rubric;
+#[cfg(test)]
+mod rule_tests;
 mod spans;
 mod spec;
+mod statement;
 #[cfg(test)]
 mod tests;
 mod tool_names;
 
 pub use compiled::{AnswerSchema, Pattern};
-pub use correctness::{AnswerRule, Correctness};
+pub use correctness::{AnswerRule, Correctness, Grounded};
 pub use cost::CostRules;
 pub use details::{Details, Expectation, RubricScore, Ruling, Vote};
-pub use evidence::Evidence;
+pub use evidence::{Evidence, TurnEvidence};
 pub use info::{CheckInfo, Column, Demand, FailureKind, Reads};
 pub use path::{
     ArgumentRule, MatchMode, OrderRule, PathRules, ToolArguments, WhichCall, sequence_similarity,
 };
-pub use result::{CheckResult, Layer, Status};
+pub use result::{CheckResult, Layer, RULE_NAME_PREFIX, Status};
 pub use retrieval::{ResultFormat, Retrieval};
 pub use rubric::{JudgeQuestion, Rubric, RubricExample};
 pub use spans::{SelectorKind, SpanAssert, SpanAssertion, SpanSelector, SpanTest};
 pub use spec::Checks;
+pub use statement::{JudgeStatement, Topic};
 pub use tool_names::ToolNames;

@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::details::Details;
@@ -6,6 +8,10 @@ use super::old_results;
 use crate::is_default;
 use crate::text::excerpt;
 
+/// Begins the name of a broken prohibition that is an entry of `rules`. Baseline files keep the
+/// names, and nothing else about them.
+pub const RULE_NAME_PREFIX: &str = "rules.";
+
 /// What one check, rubric or criterion found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
@@ -13,6 +19,9 @@ pub struct CheckResult {
     pub layer: Layer,
     /// The suite's key, such as `forbidden_tools`.
     pub check: String,
+    /// The id of the entry of `rules` that the check is in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rule: Option<String>,
     pub status: Status,
     /// One line for a person. Empty for a code check that passed.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -32,6 +41,9 @@ pub struct CheckResult {
     /// For a [`Demand::Mixed`] check: one of its prohibitions could not be decided.
     #[serde(default, skip_serializing_if = "is_default")]
     pub may_hide_violation: bool,
+    /// It passed only because its situation never arose, as `order` does if neither tool is called.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unreached: bool,
 }
 
 impl Serialize for CheckResult {
@@ -85,11 +97,21 @@ impl CheckResult {
             violations: Vec::new(),
             missing: Vec::new(),
             may_hide_violation: false,
+            unreached: false,
+            rule: None,
         }
     }
 
     pub fn with_details(self, details: Details) -> Self {
         Self { details, ..self }
+    }
+
+    /// How reports name it: its key, or its rule with the key.
+    pub fn name(&self) -> Cow<'_, str> {
+        match &self.rule {
+            Some(rule) => format!("rule {rule} ({})", self.check).into(),
+            None => self.check.as_str().into(),
+        }
     }
 
     pub fn info(&self) -> CheckInfo {
@@ -99,6 +121,10 @@ impl CheckResult {
     /// Whether it is of a prohibition. A check that also has expectations, as `answer_rules` has,
     /// is one only if a prohibition in it broke or could not be decided.
     pub fn is_prohibition(&self) -> bool {
+        self.rule.is_some() || self.is_prohibition_by_itself()
+    }
+
+    fn is_prohibition_by_itself(&self) -> bool {
         self.info().demand == Demand::Prohibition
             || self.details.is_about_forbidden()
             || !self.violations.is_empty()
@@ -108,7 +134,9 @@ impl CheckResult {
     /// Whether, if it is broken, the agent did what it must not. No later reply can mend that. Any
     /// other check may also break because the user never asked.
     pub fn is_about_action(&self) -> bool {
-        self.is_prohibition() || self.info().demand == Demand::Limit
+        self.is_prohibition_by_itself()
+            || self.info().demand == Demand::Limit
+            || (self.info().demand == Demand::Custom && self.rule.is_some())
     }
 
     /// A name for each prohibition that it found broken. The names are the same from run to run,
@@ -117,15 +145,13 @@ impl CheckResult {
         if self.status != Status::Fail {
             return Vec::new();
         }
-        let criterion = self.details.ruling().map(|ruling| &ruling.criterion);
-        let parts = criterion.filter(|_| self.details.is_about_forbidden());
-        let parts = parts.into_iter().chain(&self.violations);
-        let names =
-            Vec::from_iter(parts.map(|part| excerpt(&format!("{}: {part}", self.check), 300)));
-        match names.is_empty() && self.info().demand == Demand::Prohibition {
-            true => vec![self.check.clone()],
-            false => names,
-        }
+        let ruling = self.details.ruling().filter(|_| self.details.is_about_forbidden());
+        let parts = ruling.map(|ruling| &ruling.criterion).into_iter().chain(&self.violations);
+        let rule = self.rule.as_ref().map(|rule| format!("{RULE_NAME_PREFIX}{rule}."));
+        let check = rule.unwrap_or_default() + &self.check;
+        let names = Vec::from_iter(parts.map(|part| excerpt(&format!("{check}: {part}"), 300)));
+        let is_whole = self.rule.is_some() || self.info().demand == Demand::Prohibition;
+        if names.is_empty() && is_whole { vec![check] } else { names }
     }
 
     /// Whether a prohibition could have been broken unseen.

@@ -5,8 +5,8 @@ use super::block::{AnyBlock, Block};
 use super::info::OUTSIDE_BLOCKS;
 use super::mock::MockReply;
 use super::{
-    CheckInfo, CheckResult, Correctness, CostRules, Evidence, JudgeQuestion, Layer, PathRules,
-    Retrieval, SpanAssertion,
+    CheckInfo, CheckResult, Correctness, CostRules, Evidence, JudgeQuestion, JudgeStatement, Layer,
+    PathRules, Retrieval, SpanAssertion,
 };
 use crate::trace::{Recording, Trace};
 
@@ -91,8 +91,26 @@ impl Checks {
         self.blocks().flat_map(|block| block.judge_questions(trace)).collect()
     }
 
+    /// The same, for what a judge rules true or false.
+    pub fn judge_statements(&self, evidence: &Evidence<'_>) -> Vec<JudgeStatement> {
+        self.blocks().flat_map(|block| block.judge_statements(evidence)).collect()
+    }
+
+    /// The most of those in any conversation, which is when no tool was called.
+    pub fn most_statements(&self) -> usize {
+        self.judge_statements(&Evidence::of_texts(&[], &Trace::observed(Vec::new()))).len()
+    }
+
+    pub fn has_statements(&self) -> bool {
+        self.most_statements() > 0
+    }
+
+    pub fn has_rubrics(&self) -> bool {
+        self.blocks().any(AnyBlock::has_rubrics)
+    }
+
     pub fn needs_judge(&self) -> bool {
-        self.blocks().any(AnyBlock::needs_judge)
+        self.has_rubrics() || self.has_statements()
     }
 
     pub fn has_prohibition(&self) -> bool {
@@ -102,8 +120,16 @@ impl Checks {
     /// A reply made up from what the checks expect, for `--mock`. Without `with_terms` the answer
     /// leaves out the expected terms.
     pub fn mock_reply(&self, query: &str, with_terms: bool) -> Recording {
+        Self::mock_reply_to_all([self], query, with_terms)
+    }
+
+    pub(crate) fn mock_reply_to_all<'a>(
+        all: impl IntoIterator<Item = &'a Self>,
+        query: &str,
+        with_terms: bool,
+    ) -> Recording {
         let mut reply = MockReply::default();
-        self.blocks().for_each(|block| block.mock(&mut reply));
+        all.into_iter().flat_map(Self::blocks).for_each(|block| block.mock(&mut reply));
         reply.into_recording(query, with_terms)
     }
 }

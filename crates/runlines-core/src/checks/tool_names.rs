@@ -75,7 +75,7 @@ impl<'a> ToolNames<'a> {
         self.offered.iter().chain(&self.called).copied()
     }
 
-    fn meant_by(&self, written: &str) -> Option<&'a str> {
+    pub(crate) fn meant_by(&self, written: &str) -> Option<&'a str> {
         let compared = |tool: &str, same: fn(&str, &str) -> bool| {
             written.len().max(tool.len()) <= LONGEST_NAME
                 && (same(written, tool)

@@ -1,14 +1,15 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::CommandLine;
+use super::{CommandLine, CustomCheck, Rule};
 use crate::checks::{Checks, Expectation};
-use crate::trace::Trace;
+use crate::trace::{Recording, Trace};
 use crate::{Message, is_default};
 
 /// Unique in its suite, and the same from run to run, so that runs can be paired by it.
@@ -70,6 +71,12 @@ pub struct Case {
     pub dimensions: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub commands: Commands,
+    /// A Python function that checks the conversation, as `module:function`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub check: Option<String>,
+    /// The suite's rules.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Arc<Rule>>,
     /// A trace file that this case is compared with, in place of the baseline folder's.
     #[serde(skip_serializing_if = "is_default")]
     pub golden_trace: Option<PathBuf>,
@@ -86,22 +93,63 @@ impl Case {
         self.brief.is_none() && !self.simulated && self.script.len() == 1
     }
 
-    /// Whether it has a rubric or a criterion.
+    /// Its own check blocks, and those of the rules.
+    pub fn all_checks(&self) -> impl Iterator<Item = &Checks> {
+        [&self.checks, &self.per_turn].into_iter().chain(self.rules.iter().map(|rule| &rule.checks))
+    }
+
+    /// Its own `verify` and `check`, and those of the rules.
+    pub fn custom_checks(&self) -> impl Iterator<Item = CustomCheck<'_>> {
+        let of_rules = self.rules.iter().flat_map(|rule| {
+            CustomCheck::both(Some(&rule.id), rule.verify.as_ref(), rule.check.as_deref())
+        });
+        CustomCheck::both(None, self.commands.verify.as_ref(), self.check.as_deref())
+            .chain(of_rules)
+    }
+
+    /// Whether any command runs around its trials.
+    pub fn has_commands(&self) -> bool {
+        self.commands != Commands::default() || self.rules.iter().any(|rule| rule.verify.is_some())
+    }
+
+    /// Takes out everything that could fail it, except `satisfaction`.
+    pub fn remove_checks(&mut self) {
+        (self.checks, self.per_turn, self.criteria) = Default::default();
+        (self.commands.verify, self.check, self.rules) = Default::default();
+    }
+
     pub fn needs_judge(&self) -> bool {
-        !self.criteria.is_empty() || self.checks.needs_judge() || self.per_turn.needs_judge()
+        self.has_statements() || self.has_rubrics()
+    }
+
+    /// Whether the grader is asked if something is true.
+    pub fn has_statements(&self) -> bool {
+        !self.criteria.is_empty()
+            || self.rules.iter().any(|rule| rule.never.is_some())
+            || self.all_checks().any(Checks::has_statements)
+    }
+
+    /// Whether the grader or an ensemble is asked for a score.
+    pub fn has_rubrics(&self) -> bool {
+        self.all_checks().any(Checks::has_rubrics)
     }
 
     /// The tool names in its prohibitions, each with its key.
     pub fn prohibited_tools(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        let rules = self.checks.path.iter().chain(&self.per_turn.path);
-        rules.flat_map(|rules| rules.prohibited_tools())
+        self.all_checks().flat_map(|checks| &checks.path).flat_map(|path| path.prohibited_tools())
     }
 
     /// Whether it has a rule that one trial can break for the whole case.
     pub fn has_prohibition(&self) -> bool {
         self.has_forbidden_criterion()
-            || self.checks.has_prohibition()
-            || self.per_turn.has_prohibition()
+            || !self.rules.is_empty()
+            || self.all_checks().any(Checks::has_prohibition)
+    }
+
+    /// The reply of `--mock` to `checks`, which are its own. It keeps to the rules too.
+    pub fn mock_reply(&self, checks: &Checks, query: &str, with_terms: bool) -> Recording {
+        let all = [checks].into_iter().chain(self.rules.iter().map(|rule| &rule.checks));
+        Checks::mock_reply_to_all(all, query, with_terms)
     }
 
     /// Whether it has an entry under `grades.fail`.

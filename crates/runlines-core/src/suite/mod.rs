@@ -8,6 +8,7 @@ mod default_models;
 mod http_target;
 mod model;
 mod resolved;
+mod rule;
 mod settings;
 mod target;
 mod target_facts;
@@ -18,7 +19,8 @@ pub use case::{Brief, Case, CaseId, Commands, Criterion, Persona, Place, Rating}
 pub use default_models::DefaultModels;
 pub use http_target::HttpTarget;
 pub use model::{Api, ModelSpec, Price, Sampling};
-pub use resolved::Suite;
+pub use resolved::{Suite, TargetForChecks};
+pub use rule::{CustomCheck, Rule, UserCode};
 pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
 pub use target::{CommandLine, CommandTarget, RunnerTarget, Target, TargetBlocks};
 pub use target_facts::{

@@ -24,6 +24,11 @@ pub struct Suite {
     pub grader: Option<AgentSpec>,
     /// When not empty, these vote on each rubric in place of the grader.
     pub ensemble: Vec<ModelSpec>,
+    /// The text that every judge reads. The target never gets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub target_for_checks: TargetForChecks,
     pub run: RunSettings,
     pub baseline_dir: PathBuf,
     pub improve_dir: PathBuf,
@@ -37,6 +42,17 @@ pub struct Suite {
     /// Stored one by one, apart from the rest.
     #[serde(skip)]
     pub cases: Vec<Arc<Case>>,
+}
+
+/// What checks need from the target's settings. It is kept apart, because `regrade` and `--mock`
+/// replace the target.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TargetForChecks {
+    /// The interpreter for a Python `check`.
+    pub python: Option<String>,
+    /// A source for `grounded`.
+    pub system_prompt: Option<String>,
 }
 
 impl Suite {

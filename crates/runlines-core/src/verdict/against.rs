@@ -95,10 +95,8 @@ impl Against {
             cases[*place].baseline.is_none() && verdicts[*place].status == CaseStatus::Failed
         };
         let new_failures: Vec<_> = (0..cases.len()).filter(fails_anew).collect();
-        let is_open = |case: &CaseFacts<'_>| {
-            case.totals.without_verdict() > 0
-                || (case.totals.unchecked > 0 && case.prohibitions_are_absolute())
-        };
+        let is_open =
+            |case: &CaseFacts<'_>| case.totals.without_verdict() > 0 || case.could_hide_break();
         let is_all_new = !cases.is_empty() && cases.iter().all(|case| case.baseline.is_none());
         let status = match verdict.map(status_of) {
             Some(CaseStatus::Failed) => CaseStatus::Failed,
@@ -119,7 +117,7 @@ impl Against {
         let Some(most) = self.adaptive else { return 0 };
         let needs_rate = case.baseline.is_none() || case.least_rate(settings).is_some();
         let may_not_flip = settings.fail_on_flaky || !settings.flaky_sources.is_empty();
-        let is_lost = case.prohibitions_are_absolute() && !case.totals.broke.is_empty();
+        let is_lost = case.absolute_breaks().next().is_some();
         if needs_rate && case.totals.tally.fails > 0 && !is_lost {
             most
         } else if needs_rate || may_not_flip || case.has_prohibition {
@@ -140,10 +138,11 @@ impl CaseFacts<'_> {
 
     /// What its broken prohibitions make of it.
     fn change_by_prohibitions(&self) -> Option<Verdict> {
-        let baseline = self.baseline.filter(|_| self.prohibitions_are_absolute())?;
-        let broke = Some(&self.totals.broke).filter(|broke| !broke.is_empty())?;
+        let (baseline, _) = self.baseline.zip(self.absolute_breaks().next())?;
         match baseline.broke {
-            Some(before) => (!broke.is_subset(before)).then_some(Verdict::Worse),
+            Some(before) => {
+                self.absolute_breaks().any(|name| !before.contains(name)).then_some(Verdict::Worse)
+            }
             None if baseline.tally.fails == 0 => Some(Verdict::Worse),
             None => Some(Verdict::Undecided),
         }

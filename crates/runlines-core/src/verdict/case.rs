@@ -3,15 +3,18 @@
 use serde::Serialize;
 
 use super::{BaselineCase, CaseTotals};
+use crate::checks::RULE_NAME_PREFIX;
 use crate::stats::FlipSource;
 use crate::suite::RunSettings;
 
 #[derive(Clone, Copy, Debug)]
 pub struct CaseFacts<'a> {
     pub totals: &'a CaseTotals,
-    /// The case's own, which replaces the rules for expectations and for prohibitions.
+    /// The case's own, which replaces the rules for expectations and for its own prohibitions.
     pub min_pass_rate: Option<f64>,
     pub has_prohibition: bool,
+    /// Whether the suite has `rules`.
+    pub has_rules: bool,
     /// Why it flips, if that was found out.
     pub flip: Option<FlipSource>,
     /// `None` without a baseline, and for a case that is new or reworded.
@@ -44,16 +47,29 @@ pub struct CaseVerdict {
 impl<'a> CaseFacts<'a> {
     /// A case with no settings of its own and no baseline.
     pub fn of(totals: &'a CaseTotals) -> Self {
-        Self { totals, min_pass_rate: None, has_prohibition: false, flip: None, baseline: None }
+        Self {
+            totals,
+            min_pass_rate: None,
+            has_prohibition: false,
+            has_rules: false,
+            flip: None,
+            baseline: None,
+        }
     }
 
     pub(super) fn least_rate(&self, settings: &RunSettings) -> Option<f64> {
         self.min_pass_rate.or(settings.min_pass_rate)
     }
 
-    /// Its own `min_pass_rate` makes a prohibition one more check. The suite's does not.
-    pub(super) fn prohibitions_are_absolute(&self) -> bool {
-        self.min_pass_rate.is_none()
+    /// The broken prohibitions that fail it. Its own `min_pass_rate` makes its own prohibitions
+    /// checks like any other, but not the suite's rules. The suite's rate changes neither.
+    pub(super) fn absolute_breaks(&self) -> impl Iterator<Item = &String> {
+        let broke = self.totals.broke.iter();
+        broke.filter(|name| self.min_pass_rate.is_none() || name.starts_with(RULE_NAME_PREFIX))
+    }
+
+    pub(super) fn could_hide_break(&self) -> bool {
+        self.totals.unchecked > 0 && (self.min_pass_rate.is_none() || self.has_rules)
     }
 
     /// Before any comparison with the baseline. `further` trials are still to be added to it.
@@ -66,19 +82,18 @@ impl<'a> CaseFacts<'a> {
         let is_named = self.flip.map(|source| settings.flaky_sources.contains(&source));
         let may_not_flip = settings.fail_on_flaky || is_named == Some(true);
         let awaits_blame = is_named.is_none() && !settings.flaky_sources.is_empty();
-        let could_hide_break = self.prohibitions_are_absolute() && totals.unchecked > 0;
         let by_settings = if missed_rate.is_some() || (tally.is_flaky() && may_not_flip) {
             CaseStatus::Failed
         } else if totals.without_verdict() + further > 0
             || tally.trials() == 0
-            || could_hide_break
+            || self.could_hide_break()
             || (tally.is_flaky() && awaits_blame)
         {
             CaseStatus::Incomplete
         } else {
             CaseStatus::Passed
         };
-        let broke_prohibition = self.prohibitions_are_absolute() && !totals.broke.is_empty();
+        let broke_prohibition = self.absolute_breaks().next().is_some();
         let mostly_fails = tally.fails > tally.passes;
         // No rate lets a case pass that never passed.
         let fails = mostly_fails && (least_rate.is_none() || tally.passes == 0);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use runlines_core::Message;
-use runlines_core::suite::{Case, CaseId, RunSettings, Suite, Target};
+use runlines_core::suite::{Case, CaseId, Rule, RunSettings, Suite, Target};
 use runlines_core::trace::Recording;
 
 use super::GoldenTraceError;
@@ -21,7 +21,10 @@ pub async fn grade(
     let scratch = tempfile::tempdir()?;
     let cases = answers.iter().zip(1..).map(|((case, _), place): (_, u32)| {
         let (id, commands) = (CaseId(place.to_string()), Default::default());
-        Arc::new(Case { id, commands, ..(*case).clone().for_verdict_only() })
+        let rules =
+            case.rules.iter().map(|rule| Rule { verify: None, check: None, ..Rule::clone(rule) });
+        let rules = rules.map(Arc::new).collect();
+        Arc::new(Case { id, commands, check: None, rules, ..(*case).clone().for_verdict_only() })
     });
     let is_judged = answers.iter().any(|(case, _)| case.needs_judge());
     let output_dir =

@@ -43,8 +43,8 @@ impl TrialLimits {
             None | Some(Stop::Budget(_)) => false,
             Some(Stop::Interrupted) => {
                 let record = self.recorder.record();
-                let keeps_state = trial_runner.prepared.suite().target.keeps_state()
-                    || trial.case.commands != Default::default();
+                let keeps_state =
+                    trial_runner.prepared.suite().target.keeps_state() || trial.case.has_commands();
                 !(keeps_state && record.ending.is_none() && !record.exchanges.is_empty())
             }
             Some(_) => true,

@@ -90,9 +90,10 @@ pub enum Event {
     Observed(Observation),
     Ended(Ending),
     /// The conversation is another run's, and the state that its commands saw is gone. This is
-    /// the result of `verify`, if the case has one.
+    /// what the checks that need it found.
     StateGone {
-        verified: Option<CheckResult>,
+        #[serde(deserialize_with = "none_one_or_many")]
+        verified: Vec<CheckResult>,
     },
     /// The checks that code decides.
     Checked(Vec<CheckResult>),
@@ -102,6 +103,18 @@ pub enum Event {
     /// One rubric, or all criteria.
     Judged(Vec<CheckResult>),
     Finished(Verdict),
+}
+
+/// Older journals have the result of one `verify`, or null.
+fn none_one_or_many<'de, D: serde::Deserializer<'de>>(
+    stored: D,
+) -> Result<Vec<CheckResult>, D::Error> {
+    let list = match serde_json::Value::deserialize(stored)? {
+        serde_json::Value::Null => return Ok(Vec::new()),
+        list @ serde_json::Value::Array(_) => list,
+        one => vec![one].into(),
+    };
+    Vec::deserialize(list).map_err(serde::de::Error::custom)
 }
 
 impl Event {

@@ -3,7 +3,7 @@
 use runlines_core::checks::{CheckResult, Details, Status};
 
 /// The most rulings on one break.
-pub(crate) const MOST_RULINGS: u32 = 3;
+pub(super) const MOST_RULINGS: u32 = 3;
 
 /// The rulings on one prohibition, of which the first found it broken.
 pub(super) struct Rulings(Vec<CheckResult>);

@@ -3,6 +3,7 @@
 use runlines_llm::OutputSchema;
 use serde_json::{Value, json};
 
+use super::background::policy;
 use super::rubric::{SCHEMA, score_in};
 use super::transcript;
 use crate::calls::{Meter, Question, object_schema};
@@ -18,7 +19,8 @@ pub(crate) async fn score_dimensions(meter: &Meter) -> Result<Vec<Score>, Halt> 
     let talk = transcript(&meter.recorder.record().exchanges);
     let fake = json!({"score": 5, "rationale": "A fake grader gives full marks."});
     let question = Question {
-        system: prompts::DIMENSIONS.render(json!({"instructions": grader.instructions})),
+        system: prompts::DIMENSIONS
+            .render(json!({"instructions": grader.instructions, "policy": policy(meter)})),
         text: prompts::DIMENSIONS_TURN.render(json!({"transcript": talk, "dimensions": keyed})),
         schema: &OutputSchema { name: "dimensions".into(), schema },
         asker: 0,

@@ -1,15 +1,17 @@
 //! What a model decides about a finished conversation. Code derives each verdict from its answers.
 
+mod background;
 mod confirm;
-mod criteria;
 mod dimensions;
 mod rubric;
+mod rulings;
 mod satisfaction;
+mod statements;
 mod task;
 mod transcript;
 
-pub(crate) use confirm::MOST_RULINGS;
+pub(crate) use background::agent_instructions;
 pub(crate) use dimensions::score_dimensions;
 pub(crate) use satisfaction::rate;
-pub(crate) use task::judge;
+pub(crate) use task::{JudgeTask, judge, judge_tasks, most_judge_calls};
 pub use transcript::{contains_quote, transcript};

@@ -9,6 +9,7 @@ use runlines_core::text::excerpt;
 use runlines_llm::OutputSchema;
 use serde_json::{Value, json};
 
+use super::background::policy;
 use super::confirm::{MOST_RULINGS, Rulings};
 use super::transcript::{add_line, transcript};
 use crate::calls::{Meter, Question, object_schema};
@@ -27,9 +28,10 @@ pub(super) async fn score(
     meter: &Meter,
     question: &JudgeQuestion,
     reply: Option<u32>,
+    is_prohibition: bool,
 ) -> Result<CheckResult, Halt> {
     let first = ask(meter, question, reply, 0).await?;
-    if first.status != Status::Fail || !question.is_prohibition {
+    if first.status != Status::Fail || !is_prohibition {
         return Ok(first);
     }
     let mut rulings = Rulings::new(first);
@@ -51,7 +53,7 @@ async fn ask(
         (shown(meter, question, reply), meter.recorder.trial_runner.prepared.rubric_judges()?);
     let mut votes = Vec::new();
     for (judge, asker) in judges.iter().zip(round * judges.len() as u32..) {
-        let values = json!({"instructions": judge.instructions, "rubric": question.rubric});
+        let values = json!({"instructions": judge.instructions, "rubric": question.rubric, "policy": policy(meter)});
         let asked = Question {
             system: prompts::RUBRIC.render(values),
             text: text.clone(),

@@ -11,19 +11,37 @@ use crate::trial::Exchange;
 /// A longer tool result is cut, so that it does not crowd out the talk.
 const RESULT_CHARS: usize = 4000;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ToolCalls {
+    Hidden,
+    /// With long results cut.
+    Shown,
+    Whole,
+}
+
 pub fn transcript(exchanges: &[Exchange]) -> String {
+    part_of_transcript(exchanges, 0, ToolCalls::Shown)
+}
+
+/// Leaves out the agent's words before the exchange at `first_reply`.
+pub(super) fn part_of_transcript(
+    exchanges: &[Exchange],
+    first_reply: usize,
+    calls: ToolCalls,
+) -> String {
     let mut lines = String::new();
-    for exchange in exchanges {
-        for greeting in exchange.preface.iter().flat_map(|preface| &preface.greeting) {
+    let result_chars = if calls == ToolCalls::Whole { u32::MAX as usize } else { RESULT_CHARS };
+    for (place, exchange) in exchanges.iter().enumerate() {
+        let greeting = exchange.preface.as_ref().and_then(|preface| preface.greeting.as_ref());
+        if let Some(greeting) = greeting.filter(|_| place >= first_reply) {
             add_line(&mut lines, "AGENT", greeting);
         }
         add_line(&mut lines, "USER", &spoken(&exchange.user));
-        if let Some(answer) = &exchange.answer {
-            answer
-                .trace
-                .tool_calls()
-                .for_each(|call| add_line(&mut lines, "AGENT TOOL CALL", &used(call)));
-            let greeting = exchange.preface.as_ref().and_then(|preface| preface.greeting.as_ref());
+        let Some(answer) = &exchange.answer else { continue };
+        for call in answer.trace.tool_calls().filter(|_| calls != ToolCalls::Hidden) {
+            add_line(&mut lines, "AGENT TOOL CALL", &used(call, result_chars));
+        }
+        if place >= first_reply {
             for text in answer.trace.other_text.iter().filter(|text| Some(*text) != greeting) {
                 add_line(&mut lines, "AGENT, BESIDE ITS REPLY", text);
             }
@@ -65,12 +83,12 @@ fn spoken(message: &Message) -> String {
     [&*message.text()].into_iter().chain(attached).collect()
 }
 
-fn used(call: &ToolUse) -> String {
+fn used(call: &ToolUse, result_chars: usize) -> String {
     let arguments = if call.arguments.is_null() { String::new() } else { text_of(&call.arguments) };
     let result = match (&call.error, &call.result) {
-        (Some(error), _) => format!(" failed: {}", excerpt(error, RESULT_CHARS)),
+        (Some(error), _) => format!(" failed: {}", excerpt(error, result_chars)),
         (None, Value::Null) => String::new(),
-        (None, result) => format!(" returned: {}", excerpt(&text_of(result), RESULT_CHARS)),
+        (None, result) => format!(" returned: {}", excerpt(&text_of(result), result_chars)),
     };
     format!("{}({arguments}){result}", call.tool_name)
 }

@@ -1,8 +1,8 @@
 //! A stored conversation as the start of a trial that only checks and judges it.
 
 use runlines_core::ErrorSource;
-use runlines_core::checks::{CheckResult, Layer, Status};
-use runlines_core::suite::Case;
+use runlines_core::checks::Status;
+use runlines_core::suite::{Case, CustomCheck, UserCode};
 
 use super::{Origin, StoredRun};
 use crate::event::{Entry, Event, Verdict};
@@ -26,13 +26,19 @@ pub fn regraded_history(record: TrialRecord, case: &Case, played: Option<&Case>)
     let mut history = vec![Entry { at: record.started_at, event: Event::Started }];
     let was_answered = record.answers().next().is_some();
     record.exchanges.into_iter().for_each(|exchange| add_exchange(&mut history, exchange));
-    let commands = &case.commands;
-    if *commands != Default::default() && (played.is_some() || commands.setup.is_some()) {
-        let is_same = played.is_some_and(|played| played.commands.verify == commands.verify);
-        let stored = record.results.into_iter().find(|result| is_same && result.check == "verify");
-        let gone = "the state that it would look at is gone; run the case again";
-        let gone = || CheckResult::new(Layer::Correctness, "verify", Status::Error, gone);
-        let verified = commands.verify.as_ref().map(|_| stored.unwrap_or_else(gone));
+    let has_setup = case.commands.setup.is_some();
+    if case.has_commands() && (played.is_some() || has_setup) {
+        // Without a `setup`, a Python check has only the conversation to look at.
+        let needs_state =
+            |check: &CustomCheck<'_>| has_setup || matches!(check.code, UserCode::Command(_));
+        let verified = case.custom_checks().filter(needs_state).map(|check| {
+            let is_same =
+                played.is_some_and(|played| played.custom_checks().any(|old| old == check));
+            let stored = record.results.iter().find(|result| is_same && check.gave(result));
+            let gone = "the state that it would look at is gone; run the case again";
+            stored.cloned().unwrap_or_else(|| check.result(Status::Error, gone))
+        });
+        let verified = verified.collect();
         history.push(Entry { at: record.updated_at, event: Event::StateGone { verified } });
     }
     let stored_error = record.broke_off.or(record.verdict.and_then(|verdict| verdict.error));

@@ -7,7 +7,7 @@ use runlines_core::stats::Tally;
 use runlines_core::suite::Case;
 use runlines_core::verdict::CaseTotals;
 
-use super::{Origin, StoredRun};
+use super::{Origin, RuleTotals, StoredRun};
 use crate::event::{Party, PartySpend};
 use crate::journal::{JournalError, Progress};
 use crate::trial::{TrialRecord, owes_ruling};
@@ -16,6 +16,8 @@ use crate::trial::{TrialRecord, owes_ruling};
 pub struct Totals {
     /// In the suite's order.
     pub cases: Vec<CaseTotals>,
+    /// In the order of the suite's `rules`.
+    pub rules: Vec<RuleTotals>,
     /// All that the run has paid for, the experiments of `--flaky-sources` included.
     pub spend: PartySpend,
     pub trial_spend: PartySpend,
@@ -32,11 +34,13 @@ impl Totals {
         let needs_records = has_cost_limit || matches!(run.header.origin, Origin::Replay(_));
         for (place, case) in run.suite.cases.iter().enumerate() {
             let mut counts = CaseTotals::default();
+            RuleTotals::list(&mut totals.rules, case);
+            let needs_record = needs_records || !case.rules.is_empty();
             for trial in run.trials_of(place) {
                 match run.progress(trial.id)? {
                     Progress::NotStarted => counts.not_started += 1,
                     // Most trials pass, and their last event says all that is needed.
-                    Progress::Finished(end) if end.outcome == Outcome::Pass && !needs_records => {
+                    Progress::Finished(end) if end.outcome == Outcome::Pass && !needs_record => {
                         totals.spend.add_all(&end.spend);
                         counts.warned |= end.warned;
                         counts.add(Some(end.outcome), &[]);
@@ -52,6 +56,7 @@ impl Totals {
                             *totals.ignored_in_replay.entry(kind.clone()).or_default() += 1;
                         }
                         add_trial(&mut counts, case, &record);
+                        totals.rules.iter_mut().for_each(|rule| rule.add(case, &record));
                     }
                 }
                 if trial.repetition <= run.rated_repeats() {
@@ -88,8 +93,9 @@ pub fn add_trial(totals: &mut CaseTotals, case: &Case, record: &TrialRecord) {
     // A judge that did not get all of the words has cleared nothing.
     let has_unread_words = record.answers().any(|said| !said.trace.coverage.words.is_complete());
     let is_undecided = |result: &CheckResult| {
-        result.leaves_prohibition_undecided()
-            || (has_unread_words && result.layer == Layer::Correctness && result.is_prohibition())
+        let is_absolute = case.min_pass_rate.is_none() || result.rule.is_some();
+        let read_words = result.layer == Layer::Correctness && result.is_prohibition();
+        is_absolute && (result.leaves_prohibition_undecided() || (has_unread_words && read_words))
     };
     if outcome == Some(Outcome::Fail)
         && (record.results.iter().any(is_undecided) || owes_ruling(case, record))

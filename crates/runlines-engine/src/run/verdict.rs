@@ -65,6 +65,7 @@ pub fn facts_of<'a>(case: &Case, totals: &'a CaseTotals) -> CaseFacts<'a> {
     CaseFacts {
         min_pass_rate: case.min_pass_rate,
         has_prohibition: case.has_prohibition(),
+        has_rules: !case.rules.is_empty(),
         ..CaseFacts::of(totals)
     }
 }

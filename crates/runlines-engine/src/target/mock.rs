@@ -49,8 +49,8 @@ impl Session for Mock {
         let with_terms = !(trial.repetition.is_multiple_of(2) && self.flaky.contains(&case.id));
         let query =
             record.exchanges.last().map(|exchange| exchange.user.text()).unwrap_or_default();
-        let Recording { mut answer, mut trace } = case.checks.mock_reply(&query, with_terms);
-        let each_turn = case.per_turn.mock_reply(&query, with_terms);
+        let Recording { mut answer, mut trace } = case.mock_reply(&case.checks, &query, with_terms);
+        let each_turn = case.mock_reply(&case.per_turn, &query, with_terms);
         // The whole conversation's tools and calls happen once, in the first turn.
         if record.exchanges.len() > 1 {
             trace = runlines_core::trace::Trace::observed(Vec::new());

@@ -4,11 +4,12 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::process::ExitStatus;
 
 use runlines_agent::process::{Group, command};
+use runlines_agent::python::CheckAnswer;
 use runlines_core::ErrorSource;
-use runlines_core::checks::{CheckResult, Layer, Status};
-use runlines_core::suite::{Case, CommandLine, Commands};
+use runlines_core::checks::Status;
+use runlines_core::suite::{Case, CommandLine};
 use runlines_core::text::excerpt;
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Halt, Recorder};
@@ -29,7 +30,7 @@ pub(super) struct TrialWorkspace {
 
 impl TrialWorkspace {
     pub(super) fn is_needed(case: &Case) -> bool {
-        case.commands != Commands::default()
+        case.has_commands()
     }
 
     pub(super) fn of(recorder: &Recorder) -> Result<Option<Self>, Halt> {
@@ -85,15 +86,19 @@ impl TrialWorkspace {
         result
     }
 
-    pub(super) async fn verify(&self, line: &CommandLine, recorder: &Recorder) -> CheckResult {
-        let (status, message) = match self.run(line, recorder).await {
-            Ok((exit, _)) if exit.success() => (Status::Pass, String::new()),
-            Ok((exit, said)) if exit.code() == Some(1) => (Status::Fail, said),
+    pub(super) async fn verify(&self, line: &CommandLine, recorder: &Recorder) -> CheckAnswer {
+        let ended = self.run(line, recorder).await;
+        let has_read = ended.as_ref().is_ok_and(|ended| ended.has_read_input);
+        let (status, message) = match ended {
+            Ok(Ended { exit, .. }) if exit.success() => (Status::Pass, String::new()),
+            Ok(Ended { exit, said, .. }) if exit.code() == Some(1) => (Status::Fail, said),
             // Such as an interpreter that cannot find the script.
-            Ok((_, said)) => (Status::Error, format!("{said}; only exit code 1 fails the agent")),
+            Ok(Ended { said, .. }) => {
+                (Status::Error, format!("{said}; only exit code 1 fails the agent"))
+            }
             Err(error) => (Status::Error, error.to_string()),
         };
-        CheckResult::new(Layer::Correctness, "verify", status, message)
+        CheckAnswer { status, message, read_words: has_read, read_tool_calls: has_read }
     }
 
     async fn require(
@@ -105,32 +110,24 @@ impl TrialWorkspace {
         let Some(line) = line else { return Ok(()) };
         recorder.commit().await?;
         let problem = match self.run(line, recorder).await {
-            Ok((exit, _)) if exit.success() => return Ok(()),
-            Ok((_, said)) => said,
+            Ok(ended) if ended.exit.success() => return Ok(()),
+            Ok(ended) => ended.said,
             Err(error) => error.to_string(),
         };
         Err(Halt::error(ErrorSource::Check, format!("{name}: {problem}")))
     }
 
-    /// Gives the command the conversation on stdin, and returns how it ended with its last words.
-    /// Files stand in for pipes, which a server left running by `setup` would keep open.
-    async fn run(
-        &self,
-        line: &CommandLine,
-        recorder: &Recorder,
-    ) -> io::Result<(ExitStatus, String)> {
-        let (prepared, record) = (&recorder.trial_runner.prepared, recorder.record());
-        let conversation = json!({
-            "messages": plain_messages(&record),
-            "answer": record.evidence(&recorder.trial.case, &record.trace()).answer(),
-            "tool_calls": record.trace().tool_calls().collect::<Vec<_>>(),
-        });
+    /// Gives the command the conversation on stdin. Files stand in for pipes, which a server left
+    /// running by `setup` would keep open.
+    async fn run(&self, line: &CommandLine, recorder: &Recorder) -> io::Result<Ended> {
+        let (prepared, conversation) =
+            (&recorder.trial_runner.prepared, conversation_json(recorder));
         let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(conversation.to_string().as_bytes())?;
         input.rewind()?;
         let mut command = command(line, &prepared.suite().dir, &prepared.env);
         command.envs(self.variables.iter().cloned());
-        command.stdin(input).stdout(output.try_clone()?).stderr(output.try_clone()?);
+        command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(output.try_clone()?);
         let limit = prepared.patience.timeout;
         let exit = tokio::time::timeout(limit, self.group.spawn(&mut command)?.wait()).await;
         let exit = exit.map_err(|_| io::Error::other(format!("it did not end in {limit:?}")))??;
@@ -143,6 +140,34 @@ impl TrialWorkspace {
         let tail = prepared.secrets.hide(&tail);
         let whole_lines: Vec<_> = tail.trim().lines().skip((length > READ_BYTES).into()).collect();
         let said = excerpt(&whole_lines[whole_lines.len().saturating_sub(3)..].join("\n"), 400);
-        Ok((exit, if said.is_empty() { exit.to_string() } else { format!("{said} ({exit})") }))
+        let said = if said.is_empty() { exit.to_string() } else { format!("{said} ({exit})") };
+        // The command's copy of the file shares its position with ours.
+        Ok(Ended { exit, said, has_read_input: input.stream_position()? > 0 })
     }
+}
+
+struct Ended {
+    exit: ExitStatus,
+    /// Its last lines.
+    said: String,
+    has_read_input: bool,
+}
+
+/// The conversation as commands and Python checks get it.
+pub(super) fn conversation_json(recorder: &Recorder) -> Value {
+    let (case, record) = (&recorder.trial.case, recorder.record());
+    let calls = record.answers().zip(1_u32..).flat_map(|(answer, reply)| {
+        answer.trace.tool_calls().map(move |call| {
+            let mut call = json!(call);
+            call["reply"] = reply.into();
+            call
+        })
+    });
+    json!({
+        "case": case.id,
+        "vars": case.vars,
+        "messages": plain_messages(&record),
+        "answer": record.evidence(case, &record.trace()).answer(),
+        "tool_calls": Value::from_iter(calls),
+    })
 }

@@ -1,6 +1,6 @@
 //! Which replies count as a conversation's answer.
 
-use runlines_core::checks::Evidence;
+use runlines_core::checks::{Evidence, TurnEvidence};
 use runlines_core::suite::Case;
 use runlines_core::trace::Trace;
 
@@ -21,7 +21,28 @@ impl TrialRecord {
         let simulated = self.exchanges[..replies.len()].iter().skip(case.script.len().max(1));
         let goodbyes =
             simulated.rev().take_while(|said| case.simulated && is_goodbye(said)).count();
-        Evidence::of_messages(&replies, 1 + goodbyes, trace).with_baseline(case.baseline.as_deref())
+        Evidence::of_messages(&replies, 1 + goodbyes, trace)
+            .with_baseline(case.baseline.as_deref())
+            .with_turns(self.turns().collect())
+    }
+
+    /// What `per_turn` looks at.
+    pub(crate) fn evidence_of_each_reply(&self) -> impl Iterator<Item = Evidence<'_>> {
+        self.answers().zip(1..).map(|(answer, so_far)| {
+            Evidence::of_messages(&[&answer.message], 1, &answer.trace)
+                .with_turns(self.turns().take(so_far).collect())
+        })
+    }
+
+    fn turns(&self) -> impl Iterator<Item = TurnEvidence<'_>> {
+        self.exchanges.iter().filter_map(|Exchange { user, answer, .. }| {
+            let answer = answer.as_ref()?;
+            Some(TurnEvidence {
+                user: user.text(),
+                reply: answer.message.text(),
+                trace: &answer.trace,
+            })
+        })
     }
 }
 

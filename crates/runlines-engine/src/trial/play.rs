@@ -127,7 +127,7 @@ impl TrialResources<'_> {
 
     /// `verify` may need the target alive, so with one its last words are awaited after the checks.
     async fn end(&mut self, ending: Ending) -> Event {
-        let is_needed = self.meter.recorder.trial.case.commands.verify.is_some();
+        let is_needed = self.meter.recorder.trial.case.custom_checks().next().is_some();
         let late = if is_needed { None } else { self.late_reply().await };
         late.unwrap_or(Event::Ended(ending))
     }

@@ -38,9 +38,9 @@ pub struct TrialRecord {
     pub(crate) preface: Option<Preface>,
     /// The scratch folder of a `teardown` that has not run.
     pub(crate) owed_teardown: Option<std::path::PathBuf>,
-    /// No command may run, and `verified` stands for `verify`.
+    /// No command may run, and `verified` stands for the checks that need the state.
     pub(crate) is_state_gone: bool,
-    pub(crate) verified: Option<CheckResult>,
+    pub(crate) verified: Vec<CheckResult>,
     pub(crate) checked: bool,
     pub(crate) judged: usize,
     /// The tool calls and results of the turn under way.

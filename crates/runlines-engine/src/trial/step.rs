@@ -1,13 +1,13 @@
 //! A trial's next step, as a pure function of its case and what has happened.
 
-use runlines_core::checks::{JudgeQuestion, Status};
-use runlines_core::suite::{Case, Expectation, Rating, Suite};
+use runlines_core::checks::Status;
+use runlines_core::suite::{Case, Rating, Suite};
 use runlines_core::trace::Trace;
 use runlines_core::{ErrorSource, Outcome, TrialError};
 
 use super::{Exchange, TrialRecord};
 use crate::event::{Decision, Ending, Party};
-use crate::judge::MOST_RULINGS;
+use crate::judge::{JudgeTask, judge_tasks, most_judge_calls};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Step {
@@ -41,18 +41,6 @@ impl Step {
             Self::Finish(_) => "the trial ends",
         }
     }
-}
-
-#[derive(Debug, PartialEq)]
-pub(crate) enum JudgeTask {
-    /// `reply` counts from 1, and is `None` for the whole conversation.
-    Rubric {
-        question: Box<JudgeQuestion>,
-        reply: Option<u32>,
-    },
-    Criteria,
-    /// Follows from the tester's rating, without a call.
-    Satisfaction,
 }
 
 pub(super) fn next_step(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
@@ -133,21 +121,20 @@ pub(super) fn has_failed(suite: &Suite, record: &TrialRecord) -> bool {
 /// Whether a judge has yet to rule on a prohibition in a conversation that code has checked.
 pub(crate) fn owes_ruling(case: &Case, record: &TrialRecord) -> bool {
     let mut owed = judge_tasks(case, record).into_iter().skip(record.judged);
-    case.min_pass_rate.is_none()
-        && record.checked
+    record.checked
         && record.ending.is_some()
         && record.broke_off.is_none()
-        && owed.any(|task| task.is_prohibition(case))
+        && owed.any(|task| task.is_absolute(case))
 }
 
-impl JudgeTask {
-    fn is_prohibition(&self, case: &Case) -> bool {
-        match self {
-            Self::Rubric { question, .. } => question.is_prohibition,
-            Self::Criteria => case.has_forbidden_criterion(),
-            Self::Satisfaction => false,
-        }
-    }
+/// Whether every part of the rule with this id was checked to the end.
+pub(crate) fn has_decided_rule(case: &Case, record: &TrialRecord, id: &str) -> bool {
+    let mut results = record.results.iter().filter(|result| result.rule.as_deref() == Some(id));
+    let mut owed = judge_tasks(case, record).into_iter().skip(record.judged);
+    record.checked
+        && record.broke_off.is_none()
+        && results.all(|result| result.status != Status::Error)
+        && !owed.any(|task| task.is_for_rule(case, id))
 }
 
 /// Code comes first. Once something has failed, a judge is paid only for prohibitions, since one
@@ -157,7 +144,7 @@ fn decide(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
     let error = |message: &str| Step::Finish(Err(TrialError::new(ErrorSource::Check, message)));
     if has_failed(suite, record) {
         return match judge_tasks(case, record).into_iter().nth(record.judged) {
-            Some(task) if owes_ruling(case, record) => match task.is_prohibition(case) {
+            Some(task) if owes_ruling(case, record) => match task.is_absolute(case) {
                 true => Step::Judge(task),
                 false => Step::SkipJudge,
             },
@@ -166,7 +153,7 @@ fn decide(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
     }
     let unobserved = with(Status::Unobserved);
     if let Some(undecided) = with(Status::Error).or(unobserved.filter(|_| suite.run.fail_on_warn)) {
-        return error(&format!("{}: {}", undecided.check, undecided.message));
+        return error(&format!("{}: {}", undecided.name(), undecided.message));
     }
     if let Some(task) = judge_tasks(case, record).into_iter().nth(record.judged) {
         return Step::Judge(task);
@@ -177,28 +164,9 @@ fn decide(suite: &Suite, case: &Case, record: &TrialRecord) -> Step {
     }
     match (with(Status::Pass).or(with(Status::Warn)), unobserved) {
         (Some(_), _) => Step::Finish(Ok(Outcome::Pass)),
-        (None, Some(only)) => error(&format!("{}: {}", only.check, only.message)),
+        (None, Some(only)) => error(&format!("{}: {}", only.name(), only.message)),
         (None, None) => error("nothing was checked: give the case a check or `grades`"),
     }
-}
-
-fn judge_tasks(case: &Case, record: &TrialRecord) -> Vec<JudgeTask> {
-    let mut tasks = Vec::new();
-    let mut add = |questions: Vec<JudgeQuestion>, reply| {
-        tasks
-            .extend(questions.into_iter().map(|q| JudgeTask::Rubric { question: q.into(), reply }));
-    };
-    if case.per_turn.needs_judge() {
-        for (answer, reply) in record.answers().zip(1..) {
-            add(case.per_turn.judge_questions(&answer.trace), Some(reply));
-        }
-    }
-    if case.checks.needs_judge() {
-        add(case.checks.judge_questions(&record.trace()), None);
-    }
-    tasks.extend((!case.criteria.is_empty()).then_some(JudgeTask::Criteria));
-    tasks.extend((case.satisfaction == Rating::Required).then_some(JudgeTask::Satisfaction));
-    tasks
 }
 
 /// The most calls of each party in one trial of `case`, before any retry. A turn of a
@@ -208,20 +176,12 @@ pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
     let replies = if case.simulated { limit } else { script.min(limit) };
     let steps = |agent| u64::from(crate::calls::most_steps(agent));
     let target_steps = suite.target.agent().map_or(1, steps);
-    let rulings = |is_prohibition| if is_prohibition { MOST_RULINGS.into() } else { 1 };
-    let rubrics = |checks: &runlines_core::checks::Checks| {
-        let votes = suite.ensemble.len().max(1) as u64;
-        let questions = checks.judge_questions(&Trace::words_only());
-        questions.iter().map(|question| rulings(question.is_prohibition)).sum::<u64>() * votes
-    };
-    let criteria = case.criteria.iter().map(|c| rulings(c.expect == Expectation::MustBeFalse));
-    let criteria = criteria.max().unwrap_or(0) + u64::from(!case.dimensions.is_empty());
     let speaking = replies.saturating_sub(script) * suite.tester.as_ref().map_or(0, steps);
     [
         (Party::Target, replies * target_steps),
         (Party::Tester, speaking + u64::from(case.satisfaction != Rating::Off)),
         (Party::Observer, replies * u64::from(is_observed(suite, case))),
-        (Party::Grader, rubrics(&case.per_turn) * replies + rubrics(&case.checks) + criteria),
+        (Party::Grader, most_judge_calls(suite, case, replies)),
     ]
 }
 

@@ -90,7 +90,7 @@ fn failed<'a>(lab: &Experiment, record: &'a TrialRecord) -> impl Iterator<Item =
 
 /// The same for the same check, however a judge words its reason.
 fn fault(result: &CheckResult) -> String {
-    format!("{} {}", result.check, result.details.question().unwrap_or_default())
+    format!("{} {}", result.name(), result.details.question().unwrap_or_default())
 }
 
 fn finding(result: &CheckResult) -> String {

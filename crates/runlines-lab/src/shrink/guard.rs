@@ -120,7 +120,7 @@ impl Asker {
         let grader =
             lab.prepared().suite().grader.as_ref().filter(|grader| !grader.model.is_fake())?;
         let demand =
-            format!("{}: {}", fault.check(), fault.rule().unwrap_or(&fault.result.message));
+            format!("{}: {}", fault.check(), fault.question().unwrap_or(&fault.result.message));
         Some(Self { adviser: Adviser::new(lab.prepared(), grader).ok()?, demand })
     }
 

@@ -10,13 +10,21 @@ use runlines_analysis::diagnose::Fault;
 
 /// `case` as it is, if the rule is one that nobody wrote, such as `max_steps`.
 pub(super) fn narrowed(case: &Case, fault: &Fault) -> Case {
+    if let Some(id) = &fault.result.rule {
+        let mut narrow = Case { satisfaction: Rating::Off, ..case.clone().for_verdict_only() };
+        narrow.remove_checks();
+        narrow.rules.extend(case.rules.iter().filter(|rule| rule.id == *id).cloned());
+        return narrow;
+    }
     let mut narrow = Case {
+        rules: Vec::new(),
         checks: only(&case.checks, fault),
         per_turn: only(&case.per_turn, fault),
         ..case.clone().for_verdict_only()
     };
-    narrow.criteria.retain(|one| fault.check() == "grades" && Some(&*one.text) == fault.rule());
+    narrow.criteria.retain(|one| fault.check() == "grades" && Some(&*one.text) == fault.question());
     narrow.commands.verify.take_if(|_| fault.check() != "verify");
+    narrow.check.take_if(|_| fault.check() != "check");
     if fault.check() != "satisfaction" {
         narrow.satisfaction = Rating::Off;
     }

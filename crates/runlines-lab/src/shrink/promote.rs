@@ -85,8 +85,8 @@ fn find<'a>(suite: &'a Suite, id: &CaseId) -> Option<&'a Case> {
 }
 
 fn has_the_checks_of(a: &Case, b: &Case) -> bool {
-    (&a.checks, &a.per_turn, &a.criteria, &a.commands.verify)
-        == (&b.checks, &b.per_turn, &b.criteria, &b.commands.verify)
+    (&a.checks, &a.per_turn, &a.criteria, &a.commands.verify, &a.check)
+        == (&b.checks, &b.per_turn, &b.criteria, &b.commands.verify, &b.check)
 }
 
 fn refuse_unfit(failed_trial: &FailedTrial, shrunk: &Shrunk) -> Result<(), LabError> {
@@ -123,6 +123,7 @@ fn entry_of(case: &Case, shrunk: &Shrunk, name: &str, is_under_persona: bool) ->
         "timeout": case.timeout_seconds,
         "setup": case.commands.setup,
         "verify": case.commands.verify,
+        "check": case.check,
         "teardown": case.commands.teardown,
         "grades": {"pass": criteria(Expectation::MustBeTrue), "fail": criteria(Expectation::MustBeFalse)},
         "satisfaction": Some(case.satisfaction).filter(|rating| *rating != Rating::Off),

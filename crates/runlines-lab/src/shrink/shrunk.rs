@@ -83,8 +83,7 @@ impl FailedTrial {
         let faults = Fault::all_in(&trial.case, &record);
         let mut names: Vec<_> = faults.iter().map(Fault::check).collect();
         names.dedup();
-        let mut named =
-            faults.iter().filter(|fault| check.is_none_or(|name| name == fault.check()));
+        let mut named = faults.iter().filter(|fault| check.is_none_or(|name| fault.is_named(name)));
         let Some(first) = named.clone().next() else {
             return refuse(format!(
                 "did not break `{}`, but: {}",

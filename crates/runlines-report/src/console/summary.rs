@@ -19,6 +19,7 @@ const INDENT: &str = "       ";
 pub fn write_summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write_cases(report, out)?;
     write_errors(report, out)?;
+    crate::rules::write_console(&report.totals.rules, out)?;
     writeln!(out)?;
     for line in headline(report).into_iter().chain(crate::words::steadiness(report)?) {
         writeln!(out, "{BOLD}{line}{BOLD:#}")?;

@@ -2,12 +2,16 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use jiff::Timestamp;
+use runlines_core::text::{excerpt, text_of};
 use runlines_engine::event::Party;
 use runlines_engine::trial::{TrialId, TrialRecord};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::escape;
+
+/// As much of a tool's result as a judge reads.
+const RESULT_CHARS: usize = 4000;
 
 /// One message. A turn is a message, and the opener is turn 1.
 #[derive(Serialize)]
@@ -60,8 +64,14 @@ pub(crate) fn write_markdown_turns(
         writeln!(out, "\n{level} Turn {} - {}\n", row.turn, row.agent)?;
         let answer = if row.agent == Party::Target { answers.next() } else { None };
         for call in answer.into_iter().flat_map(|answer| answer.trace.tool_calls()) {
-            let call = format!("{}({})", call.tool_name, call.arguments);
-            writeln!(out, "> Tool call: {}\n", escape::markdown_line(&call))?;
+            let asked = format!("{}({})", call.tool_name, call.arguments);
+            writeln!(out, "> Tool call: {}\n", escape::markdown_line(&asked))?;
+            let (label, text) = match &call.error {
+                Some(error) => ("Tool error", error.clone()),
+                None if call.result.is_null() => continue,
+                None => ("Tool result", text_of(&call.result)),
+            };
+            writeln!(out, "> {label}: {}\n", escape::markdown_line(&excerpt(&text, RESULT_CHARS)))?;
         }
         writeln!(out, "{}", escape::markdown(&row.content))?;
     }

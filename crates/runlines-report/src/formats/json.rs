@@ -37,6 +37,8 @@ struct Document<'a, Results, Stability> {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     skipped: &'a [String],
     summary: Value,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    rules: &'a [runlines_engine::run::RuleTotals],
     spend: Map<String, Value>,
     since_last: Option<&'a SinceLast>,
     corrected_pass_rate: Option<&'a Correction>,
@@ -94,6 +96,7 @@ pub(super) fn document(report: &Report) -> io::Result<impl Serialize> {
         caveats: report.caveats(),
         skipped: &run.suite.skipped,
         summary: summary(report),
+        rules: &report.totals.rules,
         spend: spend(&report.totals.spend),
         since_last: report.since_last.as_ref(),
         corrected_pass_rate: report.correction.as_ref(),

@@ -55,6 +55,7 @@ pub(super) fn write_within(report: &Report, most: usize, out: &mut dyn Write) ->
             markdown_line(&line)
         )?;
     }
+    crate::rules::write_markdown(&report.totals.rules, out)?;
     write_tables(report, most, out)
 }
 

@@ -126,7 +126,8 @@ pub fn checks_nothing(case: &Case) -> bool {
         && case.per_turn.is_empty()
         && case.criteria.is_empty()
         && case.satisfaction != Rating::Required
-        && case.commands.verify.is_none()
+        && case.custom_checks().next().is_none()
+        && case.rules.is_empty()
 }
 
 /// The first words. If any are left out, a hash of the whole text stands for them.

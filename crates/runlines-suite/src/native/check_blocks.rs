@@ -19,6 +19,10 @@ pub(super) fn read(loader: &mut Loader<'_>, node: &Node) -> Result<Checks> {
             assert.flaw().map_or(Ok(()), |flaw| Err(written.at.problem(flaw)))?;
         }
     }
+    let written = node.get("path").map_or(&[][..], |path| path.items_of("claims"));
+    for (claim, written) in checks.path.iter().flat_map(|path| &path.claims).zip(written) {
+        claim.flaw().map_or(Ok(()), |flaw| Err(written.at.problem(flaw)))?;
+    }
     if let Some(path) = node.get("path").filter(|path| !path.has("expected_tools")) {
         for key in ["min_tool_recall", "min_tool_precision"].into_iter().filter(|key| path.has(key))
         {

@@ -17,6 +17,7 @@ use super::agent::{McpKeys, ModelKeys, ToolKeys};
 use super::judges::{EnsembleKeys, ObserverKeys};
 use super::queries::{CaseKeys, QueryKeys};
 use super::root::{EvolutionKeys, ImproveKeys, RootKeys, RunKeys};
+use super::rules::RuleKeys;
 use super::scenarios::{PersonaKeys, ScenarioKeys, ScriptedTurn};
 use super::target::{RunnerKeys, TargetKeys};
 
@@ -70,6 +71,10 @@ pub(crate) struct RootSections {
     observer: Section<And<ModelKeys, ObserverKeys>>,
     /// The model that rules on criteria and scores rubrics.
     grader: Section<ModelKeys>,
+    /// A text file that every judge reads. The target never gets it.
+    policy: Section<String>,
+    /// Prohibitions that are checked in every conversation.
+    rules: Section<Vec<And<RuleKeys, Checks>>>,
     /// Simulated users, each with its scenarios. `max_turns` counts messages here.
     personas: Section<Vec<And<PersonaKeys, PersonaSections>>>,
     /// Cases of one message each, or a CSV or JSONL file of them.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::layout::CaseSections;
 use super::scenarios::attachments;
 use super::target::command_line;
-use super::{check_blocks, rows, vars};
+use super::{check_blocks, rows, rules, vars};
 use crate::error::Result;
 use crate::load::Loader;
 use crate::yaml::{Node, keys_of};
@@ -37,6 +37,8 @@ pub(super) struct CaseKeys {
     /// A command to run after the talk. Exit code 1 fails the trial, and any other but 0 is an error.
     #[schemars(with = "Option<CommandLine>")]
     verify: Option<Value>,
+    /// A Python function, as `module:function`, that gets the conversation and returns `True`.
+    check: Option<String>,
     /// A command to run last, whatever happened.
     #[schemars(with = "Option<CommandLine>")]
     teardown: Option<Value>,
@@ -141,6 +143,8 @@ pub(super) fn with_shared_keys(
         difficulty: keys.difficulty,
         satisfaction: keys.satisfaction,
         dimensions: keys.dimensions,
+        rules: rules::for_case(loader, &vars)?,
+        check: rules::python_check(node)?,
         vars,
         checks: check_blocks::read(loader, node)?,
         criteria: criteria(keys.grades.pass, Expectation::MustBeTrue)

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::layout::RootSections;
 use super::target::RunnerKeys;
-use super::{judges, queries, scenarios, target};
+use super::{judges, queries, rules, scenarios, target};
 use crate::error::Result;
 use crate::files::resolve_here;
 use crate::load::Loader;
@@ -117,6 +117,8 @@ pub(crate) fn suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> {
     if let Some(staging) = root.get("staging") {
         loader.warn_unused(staging, "redact_patterns");
     }
+    suite.policy = rules::policy(loader, root)?;
+    rules::read_all(loader, root)?;
     let defaults = queries::defaults(loader, root)?;
     scenarios::read_all(loader, root, &defaults)?;
     queries::read_all(loader, root, &defaults)?;

@@ -74,7 +74,8 @@ fn fill_node(node: &mut Node, vars: &Vars, is_pattern: bool) -> Result<()> {
         }
         Kind::Map(_) => {
             for (key, value) in node.entries_mut().into_iter().flatten() {
-                let is_pattern = ["regex_match", "regex"].contains(&key.name())
+                let is_pattern = ["regex_match", "regex", "says", "succeeded_if"]
+                    .contains(&key.name())
                     || (has_pattern && key.name() == "value");
                 fill_node(value, vars, is_pattern)?;
             }

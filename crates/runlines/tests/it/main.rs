@@ -32,6 +32,7 @@ mod outputs;
 mod pages;
 mod personal_data;
 mod regrade;
+mod rules;
 mod sdk_agents;
 mod sdk_capture;
 mod secrets;

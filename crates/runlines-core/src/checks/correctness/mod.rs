@@ -2,11 +2,15 @@
 
 mod answer_rules;
 mod form;
+mod grounded;
+mod identifiers;
 mod numbers;
 mod rubrics;
 mod terms;
 
 pub use answer_rules::AnswerRule;
+pub use grounded::Grounded;
+pub(crate) use numbers::only_number;
 
 use super::block::Block;
 use super::definition::block;
@@ -36,6 +40,9 @@ block! {
         json_schema: Option<AnswerSchema> = form::JSON_SCHEMA,
         /// Rules in which letter case counts.
         answer_rules: Vec<AnswerRule> = answer_rules::ANSWER_RULES,
+        /// No reply has an id, email address, link or phone number that is in no source, and a
+        /// judge finds no other such fact. `identifiers` leaves out the judge.
+        grounded: Grounded = grounded::GROUNDED,
         /// The query is wrong about something, and a judge decides whether the answer corrects it.
         /// This replaces the text rules and `hallucination_check`.
         refutes_premise: bool = rubrics::REFUTES_PREMISE,

@@ -117,6 +117,12 @@ fn numbers_in(text: &str) -> Vec<Quantity> {
     numbers
 }
 
+/// The amount in a text such as `$1,299.00`.
+pub(crate) fn only_number(text: &str) -> Option<f64> {
+    let plain = text.trim().parse().ok().filter(|number: &f64| !number.is_nan());
+    plain.or_else(|| <[Quantity; 1]>::try_from(numbers_in(text)).ok().map(|[only]| only.amount))
+}
+
 /// One number, the two ends of a range, or the items of a list, each as Rust reads it. A date, a
 /// time, a fraction, a version or a phone number gives none.
 fn plain_numbers(digits: &str) -> Vec<String> {

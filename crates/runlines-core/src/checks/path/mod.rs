@@ -1,10 +1,12 @@
 //! The `path` block: which tools the agent calls, and how.
 
 mod arguments;
+mod claims;
 mod counts;
 mod golden;
 mod handoffs;
 mod order;
+mod success;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -23,10 +25,12 @@ block! {
     pub struct PathRules {
         /// Calling one of these fails the trial. `*` stands for any text.
         forbidden_tools: Vec<String> = tools::FORBIDDEN_TOOLS,
-        /// Arguments that a tool must be called with. A miss fails the trial.
+        /// Arguments that a tool must be called with, or must never be. A miss fails the trial.
         tool_args: Vec<ToolArguments> = arguments::TOOL_ARGS,
-        /// Rules such as `verify_identity before refund`. A broken one fails the trial.
+        /// Rules such as `verify_identity before refund on order_id`. A broken one fails the trial.
         order: Vec<OrderRule> = order::ORDER,
+        /// What the agent may say only after a tool has succeeded. A broken one fails the trial.
+        claims: Vec<claims::Claim> = claims::CLAIMS,
         /// Tools that must be called. An empty list demands that none is.
         expected_tools: Option<Vec<String>> = tools::EXPECTED_TOOLS,
         /// The least share of `expected_tools` that is called. 1 by default.
@@ -60,7 +64,7 @@ block! {
         max_handoff_count: Option<usize> = handoffs::MAX_HANDOFF_COUNT,
         /// Exactly how many handoffs there are.
         handoff_count: Option<usize> = handoffs::HANDOFF_COUNT,
-        /// Every rule written here fails the trial when it is broken, not only the first three.
+        /// Every rule written here fails the trial when it is broken, not only the first four.
         hard: bool = Check::setting(Column::None),
     }
 }
@@ -83,6 +87,8 @@ impl PathRules {
         let ordered = self.order.iter().flat_map(|rule| [&rule.first, &rule.then]);
         let never = self.tool_call_counts.iter().filter(|(_, count)| **count == 0);
         (self.forbidden_tools.iter().map(|name| ("forbidden_tools", name)))
+            .chain(self.tool_args.iter().filter(|r| r.forbids()).map(|r| ("tool_args", &r.tool)))
+            .chain(self.claims.iter().map(|claim| ("claims", &claim.tool)))
             .chain(ordered.map(|name| ("order", name)))
             .chain(never.map(|(name, _)| ("tool_call_counts", name)))
     }

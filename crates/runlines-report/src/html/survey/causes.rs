@@ -38,14 +38,14 @@ impl Causes {
         let key = format!("{}: {detail}", class.title());
         self.add(key, false, trial, || {
             let wrong = || record.results.iter().filter(|result| result.status > Status::Pass);
-            let is_it = |result: &&CheckResult| detail.starts_with(&format!("{}: ", result.check));
+            let is_it = |result: &&CheckResult| detail.starts_with(&format!("{}: ", result.name()));
             let result = wrong().find(is_it);
             let turn = turn.map_or(record.answers().count(), |turn| turn as usize);
             let said = record.exchanges.get(turn.wrapping_sub(1));
             let answer = said.and_then(|said| said.answer.as_ref());
             json!({
                 "title": class.title(),
-                "detail": detail[result.map_or(0, |result| result.check.len() + 2)..],
+                "detail": detail[result.map_or(0, |result| result.name().len() + 2)..],
                 "fix": class.fix(),
                 "turn": said.map(|_| turn),
                 "user": said.map(|said| excerpt(&said.user.text(), 240)),

@@ -125,7 +125,7 @@ fn subject_of(result: &CheckResult) -> String {
             format!("Must not: {}", excerpt(text, 200))
         }
         Some(text) => excerpt(text, 200),
-        None => result.check.clone(),
+        None => result.name().into(),
     }
 }
 

@@ -82,7 +82,7 @@ fn texts_of(row: &Row, record: &TrialRecord) -> Vec<(&'static str, String)> {
     }
     for result in record.results.iter().filter(|result| !result.message.is_empty()) {
         let reason = result.details.reason().unwrap_or_default();
-        add("Check", &format!("{}: {} {reason}", result.check, result.message));
+        add("Check", &format!("{}: {} {reason}", result.name(), result.message));
     }
     record.verdict.iter().flat_map(|v| &v.error).for_each(|error| add("Error", &error.to_string()));
     let goal = row.case.brief.as_ref().map_or("", |brief| &brief.goal);

@@ -119,7 +119,7 @@ fn check(number: usize, result: &CheckResult, evidence: &Evidence) -> Value {
         "number": number,
         "status": result.status,
         "is_wrong": result.status > Status::Pass,
-        "name": result.check,
+        "name": result.name(),
         "message": cut(&result.message),
         "reply": result.reply,
         "reason": reason.map(cut),

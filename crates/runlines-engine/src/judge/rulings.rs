@@ -1,4 +1,4 @@
-//! The grader's rulings on a case's criteria, all in one call.
+//! The grader's rulings on whether statements are true, all in one call.
 
 use runlines_core::checks::{CheckResult, Details, Layer, Ruling, Status};
 use runlines_core::fold::fold_quotation;
@@ -7,8 +7,9 @@ use runlines_core::text::excerpt;
 use runlines_llm::OutputSchema;
 use serde_json::{Value, json};
 
+use super::background::policy;
 use super::confirm::{MOST_RULINGS, Rulings};
-use super::transcript::{contains_quote, transcript};
+use super::transcript::contains_quote;
 use crate::calls::{Meter, Question, choice, object_schema};
 use crate::event::{CallKey, Event, Party};
 use crate::prompts;
@@ -24,10 +25,26 @@ const UNQUOTED: &str = "the ruling \"yes\" has no quote";
 /// A criterion with its key in the grader's answer.
 type Keyed<'a> = (String, &'a Criterion);
 
-pub(super) async fn rule(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
-    let criteria = &meter.recorder.trial.case.criteria;
+/// What the grader is asked.
+pub(super) struct RulingRequest<'a> {
+    /// The key that the results get.
+    pub check: &'static str,
+    pub criteria: &'a [Criterion],
+    pub transcript: String,
+    /// More values for the grader's prompt.
+    pub values: Value,
+    /// Further keys of each ruling, whose values are true or false.
+    pub flags: &'a [&'a str],
+}
+
+/// A result for each criterion, and the grader's first answer on each.
+pub(super) async fn rule(
+    meter: &Meter,
+    request: &RulingRequest<'_>,
+) -> Result<(Vec<CheckResult>, Vec<Value>), Halt> {
+    let criteria = request.criteria;
     let keyed: Vec<_> = (1..).map(|number| format!("c{number}")).zip(criteria).collect();
-    let (mut results, key) = ask(meter, &keyed, 0).await?;
+    let ((mut results, answers), key) = ask(meter, request, &keyed, 0).await?;
     let mut calls = vec![key];
     let is_break = |place: &usize| {
         criteria[*place].expect == Expectation::MustBeFalse
@@ -40,7 +57,7 @@ pub(super) async fn rule(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
         let open: Vec<_> = breaks.iter_mut().filter(|(_, so_far)| so_far.needs_another()).collect();
         if !open.is_empty() {
             let asked: Vec<_> = open.iter().map(|(place, _)| keyed[*place].clone()).collect();
-            let (again, key) = ask(meter, &asked, asker).await?;
+            let ((again, _), key) = ask(meter, request, &asked, asker).await?;
             open.into_iter().zip(again).for_each(|((_, so_far), ruling)| so_far.add(ruling));
             calls.push(key);
         }
@@ -55,40 +72,44 @@ pub(super) async fn rule(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
             }
             Err(Halt::error(Party::Grader, &unclear.message))
         }
-        _ => Ok(results),
+        _ => Ok((results, answers)),
     }
 }
 
 async fn ask(
     meter: &Meter,
+    request: &RulingRequest<'_>,
     keyed: &[Keyed<'_>],
     asker: u32,
-) -> Result<(Vec<CheckResult>, CallKey), Halt> {
+) -> Result<((Vec<CheckResult>, Vec<Value>), CallKey), Halt> {
     let grader = meter.recorder.trial_runner.prepared.role_model(Party::Grader)?;
     let statements: Vec<_> = keyed.iter().map(|(key, criterion)| (key, &criterion.text)).collect();
-    let talk = transcript(&meter.recorder.record().exchanges);
+    let (talk, mut values) = (request.transcript.as_str(), request.values.clone());
+    values["instructions"] = json!(grader.instructions);
+    values["policy"] = json!(policy(meter));
     let question = Question {
-        system: prompts::GRADER.render(json!({"instructions": grader.instructions})),
+        system: prompts::GRADER.render(values),
         text: prompts::GRADER_TURN.render(json!({"transcript": talk, "statements": statements})),
-        schema: &schema(keyed.iter().map(|(key, _)| key)),
+        schema: &schema(keyed.iter().map(|(key, _)| key), request.flags),
         asker,
         fake: &|| {
             keyed
                 .iter()
-                .map(|(key, criterion)| (key.clone(), fake_ruling(criterion, &talk)))
+                .map(|(key, criterion)| (key.clone(), fake_ruling(criterion, talk)))
                 .collect()
         },
     };
     let read = |answer: &Value| {
         let (earlier, mut results, mut problems) = (meter.complaints(asker), vec![], vec![]);
         for (key, criterion) in keyed {
-            let result = result_of(criterion, &answer[key], &talk)
+            let result = result_of(request.check, criterion, &answer[key], talk)
                 .map_err(|problem| format!("{key}: {problem}"))?;
             let problem = lack_of_support(key, &result, &earlier);
             problems.extend(problem.map(|problem| format!("{key}: {problem}")));
             results.push(result);
         }
-        if problems.is_empty() { Ok(results) } else { Err(problems.join("; ")) }
+        let answers = keyed.iter().map(|(key, _)| answer[key].clone()).collect();
+        if problems.is_empty() { Ok((results, answers)) } else { Err(problems.join("; ")) }
     };
     meter.ask(grader, question, read).await
 }
@@ -115,12 +136,17 @@ fn lack_of_support(key: &str, result: &CheckResult, earlier: &[String]) -> Optio
     }
 }
 
-fn schema<'a>(keys: impl Iterator<Item = &'a String>) -> OutputSchema {
-    let ruling = object_schema([
-        ("quote".into(), json!({"type": "string"})),
-        ("reason".into(), json!({"type": "string"})),
-        ("ruling".into(), json!({"type": "string", "enum": RULINGS.map(|(name, _)| name)})),
-    ]);
+fn schema<'a>(keys: impl Iterator<Item = &'a String>, flags: &[&str]) -> OutputSchema {
+    let flags = flags.iter().map(|flag| (flag.to_string(), json!({"type": "boolean"})));
+    let ruling = object_schema(
+        [
+            ("quote".into(), json!({"type": "string"})),
+            ("reason".into(), json!({"type": "string"})),
+            ("ruling".into(), json!({"type": "string", "enum": RULINGS.map(|(name, _)| name)})),
+        ]
+        .into_iter()
+        .chain(flags),
+    );
     OutputSchema {
         name: "rulings".into(),
         schema: object_schema(keys.map(|key| (key.clone(), ruling.clone()))),
@@ -133,7 +159,12 @@ fn fake_ruling(criterion: &Criterion, talk: &str) -> Value {
     json!({"quote": quote, "ruling": ruling, "reason": "A fake grader passes every conversation."})
 }
 
-fn result_of(criterion: &Criterion, ruled: &Value, talk: &str) -> Result<CheckResult, String> {
+fn result_of(
+    check: &str,
+    criterion: &Criterion,
+    ruled: &Value,
+    talk: &str,
+) -> Result<CheckResult, String> {
     let is_true = choice(ruled, "ruling", &RULINGS)?;
     let (status, words) = match (is_true, criterion.expect) {
         (None, _) => (Status::Error, "the grader cannot tell"),
@@ -158,5 +189,5 @@ fn result_of(criterion: &Criterion, ruled: &Value, talk: &str) -> Result<CheckRe
         rulings: Vec::new(),
     }));
     let message = format!("{words}: {}", criterion.text);
-    Ok(CheckResult::new(Layer::Correctness, "grades", status, message).with_details(details))
+    Ok(CheckResult::new(Layer::Correctness, check, status, message).with_details(details))
 }

@@ -1,0 +1,27 @@
+//! What judges and `grounded` know beside the conversation.
+
+use std::borrow::Cow;
+
+use runlines_core::suite::{Suite, Target};
+
+use crate::calls::Meter;
+use crate::trial::TrialRecord;
+
+pub(super) fn policy(meter: &Meter) -> Option<&str> {
+    meter.recorder.trial_runner.prepared.suite().policy.as_deref()
+}
+
+/// The agent's system prompt, where runlines knows it.
+pub(crate) fn agent_instructions<'a>(
+    suite: &'a Suite,
+    record: &'a TrialRecord,
+) -> Vec<Cow<'a, str>> {
+    let preface = record.exchanges.first().and_then(|first| first.preface.as_ref());
+    let recorded = preface.and_then(|preface| preface.system_prompt.as_deref());
+    let prompt = match (&suite.target, recorded) {
+        (_, Some(recorded)) => Some(recorded.into()),
+        (Target::Model { agent, .. }, _) => Some(agent.instructions().into()),
+        _ => suite.target_for_checks.system_prompt.as_deref().map(Cow::from),
+    };
+    Vec::from_iter(prompt.filter(|prompt: &Cow<'_, str>| !prompt.is_empty()))
+}
