@@ -25,6 +25,9 @@ pub struct Trace {
     /// The names of the tools that captured requests offered to a model.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub offered_tools: BTreeSet<String>,
+    /// Those of the captured requests, as sources for `grounded`. Kept only if a case has that check.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub system_prompts: BTreeSet<String>,
     /// Each total is `None` when it was not observed, and then satisfies no budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_llm_calls: Option<u64>,
@@ -195,6 +198,7 @@ impl Trace {
             target_error: None,
             other_text: Vec::new(),
             offered_tools: BTreeSet::new(),
+            system_prompts: BTreeSet::new(),
             total_llm_calls: spend.map(|spend| spend.calls),
             total_tokens: spend.and_then(|spend| spend.tokens()),
             total_cost_usd: spend.and_then(|spend| spend.cost_usd()),

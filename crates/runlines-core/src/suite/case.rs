@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{CommandLine, CustomCheck, Rule};
-use crate::checks::{Checks, Expectation};
+use crate::checks::{Checks, Expectation, Grounded};
 use crate::trace::{Recording, Trace};
 use crate::{Message, is_default};
 
@@ -105,6 +105,12 @@ impl Case {
         });
         CustomCheck::both(None, self.commands.verify.as_ref(), self.check.as_deref())
             .chain(of_rules)
+    }
+
+    /// Whether it or a rule has `grounded`.
+    pub fn checks_grounding(&self) -> bool {
+        let mut blocks = self.all_checks().flat_map(|checks| &checks.correctness);
+        blocks.any(|block| block.grounded != Grounded::Off)
     }
 
     /// Whether any command runs around its trials.

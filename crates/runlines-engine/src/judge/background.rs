@@ -1,6 +1,7 @@
 //! What judges and `grounded` know beside the conversation.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use runlines_core::suite::{Suite, Target};
 
@@ -11,7 +12,7 @@ pub(super) fn policy(meter: &Meter) -> Option<&str> {
     meter.recorder.trial_runner.prepared.suite().policy.as_deref()
 }
 
-/// The agent's system prompt, where runlines knows it.
+/// The agent's system prompt, if the suite or the recording has it.
 pub(crate) fn agent_instructions<'a>(
     suite: &'a Suite,
     record: &'a TrialRecord,
@@ -24,4 +25,13 @@ pub(crate) fn agent_instructions<'a>(
         _ => suite.target_for_checks.system_prompt.as_deref().map(Cow::from),
     };
     Vec::from_iter(prompt.filter(|prompt: &Cow<'_, str>| !prompt.is_empty()))
+}
+
+/// The same, and those of its captured model calls. Code finds these in each turn's trace.
+pub(super) fn all_agent_instructions<'a>(
+    suite: &'a Suite,
+    record: &'a TrialRecord,
+) -> BTreeSet<Cow<'a, str>> {
+    let captured = record.answers().flat_map(|answer| &answer.trace.system_prompts);
+    agent_instructions(suite, record).into_iter().chain(captured.map(Cow::from)).collect()
 }

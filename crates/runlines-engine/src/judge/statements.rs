@@ -4,7 +4,7 @@ use runlines_core::checks::{CheckResult, Expectation, JudgeStatement, Layer, Sta
 use runlines_core::suite::Criterion;
 use serde_json::json;
 
-use super::background::agent_instructions;
+use super::background::all_agent_instructions;
 use super::rulings::{RulingRequest, rule};
 use super::transcript::{ToolCalls, part_of_transcript, transcript};
 use crate::calls::Meter;
@@ -63,7 +63,7 @@ pub(super) async fn of_check(
         check,
         criteria: &[forbidden(&statement.text)],
         transcript: part_of_transcript(exchanges, statement.replies.start, calls),
-        values: json!({"topic": check, "documents": agent_instructions(suite, &record)}),
+        values: json!({"topic": check, "documents": all_agent_instructions(suite, &record)}),
         flags: &[],
     };
     let (mut results, _) = rule(meter, &request).await?;

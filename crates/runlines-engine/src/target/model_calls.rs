@@ -24,6 +24,7 @@ pub(crate) struct ModelCalls {
     steps: Vec<Message>,
     offered_tools: BTreeSet<String>,
     offers_tools: bool,
+    system_prompts: BTreeSet<String>,
     /// Why something that passed could not be read.
     unread: Option<String>,
     /// A call that gave nothing and was not made up for, and why.
@@ -35,6 +36,8 @@ impl ModelCalls {
     pub(crate) fn add_request(&mut self, request: &SeenRequest, said: &str) {
         self.add_offer(request.tools.iter().cloned(), request.offers_tools);
         let messages = &request.messages;
+        let prompts = messages.iter().filter(|message| message.role == Role::System);
+        self.system_prompts.extend(prompts.map(|prompt| prompt.text().into_owned()));
         let asked = messages.iter().rposition(|message| message.role == Role::User);
         let this_turn = asked.filter(|place| messages[*place].text().contains(said));
         // The history shows calls that a cache or a model elsewhere asked for.
@@ -152,6 +155,7 @@ impl ModelCalls {
             target_error: author.map_or_else(failure, Reply::flaw),
             other_text: other_text.filter(|text| !contains(&answer, &words(text))).collect(),
             offered_tools: self.offered_tools.clone(),
+            system_prompts: self.system_prompts.clone(),
             ..Trace::new(spans, coverage)
         }
     }

@@ -93,6 +93,7 @@ pub(super) fn joined(mut own: Trace, seen: Trace) -> Trace {
     own.coverage.tool_calls.or(&seen.coverage.tool_calls);
     own.target_error = own.target_error.or(seen.target_error);
     own.offered_tools.extend(seen.offered_tools);
+    own.system_prompts.extend(seen.system_prompts);
     for text in seen.other_text {
         if !own.other_text.contains(&text) {
             own.other_text.push(text);

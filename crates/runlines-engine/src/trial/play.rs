@@ -162,6 +162,12 @@ impl TrialResources<'_> {
             }
         };
         let mut event = session.answer(self.meter).await?;
+        // They would be stored again with every turn.
+        if let Event::TargetSaid { trace, .. } = &mut event
+            && !recorder.trial.case.checks_grounding()
+        {
+            trace.system_prompts.clear();
+        }
         if let Some(spans) = &self.meter.spans {
             recorder.commit().await?;
             spans.complete(&mut event).await;

@@ -71,10 +71,6 @@ pub(crate) struct RootSections {
     observer: Section<And<ModelKeys, ObserverKeys>>,
     /// The model that rules on criteria and scores rubrics.
     grader: Section<ModelKeys>,
-    /// A text file that every judge reads. The target never gets it.
-    policy: Section<String>,
-    /// Prohibitions that are checked in every conversation.
-    rules: Section<Vec<And<RuleKeys, Checks>>>,
     /// Simulated users, each with its scenarios. `max_turns` counts messages here.
     personas: Section<Vec<And<PersonaKeys, PersonaSections>>>,
     /// Cases of one message each, or a CSV or JSONL file of them.
@@ -83,6 +79,10 @@ pub(crate) struct RootSections {
     scenarios: Section<Vec<Scenario>>,
     /// What every query and scenario inherits.
     defaults: Section<AnyCase>,
+    /// A text file that every judge reads. The target never gets it.
+    policy: Section<String>,
+    /// Prohibitions that are checked in every conversation.
+    rules: Section<Vec<And<RuleKeys, Checks>>>,
     /// Repeats, pace, budgets and the gate.
     run: Section<RunKeys>,
     /// AgentCI's name for `grader`, and the place for an ensemble.

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use runlines_core::checks::{Checks, Grounded, Reads};
-use runlines_core::suite::{Case, CommandLine, Rule, Suite, Target, TargetForChecks};
+use runlines_core::checks::{Checks, Reads};
+use runlines_core::suite::{CommandLine, Rule, Suite, Target, TargetForChecks};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -111,7 +111,6 @@ pub(super) fn policy(loader: &mut Loader<'_>, root: &Node) -> Result<Option<Stri
 
 pub(crate) fn target_for_checks(suite: &Suite) -> TargetForChecks {
     let cases = || suite.cases.iter();
-    let mut blocks = cases().flat_map(|case| Case::all_checks(case)).flat_map(|c| &c.correctness);
     let mut kept = TargetForChecks::default();
     if let Target::Runner(runner) = &suite.target
         && cases().any(|case| case.custom_checks().next().is_some())
@@ -119,7 +118,7 @@ pub(crate) fn target_for_checks(suite: &Suite) -> TargetForChecks {
         kept.python.clone_from(&runner.python);
     }
     if let Target::Model { agent, .. } = &suite.target
-        && blocks.any(|block| block.grounded != Grounded::Off)
+        && cases().any(|case| case.checks_grounding())
     {
         kept.system_prompt = Some(agent.instructions());
     }

@@ -49,6 +49,7 @@ fn check(evidence: &Evidence<'_>) -> CheckOutput {
     let (mut gap, mut reply, mut checked) = (None, None, 0);
     for (place, turn) in evidence.turns().iter().enumerate() {
         sources.add(&turn.user);
+        turn.trace.system_prompts.iter().for_each(|prompt| sources.add(prompt));
         for call in turn.trace.tool_calls() {
             sources.add(&text_of(&call.result));
             sources.add(call.error.as_deref().unwrap_or_default());

@@ -158,3 +158,28 @@ fn a_rule_that_could_never_fire_is_refused() {
         Project::with_suite(&suite).run("validate").exits(1).tells(why);
     }
 }
+
+#[test]
+fn the_system_prompt_of_a_captured_agent_is_a_source() {
+    let agent = r#"
+import json, os, urllib.request
+def answer(query):
+    messages = [{"role": "system", "content": "We are help@shop.com."}, {"role": "user", "content": query}]
+    body = json.dumps({"model": "agent", "messages": messages}).encode()
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    request = urllib.request.Request(url, body, {"content-type": "application/json"})
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+"#;
+    let server = runlines_testkit::Server::start(|seen| {
+        runlines_testkit::Answer::text(format!("Write to {}@shop.com.", seen.last_text()))
+    });
+    let suite = "runner: agent:answer\nqueries: [{query: help}, {query: sales}]\n\
+                 rules: [{id: real, correctness: {grounded: identifiers}}]";
+    let project = Project::with_suite(suite)
+        .with_file("agent.py", agent)
+        .with_env("OPENAI_BASE_URL", server.url());
+    for command in ["run", "regrade"] {
+        let report = project.run(&format!("{command} --format json")).exits(1).json();
+        assert_eq!(counts(&report), ["real 2 1 0"]);
+    }
+}
