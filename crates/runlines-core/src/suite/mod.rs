@@ -22,7 +22,8 @@ pub use model::{Api, ModelSpec, Price, Sampling};
 pub use resolved::{Suite, TargetForChecks};
 pub use rule::{CustomCheck, Rule, UserCode};
 pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
-pub use target::{CommandLine, CommandTarget, RunnerTarget, Target, TargetBlocks};
+// So that a new kind of target needs no line here.
+pub use target::*;
 pub use target_facts::{
     BadSetting, ReplaySupport, SecretPlace, SpanDelivery, Spending, TargetFacts,
 };
