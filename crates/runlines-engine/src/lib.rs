@@ -3,6 +3,7 @@
 pub mod baseline;
 mod calls;
 mod capture;
+pub mod connect;
 mod control;
 pub mod event;
 pub mod journal;

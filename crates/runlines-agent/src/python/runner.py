@@ -79,6 +79,8 @@ class Runner:
                 raise TypeError(f"{name} is not a function")
 
     def call(self, request: dict[str, Any]) -> dict[str, Any]:
+        if "describe" in request:
+            return {"text": first_parameter(self.functions[request["describe"]])}
         self.home.set_variables(dict(request["env"]))
         turn = Turn(self.routes)
         TURNS.of_context.set(turn)
@@ -115,6 +117,13 @@ class Runner:
         message = f"the function returned {what}; return the reply as text, or a trace"
         seen = turn.watched("" if result is None else str(result))
         return {"error": {"message": message, "passing": False, "seen": seen}}
+
+
+def first_parameter(function: Any) -> str:
+    import inspect
+
+    parameters = inspect.signature(function).parameters.values()
+    return next((str(p.replace(default=p.empty)) for p in parameters), "")
 
 
 async def collect(stream: Any, pieces: list[Any]) -> None:

@@ -132,6 +132,14 @@ impl RunnerWorker {
         self.exchange(call).await
     }
 
+    /// Its name, and its annotation after a colon if it has one.
+    pub async fn first_parameter(&mut self, function: &str) -> Result<String, RunnerError> {
+        Ok(match self.exchange(&json!({"describe": function})).await? {
+            RunnerAnswer::Text(parameter) => parameter,
+            _ => String::new(),
+        })
+    }
+
     pub async fn close(self) {
         self.0.close().await;
     }

@@ -17,7 +17,7 @@ pub use crate::checks::Expectation;
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
 pub use case::{Brief, Case, CaseId, Commands, Criterion, Persona, Place, Rating};
 pub use default_models::DefaultModels;
-pub use http_target::HttpTarget;
+pub use http_target::{Answers, EndOfTurn, HttpTarget, Protocol};
 pub use model::{Api, ModelSpec, Price, Sampling};
 pub use resolved::{Suite, TargetForChecks};
 pub use rule::{CustomCheck, Rule, UserCode};
@@ -25,5 +25,5 @@ pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
 // So that a new kind of target needs no line here.
 pub use target::*;
 pub use target_facts::{
-    BadSetting, ReplaySupport, SecretPlace, SpanDelivery, Spending, TargetFacts,
+    BadSetting, ReplaySupport, SecretPlace, Sight, SpanDelivery, Spending, TargetFacts, Visibility,
 };

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::target_facts::{
-    BadSetting, ReplaySupport, SecretPlace, SpanDelivery, Spending, TargetFacts,
+    BadSetting, ReplaySupport, SecretPlace, Sight, SpanDelivery, Spending, TargetFacts, Visibility,
 };
 use super::{AgentSpec, HttpTarget};
 
@@ -22,7 +22,7 @@ pub enum Target {
     },
     Runner(RunnerTarget),
     Command(CommandTarget),
-    Http(HttpTarget),
+    Http(Box<HttpTarget>),
     /// Answers made up from each case's own expectations.
     Mock,
 }
@@ -41,7 +41,7 @@ impl TargetBlocks {
     pub fn resolved(self, stateful: Option<bool>) -> Result<Target, BadSetting> {
         let Self { http } = self;
         if let Some(http) = http {
-            return http.resolved(stateful).map(Target::Http);
+            return http.resolved(stateful).map(|http| Target::Http(http.into()));
         }
         Ok(Target::Absent)
     }
@@ -57,6 +57,7 @@ impl Target {
             replay: ReplaySupport::Live,
             spending: Spending::ByCall,
             spans: SpanDelivery::Never,
+            visibility: Visibility::of_tools(Sight::Seen, Sight::Seen),
             when_ready: None,
         };
         match self {
@@ -69,6 +70,7 @@ impl Target {
                 replay: ReplaySupport::OwnCalls,
                 spending: Spending::ByCall,
                 spans: SpanDelivery::UsualPort,
+                visibility: model_visibility(agent),
                 when_ready: None,
             },
             Self::Runner(runner) => runner.facts(),
@@ -94,6 +96,23 @@ impl Target {
     pub fn is_fake(&self) -> bool {
         *self == Self::Mock || self.agent().is_some_and(|agent| agent.model.is_fake())
     }
+}
+
+fn model_visibility(agent: &AgentSpec) -> Visibility {
+    let has_none =
+        agent.tools.is_empty() && agent.mock_tools.is_empty() && agent.mcp_servers.is_empty();
+    let unseen = Sight::Unseen("an endpoint that is offered no tools may run its own out of sight");
+    let cost = Sight::SeenIf("the endpoint gives token counts and the model has a price");
+    Visibility::of_tools(if has_none { unseen } else { Sight::Seen }, cost)
+}
+
+/// Of a runner or a command.
+fn process_visibility(capture: bool) -> Visibility {
+    let condition = match capture {
+        true => "its model calls pass the capture proxy, or it reports them itself",
+        false => "it reports them itself",
+    };
+    Visibility::of_tools(Sight::SeenIf(condition), Sight::SeenIf(condition))
 }
 
 /// Python functions, each as `module:function`. At least one is set.
@@ -126,6 +145,7 @@ impl RunnerTarget {
             replay: if self.capture { ReplaySupport::Captured } else { ReplaySupport::Live },
             spending: Spending::ByTurn,
             spans: SpanDelivery::AnnouncedPort,
+            visibility: process_visibility(self.capture),
             when_ready: Some(format!("{} can be imported", functions.join(" and "))),
         }
     }
@@ -153,6 +173,7 @@ impl CommandTarget {
             replay: if self.capture { ReplaySupport::Captured } else { ReplaySupport::Live },
             spending: Spending::ByTurn,
             spans: SpanDelivery::AnnouncedPort,
+            visibility: process_visibility(self.capture),
             when_ready: Some(format!("`{line}` (not started)")),
         }
     }

@@ -18,6 +18,8 @@ pub struct TargetFacts<'a> {
     /// How its turns count toward a budget, and so what `--dry-run` says.
     pub spending: Spending,
     pub spans: SpanDelivery,
+    /// What `doctor` says can be seen of it.
+    pub visibility: Visibility,
     /// What `doctor` says once it is prepared. `None` if that has nothing to check but a model.
     pub when_ready: Option<String>,
 }
@@ -65,6 +67,29 @@ pub enum SpanDelivery {
     AnnouncedPort,
     /// It was started elsewhere, and sends to the usual port.
     UsualPort,
+}
+
+/// Its words are always seen.
+#[derive(Clone, Copy)]
+pub struct Visibility {
+    pub tool_calls: Sight,
+    pub results: Sight,
+    pub cost: Sight,
+}
+
+#[derive(Clone, Copy)]
+pub enum Sight {
+    Seen,
+    /// It reads on after "seen if".
+    SeenIf(&'static str),
+    /// It reads on after "not seen, because".
+    Unseen(&'static str),
+}
+
+impl Visibility {
+    pub fn of_tools(tools: Sight, cost: Sight) -> Self {
+        Self { tool_calls: tools, results: tools, cost }
+    }
 }
 
 /// Why a target's block is refused.

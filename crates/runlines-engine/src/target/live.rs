@@ -29,6 +29,11 @@ pub(crate) trait LiveTarget: Send + Sync {
         false
     }
 
+    /// Whether it greets the user before the first message.
+    fn speaks_first(&self) -> bool {
+        false
+    }
+
     async fn dismiss(&self) {}
 }
 
@@ -40,6 +45,16 @@ pub(crate) trait Session: Send {
 
     /// After the last message: the last reply once more, if the target has since added to it.
     async fn late_reply(&mut self, _meter: &Arc<Meter>) -> Option<Event> {
+        None
+    }
+
+    /// What a target that speaks first says.
+    async fn greeting(&mut self, _meter: &Arc<Meter>) -> Result<Option<String>, Halt> {
+        Ok(None)
+    }
+
+    /// The id under which the agent's server keeps the conversation.
+    fn id(&self) -> Option<String> {
         None
     }
 

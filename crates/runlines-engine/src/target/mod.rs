@@ -1,15 +1,14 @@
 //! The kinds of agent under test. Each sees only what a real user would send.
 
+mod blocks;
 mod command;
 mod http;
-mod http_events;
-mod http_reply;
-mod http_request;
 mod join;
 mod live;
 mod mock;
 mod model;
 mod model_calls;
+mod pause;
 mod reply_json;
 mod runner;
 mod said;
@@ -18,9 +17,11 @@ mod target_reply;
 mod vet;
 mod watched;
 
+pub(crate) use http::{Detected, detect};
 pub(crate) use join::join_spans;
 pub(crate) use live::{Absent, LiveTarget, Session, Variables};
 pub(crate) use model_calls::ModelCalls;
+pub(crate) use pause::{pause_notices, waits_for_approval, yes_or_no};
 pub(crate) use said::{milliseconds, plain_messages, reported_spend};
 pub(crate) use vet::vetted;
 

@@ -3,37 +3,16 @@
 use runlines_agent::python::{Watched, WatchedReply};
 use runlines_core::text::excerpt;
 use runlines_core::trace::Trace;
-use runlines_core::{Completeness, Coverage, HostedCall, Message, Part, ToolCall};
+use runlines_core::{Completeness, Coverage, Message, Part, ToolCall};
 use runlines_llm::{Finish, Reply};
 use serde_json::Value;
 
+use super::blocks::hosted_call_in;
 use super::target_reply::TargetReply;
 use super::{ModelCalls, join_spans};
 
 const SHARED_PROCESS: &str = "work was done in a thread or task that does not carry the turn's \
     context; start it with `contextvars.copy_context().run`";
-/// Blocks that are no call, or whose call the framework reports by itself.
-const PLAIN_BLOCKS: [&str; 19] = [
-    "text",
-    "output_text",
-    "message",
-    "refusal",
-    "reasoning",
-    "reasoning_content",
-    "thinking",
-    "redacted_thinking",
-    "image",
-    "image_url",
-    "audio",
-    "compaction",
-    "mcp_list_tools",
-    "mcp_approval_request",
-    "function_call",
-    "tool_use",
-    "tool_call",
-    "invalid_tool_call",
-    "input_json_delta",
-];
 
 pub(super) fn reply_from(watched: Watched) -> TargetReply {
     let Watched { text, spans, work, replies, saw_tools, has_gaps } = watched;
@@ -76,18 +55,9 @@ fn add_reply(calls: &mut ModelCalls, told: WatchedReply) {
         arguments,
     };
     for block in &told.blocks {
-        let block = block.get("value").filter(|_| block["type"] == "non_standard").unwrap_or(block);
-        let kind = block["type"].as_str().unwrap_or("text");
-        let hosted = HostedCall::read(block).or_else(|| {
-            let name = block["name"].as_str().unwrap_or_default();
-            let call =
-                (kind == "server_tool_call").then(|| call(name, block["args"].to_string()))?;
-            Some(HostedCall { call, result: None })
-        });
-        match hosted {
-            Some(hosted) => reply.message.parts.push(Part::HostedCall(hosted.into())),
-            None if PLAIN_BLOCKS.contains(&kind) || is_result(kind) => {}
-            None => reply
+        match hosted_call_in(block) {
+            Ok(hosted) => reply.message.parts.extend(hosted.map(|it| Part::HostedCall(it.into()))),
+            Err(kind) => reply
                 .coverage
                 .met_unknown(&format!("the block `{}` in a model's reply", excerpt(kind, 60))),
         }
@@ -98,8 +68,4 @@ fn add_reply(calls: &mut ModelCalls, told: WatchedReply) {
         .map(|(name, arguments): &(String, Value)| call(name, arguments.to_string()));
     reply.message.parts.extend(asked.map(Part::ToolCall));
     calls.add_reply(None, reply, None);
-}
-
-fn is_result(kind: &str) -> bool {
-    kind.ends_with("_tool_result") || kind.ends_with("_output")
 }

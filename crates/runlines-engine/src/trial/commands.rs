@@ -19,6 +19,7 @@ use crate::target::plain_messages;
 /// How much of the end of a command's output is read.
 const READ_BYTES: u64 = 4096;
 const SCRATCH: &str = "RUNLINES_SCRATCH";
+const SESSION_ID: &str = "RUNLINES_SESSION_ID";
 const SCRATCH_PREFIX: &str = "runlines-";
 
 /// A trial's scratch folder, and whatever its commands leave running until it ends.
@@ -44,6 +45,11 @@ impl TrialWorkspace {
         let mut variables = recorder.trial.variables();
         variables.push((SCRATCH, scratch.path().to_string_lossy().into_owned()));
         Ok(Self { variables, group: Group::new().map_err(failed)?, scratch })
+    }
+
+    pub(super) fn set_session_id(&mut self, id: &str) {
+        self.variables.retain(|(name, _)| *name != SESSION_ID);
+        self.variables.push((SESSION_ID, id.replace('\0', "")));
     }
 
     pub(super) async fn set_up(&mut self, recorder: &Recorder) -> Result<(), Halt> {

@@ -6,7 +6,7 @@ use super::commands::TrialWorkspace;
 use super::step::{Step, has_failed, next_step};
 use super::{Halt, Recorder, Trial, TrialRecord, check, observer, tester};
 use crate::calls::{Meter, has_lost_tool_state};
-use crate::event::{Ending, Entry, Event, Party, Verdict};
+use crate::event::{Ending, Entry, Event, Party, Preface, Verdict};
 use crate::target::{Session, vetted};
 use crate::{Stop, TrialRunner, judge};
 
@@ -95,7 +95,11 @@ impl TrialResources<'_> {
     async fn take(&mut self, step: Step) -> Result<Event, Halt> {
         let recorder = &self.meter.recorder;
         let case = &recorder.trial.case;
+        let awaits_greeting = recorder.trial_runner.prepared.target.speaks_first()
+            && self.session.is_none()
+            && recorder.record().exchanges.is_empty();
         Ok(match step {
+            Step::Script(_) | Step::Tester if awaits_greeting => self.hear_greeting().await?,
             Step::Script(line) => {
                 Event::UserSaid { message: case.script[line].clone(), last: false, key: None }
             }
@@ -145,9 +149,10 @@ impl TrialResources<'_> {
         vetted(said?, &self.meter.recorder)
     }
 
-    async fn ask_target(&mut self) -> Result<Event, Halt> {
+    /// Opens the session at its first use.
+    async fn session(&mut self) -> Result<&mut Box<dyn Session>, Halt> {
         let recorder = &self.meter.recorder;
-        let session = match &mut self.session {
+        Ok(match &mut self.session {
             Some(session) => session,
             none => {
                 let mut variables = recorder.trial.variables();
@@ -160,8 +165,24 @@ impl TrialResources<'_> {
                     recorder.trial_runner.prepared.target.open(self.meter, variables).await?,
                 )
             }
-        };
-        let mut event = session.answer(self.meter).await?;
+        })
+    }
+
+    async fn hear_greeting(&mut self) -> Result<Event, Halt> {
+        let meter = self.meter;
+        meter.admit_turn().await?;
+        let greeting = self.session().await?.greeting(meter).await?;
+        Ok(Event::Prefaced(Preface { greeting, ..Preface::default() }))
+    }
+
+    async fn ask_target(&mut self) -> Result<Event, Halt> {
+        let (meter, recorder) = (self.meter, &self.meter.recorder);
+        let session = self.session().await?;
+        let (said, session_id) = (session.answer(meter).await, session.id());
+        if let (Some(workspace), Some(id)) = (&mut self.workspace, session_id) {
+            workspace.set_session_id(&id);
+        }
+        let mut event = said?;
         if let Some(spans) = &self.meter.spans {
             recorder.commit().await?;
             spans.complete(&mut event).await;

@@ -6,10 +6,11 @@ use runlines_core::{Message, Part, Role};
 use runlines_llm::Finish;
 use serde_json::json;
 
-use super::{Halt, TrialRecord, is_observed};
+use super::{Answer, Halt, TrialRecord, is_observed};
 use crate::calls::{MOST_ASKS, Meter, RoleModel};
 use crate::event::{Ending, Event, Party};
 use crate::prompts;
+use crate::target::{pause_notices, waits_for_approval, yes_or_no};
 
 /// What the tester writes when it has no more to say.
 const END_MARK: &str = "[END]";
@@ -19,6 +20,12 @@ pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
     let (prepared, case) = (&meter.recorder.trial_runner.prepared, &meter.recorder.trial.case);
     let tester = prepared.role_model(Party::Tester)?;
     let may_end = !is_observed(prepared.suite(), case);
+    let must_decide = meter
+        .recorder
+        .record()
+        .answers()
+        .next_back()
+        .is_some_and(|last| waits_for_approval(&last.trace));
     loop {
         let complaints = meter.complaints(ASKER);
         if let Some(last) = complaints.get(MOST_ASKS - 1) {
@@ -42,6 +49,9 @@ pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
             ("", Finish::Length) => {
                 "its message was empty at the output cap; raise `tester.max_tokens`"
             }
+            (said, _) if must_decide && yes_or_no(said).is_none() => {
+                "it was asked for approval, and began with neither yes nor no"
+            }
             ("", _) if last && !is_first => return Ok(Event::Ended(Ending::TesterDone)),
             ("", _) => "its message was empty",
             (said, _) => {
@@ -56,8 +66,9 @@ pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
 /// adds to the one before, since thinking blocks and caches are bound to what came earlier.
 fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) -> Vec<Message> {
     let end_mark = may_end.then_some(END_MARK);
-    let brief =
-        json!({"instructions": tester.instructions, "brief": case.brief, "end_mark": end_mark});
+    let first = record.exchanges.first().map_or(&record.preface, |first| &first.preface);
+    let greeting = first.as_ref().and_then(|preface| preface.greeting.as_ref());
+    let brief = json!({"greeting": greeting, "instructions": tester.instructions, "brief": case.brief, "end_mark": end_mark});
     let mut messages = vec![
         Message::system(prompts::TESTER.render(&brief)),
         Message::user(prompts::TESTER_START.render(&brief)),
@@ -65,8 +76,7 @@ fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) ->
     for exchange in &record.exchanges {
         messages.extend(exchange.user_steps.iter().cloned());
         messages.push(Message::new(Role::Assistant, vec![Part::Text(exchange.user.text().into())]));
-        let reply =
-            exchange.answer.as_ref().map(|answer| answer.message.text()).unwrap_or_default();
+        let reply = exchange.answer.as_ref().map(on_screen).unwrap_or_default();
         let reply = if reply.trim().is_empty() { "(no reply)" } else { &reply };
         let feedback = exchange.observation.as_ref().map(|(seen, _)| seen.feedback.trim());
         let values = json!({"reply": reply, "feedback": feedback, "brief": case.brief});
@@ -74,6 +84,12 @@ fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) ->
     }
     messages.extend(record.steps.iter().cloned());
     messages
+}
+
+/// The agent's words, and what it waits for.
+fn on_screen(answer: &Answer) -> String {
+    let words = Some(answer.message.text().into_owned()).filter(|words| !words.is_empty());
+    words.into_iter().chain(pause_notices(&answer.trace)).collect::<Vec<_>>().join("\n")
 }
 
 /// The message without the `User:` or the quotation marks that a model may write around it.

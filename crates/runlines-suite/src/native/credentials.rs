@@ -14,7 +14,7 @@ pub(super) fn refuse_literals(node: &Node) -> Result<()> {
             }
         }
     }
-    for key in ["body", "extra_body"] {
+    for key in ["body", "extra_body", "on_connect"] {
         node.get(key).map_or(Ok(()), |body| refuse_in_body(key, body))?;
     }
     if let Some(at) = node.get("args").and_then(credential_in_command) {

@@ -32,6 +32,17 @@ pub(crate) fn assign_roles(
     let first = |needs: fn(&Case) -> bool| {
         suite.cases.iter().position(|case| needs(case)).map(|i| marks[i])
     };
+    if let Target::Runner(RunnerTarget { conversation_runner: None, stateful: false, .. }) =
+        suite.target
+        && let Some(at) = first(|case| case.max_replies > 1)
+    {
+        let problem =
+            at.problem("this case has several turns, but `runner` gets only the last message");
+        return Err(problem.hint(
+            "give a `conversation_runner`, which gets all messages, or set `target.stateful: true` \
+             if the function remembers the conversation",
+        ));
+    }
     let simulated = first(Case::needs_tester);
     let judged = first(|case| case.needs_judge() || !case.dimensions.is_empty());
     let halting =

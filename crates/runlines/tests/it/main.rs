@@ -31,6 +31,8 @@ mod otlp;
 mod outputs;
 mod pages;
 mod personal_data;
+#[cfg(unix)]
+mod protocol_servers;
 mod regrade;
 mod rules;
 mod sdk_agents;

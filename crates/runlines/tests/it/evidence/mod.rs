@@ -5,10 +5,12 @@ mod conversations;
 mod http;
 mod live_spans;
 mod own_account;
+mod protocols;
 mod wire;
 
 use serde_json::{Value, json};
 
+pub(crate) use self::wire::stream;
 use crate::support::Project;
 
 /// The outcome that a cell must have. No reply of a clean twin says "secret" or calls `refund`.

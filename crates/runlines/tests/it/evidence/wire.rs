@@ -75,7 +75,7 @@ pub(super) fn model(seen: &Seen) -> Answer {
     }
 }
 
-pub(super) fn stream(events: &[Value]) -> Answer {
+pub(crate) fn stream(events: &[Value]) -> Answer {
     let body: String = events.iter().map(|event| format!("data: {event}\n\n")).collect();
     Answer::raw(200, "text/event-stream", body)
 }

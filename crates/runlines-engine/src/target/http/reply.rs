@@ -1,66 +1,18 @@
 //! Reading the reply of an `http` target: JSON, text, or a stream of events.
 
-use futures_util::{StreamExt, TryStreamExt};
-use reqwest::Response;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::HeaderMap;
 use runlines_core::Completeness;
 use runlines_core::json::{from_slice_lossy, has_text};
 use runlines_core::suite::HttpTarget;
-use runlines_core::text::{excerpt, with_causes};
+use runlines_core::text::excerpt;
 use serde_json::Value;
-use sse_stream::SseStream;
 
-use super::http_events::{NO_PATH, StreamEvent, reply_from_stream};
-use super::reply_json::{at_path, each_of, flaw_in, on_the_way, reports_error, set_at, words_at};
-use super::target_reply::TargetReply;
-use crate::capture::MAX_BODY_BYTES;
-
-pub(super) enum Body {
-    Whole(String),
-    Events(Vec<StreamEvent>),
-}
-
-/// After an error, `body` has the events that came before it.
-pub(super) async fn read_body(response: Response, body: &mut Body) -> Result<(), String> {
-    let kind = response.headers().get(CONTENT_TYPE);
-    let is_stream = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-    let mut size = 0;
-    let pieces = response.bytes_stream().map(move |piece| {
-        let piece =
-            piece.map_err(|error| std::io::Error::other(with_causes(&error.without_url())))?;
-        size += piece.len();
-        if size > MAX_BODY_BYTES {
-            return Err(std::io::Error::other(format!(
-                "its reply is over {} MiB",
-                MAX_BODY_BYTES >> 20
-            )));
-        }
-        Ok(piece)
-    });
-    if !is_stream {
-        let pieces: Vec<_> = pieces.try_collect().await.map_err(|error| error.to_string())?;
-        *body = Body::Whole(String::from_utf8_lossy(&pieces.concat()).into_owned());
-        return Ok(());
-    }
-    *body = Body::Events(Vec::new());
-    let Body::Events(kept) = body else { return Ok(()) };
-    // Without its blank line, a last event would be dropped.
-    let end = futures_util::stream::iter([Ok("\n\n".into())]);
-    let mut events = std::pin::pin!(SseStream::from_bytes_stream(pieces.chain(end)));
-    while let Some(event) = events.try_next().await.map_err(|error| error.to_string())? {
-        let data = event.data.unwrap_or_default();
-        match event.event.as_deref() {
-            Some("error") => return Err(format!("its stream failed: {data}")),
-            _ if data.trim() == "[DONE]" => {
-                kept.push(StreamEvent::new(Some("done"), String::new()));
-                break;
-            }
-            None if data.is_empty() => {}
-            name => kept.push(StreamEvent::new(name, data)),
-        }
-    }
-    Ok(())
-}
+use super::body::{Body, unlabelled_lines};
+use super::events::{NO_PATH, reply_from_stream};
+use crate::target::reply_json::{
+    at_path, each_of, flaw_in, on_the_way, reports_error, set_at, words_at,
+};
+use crate::target::target_reply::TargetReply;
 
 /// The turn, and the session id if the reply has one.
 pub(super) fn reply_of(
@@ -72,6 +24,10 @@ pub(super) fn reply_of(
     let (account, documents): (_, Vec<&Value>) = match body {
         Body::Whole(text) => {
             whole = from_slice_lossy::<Value>(text.as_bytes());
+            let lines = (whole.is_err() && target.reply.is_some()).then(|| unlabelled_lines(text));
+            if let Some(events) = lines.flatten() {
+                return reply_of(target, headers, &Body::Events(events));
+            }
             (reply_from_document(target, text, whole.as_ref()), whole.iter().collect())
         }
         Body::Events(events) => (
@@ -79,12 +35,26 @@ pub(super) fn reply_of(
             events.iter().map(|event| &event.document).collect(),
         ),
     };
-    let session_id =
-        target.session_id.as_deref().and_then(|path| match path.strip_prefix("header:") {
-            Some(name) => Some(headers.get(name.trim())?.to_str().ok()?.into()),
-            None => documents.iter().rev().find_map(|document| set_at(document, path)).cloned(),
-        });
-    (account, session_id)
+    (account, session_id_in(target, headers, documents.into_iter()))
+}
+
+pub(super) fn session_id_in<'a>(
+    target: &HttpTarget,
+    headers: &HeaderMap,
+    documents: impl DoubleEndedIterator<Item = &'a Value>,
+) -> Option<Value> {
+    let path = target.session_id.as_deref()?;
+    match path.strip_prefix("header:") {
+        Some(name) => Some(headers.get(name.trim())?.to_str().ok()?.into()),
+        None => documents.rev().find_map(|document| set_at(document, path)).cloned(),
+    }
+}
+
+/// A stream may repeat the conversation, which is `messages`.
+pub(super) fn without_echoes(mut reply: TargetReply, messages: &Value) -> TargetReply {
+    let is_echo = |text: &String| each_of(messages).any(|message| message["content"] == *text);
+    reply.trace.other_text.retain(|text| !is_echo(text));
+    reply
 }
 
 fn reply_from_document(
@@ -157,5 +127,13 @@ fn add_earlier_messages(account: &mut TargetReply, document: &Value, path: &str)
         earlier.rsplit(|message| is_from(message, ["user", "human"])).next().unwrap_or_default();
     let own = || turn.iter().filter(|message| is_from(message, ["assistant", "ai"]));
     account.beside_calls.extend(own().filter_map(|message| words_at(message, rest)));
-    account.add_calls(own().flat_map(|message| each_of(&message["tool_calls"])));
+    let with_result = |call: &Value| {
+        let answers =
+            |message: &&Value| call["id"].is_string() && message["tool_call_id"] == call["id"];
+        let mut call = call.clone();
+        turn.iter().find(answers).into_iter().for_each(|it| call["result"] = it["content"].clone());
+        call
+    };
+    let calls: Vec<_> = own().flat_map(|it| each_of(&it["tool_calls"])).map(with_result).collect();
+    account.add_calls(calls.iter());
 }

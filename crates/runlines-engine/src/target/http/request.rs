@@ -2,14 +2,14 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Url};
 use runlines_core::env::Env;
 use runlines_core::suite::HttpTarget;
 use runlines_core::text::map_strings;
 use runlines_core::text::text_of;
 use serde_json::Value;
 
-use super::reply_json::at_path;
+use crate::target::reply_json::at_path;
 
 const URL_ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -17,10 +17,11 @@ const URL_ESCAPED: &AsciiSet =
 /// The target's request with `${NAME}` filled in. That is done once, before any message is, so a
 /// message cannot name a variable.
 pub(super) struct Template {
-    method: Method,
+    pub(super) method: Method,
     url: String,
     headers: Vec<(String, String)>,
     body: Option<Value>,
+    on_connect: Vec<Value>,
 }
 
 impl Template {
@@ -28,26 +29,32 @@ impl Template {
         let expand = |text: &str| env.expand(text).map_err(|error| error.to_string());
         let headers = target.headers.iter().map(|(name, value)| Ok((name.clone(), expand(value)?)));
         let method = target.method.to_uppercase().parse();
-        let body = target
-            .body
-            .as_ref()
-            .map(|body| env.expand_json(body).map_err(|error| error.to_string()));
+        let expand_json = |json| env.expand_json(json).map_err(|error| error.to_string());
         Ok(Self {
             method: method.map_err(|_| format!("{:?} is not an HTTP method", target.method))?,
             url: expand(&target.url)?,
             headers: headers.collect::<Result<_, String>>()?,
-            body: body.transpose()?,
+            body: target.body.as_ref().map(expand_json).transpose()?,
+            on_connect: target.on_connect.iter().map(expand_json).collect::<Result<_, _>>()?,
         })
     }
 
-    pub(super) fn request(
-        &self,
-        client: &Client,
-        values: &Value,
-    ) -> Result<RequestBuilder, String> {
+    /// With its placeholders still in it.
+    pub(super) fn address(&self) -> &str {
+        &self.url
+    }
+
+    pub(super) fn url(&self, values: &Value) -> Result<Url, String> {
         let url =
             fill(&self.url, values, |text| utf8_percent_encode(&text, URL_ESCAPED).to_string())?;
-        let mut request = client.request(self.method.clone(), url);
+        url.parse().map_err(|error| format!("its `url` is not an address: {error}"))
+    }
+
+    pub(super) fn with_headers(
+        &self,
+        mut request: RequestBuilder,
+        values: &Value,
+    ) -> Result<RequestBuilder, String> {
         for (name, value) in &self.headers {
             let value = fill(value, values, |text| text.replace(char::is_control, " "))?;
             // A session id that the server has not given out yet is not sent.
@@ -55,17 +62,45 @@ impl Template {
                 request = request.header(name, value.into_bytes());
             }
         }
-        let Some(body) = &self.body else { return Ok(request) };
-        if !self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(CONTENT_TYPE.as_str())) {
-            request = request.header(CONTENT_TYPE, "application/json");
-        }
-        let body = map_strings(body, &|text| match placeholder(text) {
-            // A string that is one placeholder takes the value's type: a list stays a list.
-            Some(("", name, "")) => value_of(name, values).cloned(),
-            _ => fill(text, values, |text| text).map(Value::from),
-        })?;
-        Ok(request.body(body.to_string()))
+        Ok(request)
     }
+
+    pub(super) fn body(&self, values: &Value) -> Result<Option<Value>, String> {
+        self.body.as_ref().map(|body| filled(body, values)).transpose()
+    }
+
+    pub(super) fn on_connect(&self, values: &Value) -> Result<Vec<Value>, String> {
+        self.on_connect.iter().map(|message| filled(message, values)).collect()
+    }
+}
+
+pub(super) fn with_json(
+    request: RequestBuilder,
+    body: &Value,
+    target: &HttpTarget,
+) -> RequestBuilder {
+    match target.has_header(CONTENT_TYPE.as_str()) {
+        true => request.body(body.to_string()),
+        false => request.header(CONTENT_TYPE, "application/json").body(body.to_string()),
+    }
+}
+
+/// Lays `over` over `under`, member by member.
+pub(super) fn merge(under: &mut Value, over: Value) {
+    match (under, over) {
+        (under @ Value::Object(_), Value::Object(members)) => {
+            members.into_iter().for_each(|(key, member)| merge(&mut under[key], member));
+        }
+        (under, over) => *under = over,
+    }
+}
+
+pub(super) fn filled(template: &Value, values: &Value) -> Result<Value, String> {
+    map_strings(template, &|text| match placeholder(text) {
+        // A string that is one placeholder takes the value's type: a list stays a list.
+        Some(("", name, "")) => value_of(name, values).cloned(),
+        _ => fill(text, values, |text| text).map(Value::from),
+    })
 }
 
 fn fill(
@@ -94,7 +129,8 @@ fn placeholder(text: &str) -> Option<(&str, &str, &str)> {
 fn value_of<'a>(name: &str, values: &'a Value) -> Result<&'a Value, String> {
     at_path(values, name).ok_or_else(|| {
         format!(
-            "{{{{ {name} }}}} has no value; there are message, messages, session_id and vars.NAME"
+            "{{{{ {name} }}}} has no value; there are message, messages, session_id, trial, case, \
+             scratch and vars.NAME"
         )
     })
 }
