@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use runlines_core::suite::Suite;
 use runlines_core::verdict::Exit;
+use runlines_engine::connect::takes_conversation;
 use runlines_lab::draft::{
     Outline, Sources, find_knowledge_base, outline_suite, queries_from_answers,
 };
@@ -39,7 +40,13 @@ impl DraftOptions {
         let here = std::env::current_dir()?;
         let mut suite =
             json!({"agent": here.file_name().map_or("my-agent".into(), |n| n.to_string_lossy())});
-        runner.iter().for_each(|runner| suite["runner"] = json!(runner));
+        let mut takes_many_turns = true;
+        if let Some(runner) = runner {
+            let env = runlines_suite::environment(&here)?;
+            // A function that cannot be imported yet is taken for what `--runner` says.
+            takes_many_turns = takes_conversation(runner, &here, &env).await.unwrap_or(false);
+            suite[if takes_many_turns { "conversation_runner" } else { "runner" }] = json!(runner);
+        }
         let known = self.golden_file.as_deref().map(queries_from_answers).transpose()?;
         match self.uses_model.unwrap_or(known.is_none()) {
             false => suite["queries"] = known.map_or_else(queries_to_fill_in, Value::from),
@@ -47,7 +54,12 @@ impl DraftOptions {
                 let (model, [queries, personas]) = self.ask_model(&here, ui).await?;
                 suite["grader"] = json!({"model": model});
                 suite["queries"] = [known.unwrap_or_default(), queries].concat().into();
-                if !personas.is_empty() {
+                if !personas.is_empty() && !takes_many_turns {
+                    ui.note(
+                        "The draft has no simulated users, since the function gets only the last \
+                         message. For those, give one that takes a list of `messages`.",
+                    );
+                } else if !personas.is_empty() {
                     suite["tester"] = json!({"model": model});
                     suite["personas"] = personas.into();
                 }

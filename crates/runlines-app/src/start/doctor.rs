@@ -4,7 +4,8 @@ use std::time::Duration;
 use runlines_core::Message;
 use runlines_core::env::Env;
 use runlines_core::suite::{ModelSpec, Suite, Target};
-use runlines_core::text::counted;
+use runlines_core::text::{counted, excerpt};
+use runlines_engine::connect::{Greeting, Visible, greet, visibility};
 use runlines_engine::{PreparedSuite, models_of};
 use runlines_llm::{Endpoints, Patience, Request};
 
@@ -31,7 +32,15 @@ pub async fn doctor(
     let env = runlines_suite::environment(&suite.dir)?;
     let endpoints = Endpoints::new(env.clone());
     let mut found = vec![("suite", Health::Ok(counted(suite.cases.len(), "case")))];
-    found.extend(check_target(&suite, &env).await.map(|health| ("target", health)));
+    let (health, greeting) = check_target(&suite, &env, live).await;
+    found.extend(health.map(|health| ("target", health)));
+    if suite.target != Target::Absent {
+        found.extend(visibility(&suite, greeting.as_ref()).map(
+            |Visible { part, may_be_seen, how }| {
+                (part, if may_be_seen { Health::Ok(how) } else { Health::Doubtful(how) })
+            },
+        ));
+    }
     for (party, model) in models_of(&suite) {
         found.push((party.name(), check_model(model, &endpoints, live).await));
     }
@@ -66,15 +75,23 @@ async fn check_model(model: &ModelSpec, endpoints: &Endpoints, live: bool) -> He
     }
 }
 
-/// `None` for a model, which is checked with the other roles.
-async fn check_target(suite: &Suite, env: &Env) -> Option<Health> {
+/// A model has no health here, since it is checked with the other roles.
+async fn check_target(suite: &Suite, env: &Env, live: bool) -> (Option<Health>, Option<Greeting>) {
     if suite.target == Target::Absent {
-        return Some(Health::Doubtful("the suite names none, so it runs only with --mock".into()));
+        let advice = "the suite names none, so it runs only with --mock";
+        return (Some(Health::Doubtful(advice.into())), None);
     }
-    let sound = suite.target.facts().when_ready?;
+    let Some(ready) = suite.target.facts().when_ready else { return (None, None) };
+    if live {
+        return match greet(suite, env).await {
+            Ok(greeting) => {
+                let said = format!("it answered a greeting with: {}", excerpt(&greeting.words, 80));
+                (Some(Health::Ok(said)), Some(greeting))
+            }
+            Err(why) => (Some(Health::Broken(why)), None),
+        };
+    }
     let alone = Suite { cases: Vec::new(), ..suite.clone() };
-    Some(match PreparedSuite::new(alone.into(), env.clone(), None).await {
-        Ok(_) => Health::Ok(sound),
-        Err(error) => Health::Broken(error.message),
-    })
+    let prepared = PreparedSuite::new(alone.into(), env.clone(), None).await;
+    (Some(prepared.map_or_else(|error| Health::Broken(error.message), |_| Health::Ok(ready))), None)
 }

@@ -1,6 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use runlines_core::Template;
+use runlines_core::text::excerpt;
+use runlines_engine::connect::{Connection, connect, visibility};
 use runlines_suite::user_file::UserFile;
 use serde_json::json;
 
@@ -15,9 +17,13 @@ const STARTER: [(&str, &str); 3] = [
     ("skills/tester/probe-vague-claims/SKILL.md", include_str!("../../templates/skill.md")),
 ];
 
+const AGENT_SUITE: &str = "runlines.yaml";
+
 const QUERY_SUITE: &str = "agentci_spec.yaml";
 
 pub struct InitRequest {
+    /// An address or `module:function`. Greet this agent, and write a suite for it
+    pub agent: Option<String>,
     /// Write a suite of queries for this Python function, and a workflow
     pub runner: Option<String>,
     /// Write a suite of queries that shows each kind of check, and a workflow
@@ -42,12 +48,13 @@ pub async fn init(request: InitRequest, ui: &dyn Frontend) -> Result<(), Failure
     let for_queries = request.runner.is_some()
         || request.example
         || request.draft.is_some()
-        || (request.hook && existing.is_none());
+        || (request.hook && existing.is_none() && request.agent.is_none());
     let existing = existing.filter(|_| request.workflow || request.hook || request.agents_md);
-    let writes_suite = for_queries || existing.is_none();
-    let suite = match existing {
+    let writes_suite = for_queries || existing.is_none() || request.agent.is_some();
+    let suite = match (&request.agent, existing) {
+        (Some(agent), _) => request.write_suite_for(agent, ui).await?,
         _ if for_queries => request.write_query_suite(ui).await?,
-        Some(existing) => existing,
+        (None, Some(existing)) => existing,
         _ => request.write_starter(ui)?,
     };
     let against =
@@ -74,6 +81,23 @@ pub async fn init(request: InitRequest, ui: &dyn Frontend) -> Result<(), Failure
 }
 
 impl InitRequest {
+    async fn write_suite_for(&self, agent: &str, ui: &dyn Frontend) -> Result<PathBuf, Failure> {
+        let file = std::path::absolute(AGENT_SUITE)?;
+        if file.exists() && !self.force {
+            return Err(Failure::new(format!("{AGENT_SUITE} exists\n--force writes over it.")));
+        }
+        let env = runlines_suite::environment(&std::env::current_dir()?)?;
+        let connected = connect(agent, &file, &env).await;
+        let Connection { text, suite, greeting } =
+            connected.map_err(|why| Failure::new(format!("the agent: {why}")))?;
+        ui.note(format_args!("The agent answered: {}", excerpt(&greeting.words, 200)));
+        for visible in visibility(&suite, Some(&greeting)) {
+            ui.note(format_args!("  {}: {}", visible.part, visible.how));
+        }
+        self.write(Path::new(AGENT_SUITE), &text, ui)?;
+        Ok(AGENT_SUITE.into())
+    }
+
     fn write_starter(&self, ui: &dyn Frontend) -> Result<PathBuf, Failure> {
         for (file, text) in STARTER {
             self.write(Path::new(file), text, ui)?;

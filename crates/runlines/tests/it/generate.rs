@@ -96,7 +96,7 @@ fn a_drafted_suite_loads_and_no_secret_is_sent() {
         ],
         "personas": [{"id": "", "description": "In a hurry", "scenarios": [scenario, scenario]}],
     }));
-    let code = "PASSWORD = 'hunter2'\ndoor = 'blue-door-9'\ndef find_order(): ...\n";
+    let code = "PASSWORD = 'hunter2'\ndoor = 'blue-door-9'\ndef find_order(): ...\ndef answer(messages): ...\n";
     let project = project.with_file("bot.py", code).with_file("secrets.py", "x = 'vault'");
     project.run("init --generate --runner bot:answer --agent-description Shopkeeper").exits(0);
     let sent = server.requests()[0].body.to_string();

@@ -10,7 +10,7 @@ use crate::cli::shared::{Done, Terminal, print_data};
 pub(crate) struct Args {
     #[command(flatten)]
     suite: super::validate::Args,
-    /// Also make one small call for each role
+    /// Also greet the target, and make one small call for each role
     #[arg(long)]
     live: bool,
 }

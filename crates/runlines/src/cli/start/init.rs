@@ -8,6 +8,9 @@ use crate::cli::shared::{Done, Terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// Greet the agent at this address, or this Python function, and write a suite for it
+    #[arg(value_name = "URL|MODULE:FUNCTION", conflicts_with_all = ["runner", "example", "generate"])]
+    agent: Option<String>,
     /// Write a suite of queries for this Python function, and a workflow
     #[arg(long, value_name = "MODULE:FUNCTION")]
     runner: Option<String>,
@@ -73,8 +76,9 @@ impl Args {
             agent_description,
             model,
         });
-        let Self { runner, example, workflow, hook, agents_md, force, .. } = self;
-        let request = InitRequest { runner, example, workflow, hook, agents_md, force, draft };
+        let Self { agent, runner, example, workflow, hook, agents_md, force, .. } = self;
+        let request =
+            InitRequest { agent, runner, example, workflow, hook, agents_md, force, draft };
         init(request, &Terminal::default()).await?;
         Ok(Exit::Passed)
     }
