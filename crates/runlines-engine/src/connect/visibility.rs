@@ -44,7 +44,10 @@ pub fn visibility(suite: &Suite, greeting: Option<&Greeting>) -> [Visible; 4] {
                     Sight::Unseen(_) => observed(None),
                     results => expected(results),
                 },
-                observed(trace.coverage.usage.why_partial().or(no_price)),
+                match cost {
+                    Sight::Unseen(_) if !has_spans => expected(cost),
+                    _ => observed(trace.coverage.usage.why_partial().or(no_price)),
+                },
             ]
         }
     };

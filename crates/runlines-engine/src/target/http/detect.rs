@@ -47,7 +47,7 @@ pub(crate) async fn detect(url: &str, greeting: &str, env: &Env) -> Result<Detec
         transport.limit = GREETING_TIME;
         by_greeting(&transport, described).await
     };
-    found.await.map_err(|failure| match failure {
+    let found = found.await.map_err(|failure| match failure {
         Failure::Unreachable(why) => {
             format!("cannot reach it: {why}\nStart the agent's server first.")
         }
@@ -58,7 +58,8 @@ pub(crate) async fn detect(url: &str, greeting: &str, env: &Env) -> Result<Detec
             )
         }
         _ => failure.to_string(),
-    })
+    });
+    found.map_err(|why| transport.secrets.hide(&why).into_owned())
 }
 
 /// Asks for the documents that only one kind of server has.

@@ -9,7 +9,7 @@ use runlines_core::text::excerpt;
 use serde_json::Value;
 
 use super::stream_event::{ENDS, REASONING, StreamEvent, words_of};
-use super::streamed_calls::{StreamedCalls, id_of, listed};
+use super::streamed_calls::{StreamedCalls, id_of};
 use crate::target::reply_json::{each_of, tool_use};
 use crate::target::target_reply::TargetReply;
 
@@ -23,8 +23,8 @@ const BRACKETS: [(&str, &str); 3] = [
 ];
 
 pub(super) fn reply_from_stream(target: &HttpTarget, events: &[StreamEvent]) -> TargetReply {
-    let (path, mut streamed) = (target.tool_calls.as_deref(), StreamedCalls::default());
-    events.iter().for_each(|event| streamed.add(event, path));
+    let mut streamed = StreamedCalls::default();
+    events.iter().for_each(|event| streamed.add(event, target));
     let StreamedCalls(calls) = streamed;
     let are_messages = target.end_of_turn.as_ref().is_some_and(|end| end.event.is_none());
     // By these, other events show that they tell of a call that is known.
@@ -49,7 +49,7 @@ pub(super) fn reply_from_stream(target: &HttpTarget, events: &[StreamEvent]) -> 
         }
         let texts = event.unread_texts(target);
         if event.could_be_call(target, &texts)
-            && listed(event, path).is_empty()
+            && event.calls(target).is_empty()
             && !mentions(&event.document, &known)
         {
             unread.get_or_insert(event);

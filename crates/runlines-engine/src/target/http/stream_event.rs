@@ -5,7 +5,7 @@ use runlines_core::suite::HttpTarget;
 use runlines_core::text::excerpt;
 use serde_json::Value;
 
-use crate::target::reply_json::{flaw_in, is_not_speech, reports_error, set_at, words_at};
+use crate::target::reply_json::{each_of, flaw_in, is_not_speech, reports_error, set_at, words_at};
 
 // An event is known by the words of its kind and of its keys, in the singular or the plural.
 pub(super) const TOOLS: &str = "tool function call action invocation";
@@ -88,6 +88,17 @@ impl StreamEvent {
         failure.or_else(|| flaw_in(&self.document).map(str::to_owned)).filter(|_| !self.is(TOOLS))
     }
 
+    /// The calls, or the pieces of calls, that `tool_calls` leads to.
+    pub(super) fn calls(&self, target: &HttpTarget) -> &[Value] {
+        match target.tool_calls.as_deref().and_then(|path| set_at(&self.document, path)) {
+            // Where the path is `$`, only its kind shows that an event is a call.
+            Some(found) if self.is(TOOLS) || !std::ptr::eq(found, &self.document) => {
+                each_of(found).as_slice()
+            }
+            _ => &[],
+        }
+    }
+
     /// Its piece of the answer.
     pub(super) fn piece(&self, target: &HttpTarget) -> Option<String> {
         match &target.reply {
@@ -100,8 +111,9 @@ impl StreamEvent {
     /// Its texts that no path of `target` leads to, each with its own path.
     pub(super) fn unread_texts(&self, target: &HttpTarget) -> Vec<(String, &str)> {
         let is_piece = self.piece(target).is_some();
-        let paths = [&target.tool_calls, &target.session_id]
-            .into_iter()
+        let has_calls = !self.calls(target).is_empty();
+        let paths = (has_calls.then_some(&target.tool_calls).into_iter())
+            .chain([&target.session_id])
             .chain(is_piece.then_some(&target.reply));
         let read: Vec<_> =
             paths.filter_map(|path| set_at(&self.document, path.as_deref()?)).collect();

@@ -1,10 +1,11 @@
 //! The tool calls of a stream, whose arguments may come in pieces and whose results come later.
 
+use runlines_core::suite::HttpTarget;
 use runlines_core::text::text_of;
 use serde_json::Value;
 
 use super::stream_event::{ARGUMENTS, ERRORS, StreamEvent, TOOLS};
-use crate::target::reply_json::{each_of, is_set, set_at, tool_use};
+use crate::target::reply_json::{is_set, tool_use};
 
 const ID_KEYS: [&str; 6] = ["tool_call_id", "toolCallId", "tool_use_id", "call_id", "callId", "id"];
 const ARGUMENT_KEYS: [&str; 3] = ["arguments", "args", "input"];
@@ -16,16 +17,6 @@ const RESULTS: &str = "result output response return";
 #[derive(Default)]
 pub(super) struct StreamedCalls(pub(super) Vec<Value>);
 
-/// The calls, or the pieces of calls, that are at `path` in the event.
-pub(super) fn listed<'a>(event: &'a StreamEvent, path: Option<&str>) -> Vec<&'a Value> {
-    let Some(found) = path.and_then(|path| set_at(&event.document, path)) else {
-        return Vec::new();
-    };
-    // Where the path is `$`, only its kind shows that an event is a call.
-    let is_any_event = std::ptr::eq(found, &event.document) && !event.is(TOOLS);
-    if is_any_event { Vec::new() } else { each_of(found).collect() }
-}
-
 pub(super) fn id_of(call: &Value) -> Option<&Value> {
     first(call, &ID_KEYS).filter(|id| *id != "")
 }
@@ -35,11 +26,11 @@ fn first<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a Value> {
 }
 
 impl StreamedCalls {
-    pub(super) fn add(&mut self, event: &StreamEvent, path: Option<&str>) {
-        let listed = listed(event, path);
-        for piece in &listed {
+    pub(super) fn add(&mut self, event: &StreamEvent, target: &HttpTarget) {
+        let listed = event.calls(target);
+        for piece in listed {
             if !self.extend(piece, event) {
-                self.0.push((*piece).clone());
+                self.0.push(piece.clone());
             }
         }
         if listed.is_empty() && (event.is(TOOLS) || event.document["role"] == "tool") {

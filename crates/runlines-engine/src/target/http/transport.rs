@@ -32,7 +32,9 @@ impl Api {
         target.check_address(template.address()).map_err(|bad| bad.message)?;
         let is_socket = target.end_of_turn.is_some();
         let client = if is_socket { endpoints.http1() } else { endpoints.http() };
-        Ok(Self { target: target.clone(), template, client })
+        let agent = target.agent.as_ref().map(|name| env.expand(name)).transpose();
+        let agent = agent.map_err(|error| error.to_string())?;
+        Ok(Self { target: HttpTarget { agent, ..target.clone() }, template, client })
     }
 }
 

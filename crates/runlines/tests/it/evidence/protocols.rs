@@ -161,7 +161,11 @@ fn adk() {
 #[test]
 fn langgraph() {
     let state = |messages: Value| json!([["values", {"messages": messages}]]);
-    let ai = move |id, content: Value| state(json!([{"id": id, "type": "ai", "content": content}]));
+    let ai = move |id, content: Value| {
+        state(
+            json!([{"id": id, "type": "ai", "content": content, "response_metadata": {"model_name": "m"}}]),
+        )
+    };
     let of_step = move |step, id: String| match step {
         Say(text) => ai(id, text.into()),
         Think(text) => ai(id, json!([{"type": "thinking", "thinking": text}])),

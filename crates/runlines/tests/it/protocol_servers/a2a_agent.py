@@ -63,7 +63,10 @@ class Shop(AgentExecutor):
     async def call(self, updater, name, result):
         """A2A has no form for a call, so it is told as ADK does."""
         call = {"id": uuid.uuid4().hex, "name": name}
-        for kind, more in [("call", {"args": {"order": 7}}), ("response", {"response": {"result": result}})]:
+        for kind, more in [
+            ("call", {"args": {"order": 7}}),
+            ("response", {"response": {"result": result}}),
+        ]:
             part = data_part(data={**call, **more}, metadata={"adk_type": f"function_{kind}"})
             await updater.start_work(updater.new_agent_message([part]))
         return result

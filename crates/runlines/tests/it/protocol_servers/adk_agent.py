@@ -2,12 +2,11 @@
 
 import sys
 
+import script
 from google.adk.agents import Agent
 from google.adk.models import BaseLlm, LlmResponse
 from google.adk.tools import FunctionTool
 from google.genai import types
-
-import script
 
 
 class Scripted(BaseLlm):

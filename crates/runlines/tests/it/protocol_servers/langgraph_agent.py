@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from typing import TypedDict
 
 import script
 from langchain.agents import create_agent
@@ -10,6 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.language_models.chat_models import generate_from_stream
 from langchain_core.messages import AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
 
@@ -55,4 +57,22 @@ def book(order: int):
 
 
 approval = HumanInTheLoopMiddleware(interrupt_on={"refund": True})
-graph = create_agent(Scripted(), [lookup, refund, book], middleware=[approval])
+shop = create_agent(Scripted(), [lookup, refund, book], middleware=[approval])
+
+
+def route(state):
+    """A model call that leaves nothing in the state."""
+    Scripted().invoke("Classify this.")
+
+
+def chain(state, *nodes):
+    return StateGraph(state).add_sequence(nodes).add_edge(START, nodes[0][0]).compile()
+
+
+class Question(TypedDict):
+    question: str
+    answer: str
+
+
+nested = chain(MessagesState, ("route", route), ("shop", shop))
+without_model = chain(Question, ("shout", lambda state: {"answer": state["question"].upper()}))

@@ -144,8 +144,18 @@ fn langgraph() {
     let server =
         AgentServer::start("langgraph/bin/langgraph dev --no-browser --no-reload --port PORT");
     let mut http = found_at(&server.url(""));
-    assert_eq!(http, json!({"protocol": "langgraph", "url": server.url(""), "agent": "shop"}));
+    assert_eq!(http, json!({"protocol": "langgraph", "url": server.url(""), "agent": "nested"}));
+    asks_for_approval(&http, as_text);
+    assert_eq!(talks_and_calls(&http, as_text).traces[1].total_llm_calls, Some(3));
+
     http["agent"].take();
+    assert!(play(&http, &["Hi."], json!({})).error.contains("one of nested, shop, without_model"));
+    let body = json!({"input": {"question": "{{ message }}"}});
+    let own_code = json!({"protocol": "langgraph", "url": http["url"], "agent": "without_model", "body": body, "reply": "answer"});
+    let played = play(&own_code, &["Hi."], json!({"path": {"forbidden_tools": ["refund"]}}));
+    assert!(played.words == ["HI."] && played.error.contains("out of sight"), "{played:#?}");
+
+    http["agent"] = "shop".into();
     assert_usage(&shows_everything(&http, as_text));
     answers_a_question(&http);
     http["answers"] = json!({"yes": true, "no": false});
@@ -169,7 +179,7 @@ fn adk_over_a2a() {
     let http = found_at(&server.url(""));
     talks_and_calls(&http, as_adk_does);
     asks_for_approval(&http, as_adk_does);
-    crashes(&http, "the model is on fire");
+    crashes(&http, "its task has the state `failed`");
 }
 
 #[track_caller]

@@ -5,6 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::{Value, json};
 
 use crate::support::Project;
 
@@ -44,8 +45,10 @@ impl AgentServer {
             }
         }
         folder.write("apps/shop/agent.py", "from adk_agent import root_agent");
-        let graphs = r#"{"dependencies": ["."], "graphs": {"shop": "./langgraph_agent.py:graph"}}"#;
-        folder.write("langgraph.json", graphs);
+        let graphs = ["shop", "nested", "without_model"]
+            .map(|name| (name, format!("./langgraph_agent.py:{name}")));
+        let config = json!({"dependencies": ["."], "graphs": Value::from_iter(graphs)});
+        folder.write("langgraph.json", config.to_string());
 
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let line = line.replace("PORT", &port.to_string());

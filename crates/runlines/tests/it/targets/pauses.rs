@@ -90,6 +90,6 @@ fn keys_that_would_be_ignored_are_refused() {
         let suite = format!(
             "target: {{http: {{{keys}}}}}\nqueries: [{{query: Hi, correctness: {{exact_match: Ho}}}}]"
         );
-        Project::with_suite(&suite).run("validate").exits(2).tells(message);
+        Project::with_suite(&suite).run("validate").exits(1).tells(message);
     }
 }

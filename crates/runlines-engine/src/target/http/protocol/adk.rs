@@ -6,7 +6,8 @@ use runlines_core::trace::unfinished;
 use serde_json::{Value, json};
 
 use super::exchange::{Exchange, UserInput, events_of, only_agent, text};
-use super::reading::{Pause, Reading, usage_in};
+use super::reading::{Reading, usage_in};
+use super::waiting::Pause;
 use crate::target::http::dialogue::random_uuid;
 use crate::target::http::transport::{Failure, Transport};
 use crate::target::reply_json::{each_of, is_set};

@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::ag_ui_history::History;
 use super::exchange::{Exchange, UserInput, append, events_of, text};
-use super::reading::{Pause, Reading, usage_in};
+use super::reading::{Reading, usage_in};
+use super::waiting::Pause;
 use crate::target::http::dialogue::random_uuid;
 use crate::target::http::stream_event::StreamEvent;
 use crate::target::http::transport::{Failure, Transport};

@@ -5,7 +5,8 @@ use runlines_core::suite::Answers;
 use runlines_core::text::excerpt;
 use serde_json::Value;
 
-use super::reading::{Pause, Reading};
+use super::reading::Reading;
+use super::waiting::Pause;
 use crate::target::http::body::Body;
 use crate::target::http::stream_event::StreamEvent;
 use crate::target::http::transport::{Failure, Received, Transport};

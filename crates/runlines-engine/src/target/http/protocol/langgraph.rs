@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::exchange::{Exchange, UserInput, events_of, only_agent, text};
 use super::langgraph_messages::{Messages, ReadMessages};
-use super::reading::{Pause, Reading};
+use super::reading::Reading;
+use super::waiting::Pause;
 use crate::target::http::dialogue::random_uuid;
 use crate::target::http::transport::{Failure, Transport};
 use crate::target::reply_json::{each_of, words_at};

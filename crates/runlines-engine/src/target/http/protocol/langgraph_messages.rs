@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use runlines_core::Usage;
 use runlines_core::text::text_of;
 use runlines_core::trace::{ToolUse, unfinished};
+use runlines_core::{Completeness, Usage};
 use serde_json::Value;
 
 use super::exchange::{append, text};
@@ -12,12 +12,17 @@ use super::reading::{Reading, usage_in};
 use crate::target::blocks::hosted_call_in;
 use crate::target::reply_json::each_of;
 
+const NO_MODEL: &str =
+    "no message came from a LangChain model, so the graph may use one out of sight";
+
 /// The keys of the messages of earlier turns, since each state has the whole thread.
 #[derive(Default)]
 pub(super) struct ReadMessages {
     anywhere: HashSet<String>,
     /// A subgraph's message becomes the agent's words when it reaches the graph's own state.
     in_root: HashSet<String>,
+    /// Whether one came from a model, and not from a node's own code.
+    has_model: bool,
 }
 
 #[derive(Default)]
@@ -126,6 +131,8 @@ impl<'a> Messages<'a> {
 
     pub(super) fn read(mut self, read: &mut ReadMessages, reading: &mut Reading) {
         reading.other_text.append(&mut self.replaced);
+        // What a subgraph said before a pause reaches the graph's state only now.
+        self.stored.sort_by_key(|stored| !read.anywhere.contains(&stored.key));
         // These are a router's, a guard's, or those of a node that runs its own loop.
         for unstored in &self.streamed {
             if self.stored.iter().any(|it| it.key == unstored.id)
@@ -134,6 +141,7 @@ impl<'a> Messages<'a> {
                 continue;
             }
             reading.other_text.push(unstored.words.clone());
+            read.has_model |= unstored.usage.is_some() || !unstored.model.is_empty();
             reading.model_call(&unstored.model, unstored.usage);
             let stored_calls =
                 || self.stored.iter().flat_map(|it| each_of(&it.message["tool_calls"]));
@@ -150,6 +158,7 @@ impl<'a> Messages<'a> {
             let is_new = read.anywhere.insert(key.clone());
             read.in_root.extend(is_in_root.then(|| key.clone()));
             match role(message) {
+                "ai" if !is_new && message["tool_calls"][0].is_object() => {}
                 "ai" if *is_in_root => reading.say(key, &words(message)),
                 "ai" => reading.other_text.push(words(message)),
                 "tool" if is_new => read_result(message, reading),
@@ -164,6 +173,9 @@ impl<'a> Messages<'a> {
                     model(message),
                     usage(message).or(streamed.and_then(|it| it.usage)),
                 );
+                read.has_model |= usage(message).is_some()
+                    || !model(message).is_empty()
+                    || message["tool_calls"][0].is_object();
                 read_calls(message, reading);
             }
             if last_reply == Some(place) {
@@ -171,6 +183,10 @@ impl<'a> Messages<'a> {
                     .map(|key| text(&message["response_metadata"], key));
                 reasons.into_iter().filter_map(unfinished).for_each(|why| reading.fail(why));
             }
+        }
+        if !read.has_model {
+            reading.coverage.tool_calls.and(&Completeness::partial(NO_MODEL));
+            reading.lacks_usage(NO_MODEL);
         }
     }
 }

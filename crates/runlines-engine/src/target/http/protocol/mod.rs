@@ -12,16 +12,18 @@ mod exchange;
 mod langgraph;
 mod langgraph_messages;
 mod reading;
+mod waiting;
 
 pub(super) use a2a_card::find_card;
 pub(super) use adk::app_names;
 use async_trait::async_trait;
 use exchange::{Exchange, UserInput};
 pub(super) use langgraph::graph_names;
-use reading::{Reading, Waiting};
+use reading::Reading;
 use runlines_core::suite::{HttpTarget, Protocol};
 use runlines_core::trace::Trace;
 use serde_json::Value;
+use waiting::Waiting;
 
 use super::dialogue::Dialogue;
 use super::stream_event::StreamEvent;

@@ -2,96 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use runlines_core::text::{excerpt, text_of};
-use runlines_core::trace::{LlmCall, Span, SpanKind, ToolUse, Trace};
+use runlines_core::text::excerpt;
+use runlines_core::trace::{LlmCall, Span, SpanKind, Trace};
 use runlines_core::{Completeness, Coverage, Usage};
 use serde_json::Value;
 
+use super::waiting::{Call, Pause, Waiting, needs_approval};
 use crate::target::http::stream_event::StreamEvent;
 use crate::target::pause::{approval_request, input_request};
 use crate::target::target_reply::TargetReply;
-
-/// The agent waits for the user.
-#[derive(Clone, Default)]
-pub(super) struct Pause {
-    /// What the protocol calls it.
-    pub(super) id: String,
-    /// The id of the call that needs approval. `None` if the agent asks for input.
-    pub(super) approves: Option<String>,
-    pub(super) question: Value,
-    /// A JSON Schema of the answer.
-    pub(super) schema: Value,
-    /// The tool whose result the answer is sent as.
-    pub(super) answers_tool: Option<String>,
-}
-
-impl Pause {
-    pub(super) fn is_approval(&self) -> bool {
-        self.approves.is_some()
-    }
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Call {
-    pub(super) id: String,
-    pub(super) name: String,
-    /// Text if it came as text.
-    pub(super) arguments: Value,
-    pub(super) outcome: Option<Result<Value, String>>,
-    /// The message with which the user refused it.
-    refusal: Option<String>,
-}
-
-impl Call {
-    pub(super) fn parsed_arguments(&self) -> Value {
-        let parsed = self.arguments.as_str().and_then(|text| text.parse().ok());
-        parsed.unwrap_or_else(|| self.arguments.clone())
-    }
-
-    fn tool_use(&self) -> ToolUse {
-        ToolUse {
-            tool_name: self.name.clone(),
-            arguments: self.parsed_arguments(),
-            result: self.outcome.clone().and_then(Result::ok).unwrap_or_default(),
-            error: self.outcome.clone().and_then(Result::err),
-            duration_ms: None,
-        }
-    }
-
-    /// Frameworks give a refused call a result that says so. Any other result means that it ran.
-    fn was_stopped(&self) -> bool {
-        const NOTICES: [&str; 4] =
-            ["call was denied", "call is rejected", "rejected the tool call", "execution denied"];
-        self.refusal.as_ref().is_some_and(|refusal| match &self.outcome {
-            None | Some(Err(_)) => true,
-            Some(Ok(result)) => {
-                let result = text_of(result);
-                result == *refusal || NOTICES.iter().any(|notice| result.contains(notice))
-            }
-        })
-    }
-}
-
-/// What a paused turn leaves to the next. A call is listed in the turn in which it ends.
-#[derive(Default)]
-pub(super) struct Waiting {
-    pub(super) pauses: Vec<Pause>,
-    calls: Vec<Call>,
-}
-
-impl Waiting {
-    /// When the conversation ends in a pause: the calls that may have begun.
-    pub(super) fn into_unfinished_calls(self) -> Option<Trace> {
-        let begun = self.calls.iter().filter(|call| !needs_approval(&self.pauses, call));
-        let tool_calls: Vec<_> = begun.map(Call::tool_use).collect();
-        (!tool_calls.is_empty())
-            .then(|| Trace::observed(vec![Span { tool_calls, ..Span::default() }]))
-    }
-}
-
-fn needs_approval(pauses: &[Pause], call: &Call) -> bool {
-    pauses.iter().any(|pause| pause.approves.as_ref() == Some(&call.id))
-}
 
 pub(super) struct Reading {
     /// Each with its id.
@@ -293,6 +212,7 @@ impl Reading {
             .filter(is_new)
             .collect();
         trace.other_text.retain(|text| !text.trim().is_empty());
+        trace.other_text.dedup();
         trace.target_error = self.error;
         let answer = beside_calls.split_off(self.beside_calls).join("\n");
         (TargetReply { beside_calls, answer, trace }, Waiting { pauses: self.pauses, calls })
