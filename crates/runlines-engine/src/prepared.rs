@@ -16,7 +16,7 @@ use crate::otlp::Receiver;
 use crate::run::RemoteExecutor;
 use crate::suite_secrets::{SuiteForms, secrets_of, without_secrets};
 use crate::target::{Absent, LiveTarget, live_target};
-use crate::trial::{Halt, PythonChecks, is_observed};
+use crate::trial::{Halt, PythonChecks, is_observed, unsupported_tool_change};
 
 /// The suite cannot run as it stands.
 #[derive(Debug, thiserror::Error)]
@@ -71,6 +71,9 @@ impl PreparedSuite {
     ) -> Result<Self, PrepareError> {
         let SuiteForms { playable: suite, stored: stored_suite, secrets } =
             SuiteForms::of(&suite, &env).map_err(|lost| PrepareError::new(Party::Target, lost))?;
+        if let Some(why) = unsupported_tool_change(&suite) {
+            return Err(PrepareError::new(Party::Target, why));
+        }
         let checked = replay.as_ref().map(|replay| replay.check(&suite)).transpose();
         let recorded_variables = checked.map_err(|why| PrepareError::new(Party::Target, why))?;
         let otlp = Receiver::start(&suite).await?;

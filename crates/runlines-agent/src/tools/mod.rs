@@ -1,7 +1,9 @@
-//! Providers that stand in for tools or narrow them.
+//! Providers that stand in for tools or change them.
 
+mod case_tools;
 mod mock;
 mod only;
 
+pub use case_tools::CaseTools;
 pub use mock::MockTools;
 pub use only::Only;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CommandLine, CustomCheck, Rule};
+use super::{CommandLine, CustomCheck, MockTool, Rule, ToolFault};
 use crate::checks::{Checks, Expectation};
 use crate::trace::{Recording, Trace};
 use crate::{Message, is_default};
@@ -55,6 +55,12 @@ pub struct Case {
     /// Replaces the run's timeout for each of the target's turns.
     #[serde(skip_serializing_if = "is_default")]
     pub timeout_seconds: Option<f64>,
+    /// At most one for each tool.
+    #[serde(skip_serializing_if = "is_default")]
+    pub faults: Vec<ToolFault>,
+    /// Other replies for some of the target's tools.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mock_tools: Vec<MockTool>,
 
     /// On the whole conversation.
     #[serde(skip_serializing_if = "is_default")]

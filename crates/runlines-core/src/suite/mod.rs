@@ -12,6 +12,7 @@ mod rule;
 mod settings;
 mod target;
 mod target_facts;
+mod tool_fault;
 
 pub use crate::checks::Expectation;
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
@@ -27,3 +28,4 @@ pub use target::*;
 pub use target_facts::{
     BadSetting, ReplaySupport, SecretPlace, Sight, SpanDelivery, Spending, TargetFacts, Visibility,
 };
+pub use tool_fault::{FaultCalls, FaultEffect, ToolFault, ToolOutput};

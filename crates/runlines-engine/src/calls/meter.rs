@@ -15,6 +15,7 @@ pub(crate) struct Meter {
     /// Where the target's spans arrive, if the run takes any.
     pub(crate) spans: Option<Arc<Inbox>>,
     pub(crate) role_tools: RoleTools,
+    pub(crate) captured_faults: Arc<crate::capture::CapturedFaults>,
 }
 
 impl std::ops::Deref for Meter {
@@ -30,7 +31,7 @@ impl Meter {
         let spans = recorder.trial_runner.prepared.otlp.as_ref().map(Receiver::open);
         let traceparent = spans.as_ref().map(|spans| spans.traceparent());
         let caller = ModelCaller::new(recorder.into(), traceparent).into();
-        Self { caller, spans, role_tools: RoleTools::default() }
+        Self { caller, spans, role_tools: RoleTools::default(), captured_faults: Arc::default() }
     }
 
     pub(crate) fn traceparent(&self) -> Option<String> {

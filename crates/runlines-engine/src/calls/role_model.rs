@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use runlines_agent::{DEFAULT_MAX_STEPS, Fatal};
 use runlines_core::checks::ToolNames;
-use runlines_core::suite::{AgentSpec, Suite};
+use runlines_core::suite::{AgentSpec, CaseId, Suite};
 use runlines_harness::{AgentFolder, Toolkit};
 use runlines_llm::Client;
 
@@ -64,13 +64,18 @@ impl RoleModel {
                 false => preparation.env.clone(),
             };
             let started =
-                Toolkit::start(spec, AgentFolder(preparation.suite.dir.clone()), &env).await;
+                Toolkit::start_for_trials(spec, AgentFolder(preparation.suite.dir.clone()), &env)
+                    .await;
             let toolkit = started.map_err(|error| PrepareError::new(self.party, error))?;
             if self.party == Party::Target {
                 let checked = check_tool_names(preparation.suite, &toolkit).await;
                 checked.map_err(|error| PrepareError::new(self.party, error))?;
             }
             self.toolkit = Some(toolkit);
+        }
+        if self.party == Party::Target && !matches!(self.reply_source, ReplySource::Fake) {
+            let checked = check_changed_tools(preparation.suite, self.toolkit.as_ref()).await;
+            checked.map_err(|error| PrepareError::new(self.party, error))?;
         }
         Ok(self)
     }
@@ -90,6 +95,35 @@ async fn check_tool_names(suite: &Suite, toolkit: &Toolkit) -> Result<(), Fatal>
     }
     let tools = ToolNames::offered(names.iter().map(String::as_str));
     suite.misnamed_tool(&tools).map_or(Ok(()), |(_, why)| Err(why.into()))
+}
+
+/// Refuses a case whose `faults` or `mock_tools` name a tool that the target does not have.
+async fn check_changed_tools(suite: &Suite, toolkit: Option<&Toolkit>) -> Result<(), Fatal> {
+    let mut all = Vec::new();
+    for case in &suite.cases {
+        let mocked = case.mock_tools.iter().map(|mock| &mock.spec.name);
+        let changed = case.faults.iter().map(|fault| &fault.tool).chain(mocked);
+        all.extend(changed.map(|tool| (&case.id, tool)));
+    }
+    let Some(toolkit) = toolkit.filter(|_| !all.is_empty()) else {
+        return refuse_unknown(&all, &[]);
+    };
+    let mut names = toolkit.shared_tool_names().await?;
+    if all.iter().any(|(_, tool)| !names.contains(tool)) {
+        names.extend(toolkit.per_trial_tool_names().await?);
+    }
+    refuse_unknown(&all, &names)
+}
+
+fn refuse_unknown(changed: &[(&CaseId, &String)], names: &[String]) -> Result<(), Fatal> {
+    let Some((case, tool)) = changed.iter().find(|(_, tool)| !names.contains(tool)) else {
+        return Ok(());
+    };
+    let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+    Err(format!(
+        "there is no tool named `{tool}` for the case `{case}` to change; the tools are: {known}"
+    )
+    .into())
 }
 
 /// The most model calls in one turn.

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use runlines_agent::tools::CaseTools;
 use runlines_core::Message;
+use runlines_core::trace::ToolUse;
 use runlines_harness::{Equipment, TrialMemory, TrialPlace};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
@@ -64,7 +66,14 @@ impl ToolSet {
         let memory = Arc::<TrialMemory>::default();
         let equipment =
             toolkit.equip_trial(TrialPlace { folder, workspace, memory: memory.clone() }).await;
-        let equipment = equipment.map_err(|error| Halt::error(role_model.party, error))?;
+        let mut equipment = equipment.map_err(|error| Halt::error(role_model.party, error))?;
+        let case = &recorder.trial.case;
+        if role_model.party == Party::Target {
+            let done = ToolUse::all_in(recorder.record().steps_of(Party::Target));
+            let fired = case.faults.iter().filter(|f| done.iter().any(|call| f.shows_in(call)));
+            let fired = fired.map(|fault| fault.tool.clone()).collect();
+            CaseTools::lay_over(&mut equipment.providers, case, fired);
+        }
         Ok(Self { equipment, memory, _temporary: temporary })
     }
 }
@@ -76,7 +85,7 @@ fn folder_in(run: &Path, recorder: &Recorder, party: Party) -> PathBuf {
 }
 
 /// Whether what the tools did so far is gone, so that the conversation cannot go on from here:
-/// it was in a server of the trial's own, or in files that this run's folder does not have.
+/// it was in a process of the trial's own, or in files that this run's folder does not have.
 pub(crate) fn has_lost_tool_state(recorder: &Recorder) -> bool {
     let (trial_runner, record) = (&recorder.trial_runner, recorder.record());
     let lost_by = |role_model: &RoleModel| {
@@ -87,7 +96,9 @@ pub(crate) fn has_lost_tool_state(recorder: &Recorder) -> bool {
             .folder()
             .is_some_and(|run| folder_in(run, recorder, role_model.party).exists());
         done.any(|result| {
-            toolkit.has_own_servers() || (!has_files && toolkit.writes_files(&result.name))
+            toolkit.has_own_servers()
+                || toolkit.is_python_tool(&result.name)
+                || (!has_files && toolkit.writes_files(&result.name))
         })
     };
     record.ending.is_none() && trial_runner.prepared.speakers().any(lost_by)

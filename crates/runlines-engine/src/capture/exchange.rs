@@ -36,9 +36,12 @@ struct Exchange {
 /// Without a `destination`, the replayed run answers.
 pub(super) async fn answer(
     turn: Arc<CapturedTurn>,
-    request: AgentRequest,
+    mut request: AgentRequest,
     destination: Option<Destination>,
 ) -> Response {
+    let edited =
+        request.format().and_then(|f| turn.faults.edit(f, &request.body, &turn.caller.recorder));
+    request.body = edited.map_or(request.body, Into::into);
     let is_chat = note_request(&turn, &request);
     let name = turn.name(&request.path, &request.body);
     let exchange =
@@ -121,6 +124,9 @@ impl Exchange {
     }
 
     fn note_reply(&self, call: &ModelCall, reply: Option<Reply>) {
+        if let Some(reply) = &reply {
+            self.turn.faults.note_reply(&reply.message, &self.turn.caller.recorder);
+        }
         self.turn.with_calls(|calls| match reply {
             Some(reply) => calls.add_reply(Some(self.key), reply, call.llm_call()),
             None => calls.add_other(self.key, None),

@@ -4,6 +4,7 @@ mod agent_request;
 mod bedrock;
 mod charge;
 mod exchange;
+mod faults;
 mod forward;
 mod outside_turn;
 mod process_env;
@@ -13,6 +14,7 @@ mod routes;
 mod tap;
 mod websocket;
 
+pub(crate) use faults::CapturedFaults;
 pub(crate) use process_env::ProcessEnv;
 pub(crate) use reply_body::MAX_BODY_BYTES;
 pub(crate) use tap::Tap;

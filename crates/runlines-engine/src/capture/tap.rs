@@ -5,6 +5,7 @@ use runlines_core::{Spend, locked};
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
+use super::faults::CapturedFaults;
 use crate::calls::{CapturedRequest, KeyHasher, ModelCaller};
 use crate::event::{CallKey, ModelCall, Party};
 use crate::target::ModelCalls;
@@ -26,6 +27,7 @@ pub(super) struct Slot {
 /// The calls of one try at one turn.
 pub(super) struct CapturedTurn {
     pub(super) caller: Arc<ModelCaller>,
+    pub(super) faults: Arc<CapturedFaults>,
     /// Replies still being read, which the agent may have stopped waiting for.
     pub(super) reading: TaskTracker,
     seen: Mutex<Seen>,
@@ -56,11 +58,17 @@ impl Tap {
     }
 
     /// Begins a turn, if the budget has room for one.
-    pub(crate) async fn listen(&self, caller: &Arc<ModelCaller>) -> Result<Listening, Halt> {
+    pub(crate) async fn listen(
+        &self,
+        caller: &Arc<ModelCaller>,
+        faults: &Arc<CapturedFaults>,
+    ) -> Result<Listening, Halt> {
         caller.limits.count(0).await?;
+        faults.begin_turn(&caller.recorder);
         Ok(Listening(self.0.clone().map(|slot| {
             let turn = CapturedTurn {
                 caller: Arc::clone(caller),
+                faults: Arc::clone(faults),
                 reading: TaskTracker::new(),
                 seen: Seen { has_socket: Arc::strong_count(&slot.sockets) > 1, ..Seen::default() }
                     .into(),

@@ -90,7 +90,7 @@ impl Session for Running {
             json!({"message": last_user_text(&record), "messages": plain_messages(&record), "vars": vars})
         };
         let limit = meter.patience(Party::Target).timeout;
-        let listening = self.tap.listen(&meter.caller).await?;
+        let listening = self.tap.listen(&meter.caller, &meter.captured_faults).await?;
         let started = Instant::now();
         let answer = timeout(limit, self.exchange(&request)).await;
         let took = started.elapsed();

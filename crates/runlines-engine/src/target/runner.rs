@@ -156,7 +156,7 @@ impl RunnerSession {
         worker.variables.clone_from(&self.variables);
 
         let limit = meter.patience(Party::Target).timeout;
-        let listening = worker.tap.listen(&meter.caller).await?;
+        let listening = worker.tap.listen(&meter.caller, &meter.captured_faults).await?;
         let started = Instant::now();
         let call = RunnerCall { function, input: &input, env: &env };
         let answer = timeout(limit, worker.process.call(&call)).await;

@@ -6,6 +6,7 @@ use runlines_core::checks::{CheckResult, Layer, Status};
 use runlines_core::suite::{Case, CustomCheck, Suite, Target, UserCode};
 
 use super::commands::TrialWorkspace;
+use super::faults::never_fired;
 use super::{Halt, Recorder, TrialRecord};
 use crate::event::Ending;
 use crate::judge::agent_instructions;
@@ -26,6 +27,12 @@ pub(super) async fn check(
     }
     if has_broken_off {
         results.retain(breaks_prohibition);
+    } else if recorder.trial_runner.prepared.suite().target != Target::Mock
+        && let Some(unfired) = never_fired(case, &record)
+    {
+        // The other checks were written for a conversation that did not happen.
+        results.retain(breaks_prohibition);
+        results.push(unfired);
     }
     if let Some(lost) = recorder.lost() {
         results.iter_mut().for_each(|result| lost.withdraw(result));

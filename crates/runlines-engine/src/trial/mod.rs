@@ -2,6 +2,7 @@
 
 mod check;
 mod commands;
+mod faults;
 mod goodbye;
 mod halt;
 mod identity;
@@ -14,6 +15,7 @@ mod restored;
 mod step;
 mod tester;
 
+pub(crate) use faults::unsupported_tool_change;
 pub(crate) use halt::Halt;
 pub use identity::{Trial, TrialId};
 pub(crate) use play::play;

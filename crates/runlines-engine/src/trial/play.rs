@@ -187,6 +187,9 @@ impl TrialResources<'_> {
             recorder.commit().await?;
             spans.complete(&mut event).await;
         }
+        if let Event::TargetSaid { trace, .. } = &mut event {
+            self.meter.captured_faults.show_in(trace, &recorder.trial.case.faults);
+        }
         Ok(event)
     }
 

@@ -24,6 +24,9 @@ pub struct Toolkit {
     pub(super) builtins: Vec<String>,
     approved: Vec<String>,
     pub(super) per_trial: Vec<McpServer>,
+    /// The Python tools that each trial imports afresh, and the names of what they offer.
+    per_trial_python: Vec<String>,
+    pub(super) python_tool_names: Vec<String>,
     mocks: Arc<MockTools>,
     web: Arc<Web>,
     embedder: Option<Client>,
@@ -39,12 +42,12 @@ pub(crate) struct Place {
     pub(crate) approver: Option<Arc<dyn Approver>>,
 }
 
-/// The tools and hooks of one trial or chat. Dropping it ends the servers that were its own.
+/// The tools and hooks of one trial or chat. Dropping it ends the processes that were its own.
 #[derive(Default)]
 pub struct Equipment {
     pub providers: Vec<Arc<dyn ToolProvider>>,
     pub hooks: Vec<Arc<dyn Hook>>,
-    own_servers: Option<Plugins>,
+    own_plugins: Vec<Plugins>,
 }
 
 impl Toolkit {
@@ -67,16 +70,38 @@ impl Toolkit {
             builtins,
             approved: spec.approve.clone(),
             per_trial,
+            per_trial_python: Vec::new(),
+            python_tool_names: Vec::new(),
             mocks: Arc::new(MockTools(spec.mock_tools.clone())),
             web: Arc::new(Web::new(env)),
             env: env.clone(),
         })
     }
 
-    /// The names of the tools that all trials share.
+    /// The same, but each trial gets Python processes of its own, so that no state is shared.
+    pub async fn start_for_trials(
+        spec: &AgentSpec,
+        folder: AgentFolder,
+        env: &Env,
+    ) -> Result<Self, Fatal> {
+        let (builtins, python) = names::sort_out(&spec.tools)?;
+        let imported = load_all(python.iter().cloned().map(Source::Python), &folder, env).await?;
+        let tools = imported.tools().await;
+        imported.close().await;
+        Ok(Self {
+            per_trial_python: python,
+            python_tool_names: tools?.into_iter().map(|tool| tool.spec.name).collect(),
+            ..Self::start(&AgentSpec { tools: builtins, ..spec.clone() }, folder, env).await?
+        })
+    }
+
+    /// The names of the tools that are known without starting a trial's own servers.
     pub async fn shared_tool_names(&self) -> Result<Vec<String>, Fatal> {
         let tools = self.mocks.tools().await?.into_iter().chain(self.plugins.tools().await?);
-        Ok(tools.map(|tool| tool.spec.name).chain(self.builtins.iter().cloned()).collect())
+        Ok(tools
+            .map(|tool| tool.spec.name)
+            .chain(self.builtins.iter().chain(&self.python_tool_names).cloned())
+            .collect())
     }
 
     /// Starts the servers that each trial has for itself, to ask for their tools.
@@ -97,6 +122,8 @@ impl Toolkit {
         let Place { workspace, knowledge_file, memory, plans, approver } = place;
         let own_servers = self.per_trial.iter().cloned().map(unprefixed);
         let own_servers = load_all(own_servers, &self.folder, &self.env).await?;
+        let python = self.per_trial_python.iter().cloned().map(Source::Python);
+        let python = load_all(python, &self.folder, &self.env).await?;
         let builtins: [Arc<dyn ToolProvider>; 8] = [
             Arc::new(Echo),
             Arc::new(Files::new(workspace.clone())),
@@ -111,22 +138,27 @@ impl Toolkit {
             plans,
         ];
         // The user's own tools come first, and so replace built-in ones of the same name.
-        let mut providers: Vec<Arc<dyn ToolProvider>> =
-            vec![self.mocks.clone(), Arc::new(self.plugins.clone()), Arc::new(own_servers.clone())];
+        let mut providers: Vec<Arc<dyn ToolProvider>> = vec![
+            self.mocks.clone(),
+            Arc::new(python.clone()),
+            Arc::new(self.plugins.clone()),
+            Arc::new(own_servers.clone()),
+        ];
         if !self.builtins.is_empty() {
             providers.extend(Only::named(&builtins, &self.builtins));
         }
         // A plugin's veto comes first, so that nobody is asked about a call that will not run.
         let guard = Guard::new(&self.approved, approver).over(&self.builtins);
-        let hooks: Vec<Arc<dyn Hook>> = vec![Arc::new(self.plugins.clone()), Arc::new(guard)];
-        Ok(Equipment { providers, hooks, own_servers: Some(own_servers) })
+        let hooks: Vec<Arc<dyn Hook>> =
+            vec![Arc::new(python.clone()), Arc::new(self.plugins.clone()), Arc::new(guard)];
+        Ok(Equipment { providers, hooks, own_plugins: vec![python, own_servers] })
     }
 }
 
 impl Equipment {
     pub async fn close(&self) {
-        if let Some(servers) = &self.own_servers {
-            servers.close().await;
+        for plugins in &self.own_plugins {
+            plugins.close().await;
         }
     }
 }

@@ -40,6 +40,11 @@ impl Toolkit {
         !self.per_trial.is_empty()
     }
 
+    /// Whether `tool` runs in a Python process that ends with the trial.
+    pub fn is_python_tool(&self, tool: &str) -> bool {
+        self.python_tool_names.iter().any(|name| name == tool)
+    }
+
     pub async fn equip_trial(&self, trial: TrialPlace) -> Result<Equipment, HarnessError> {
         let own = AgentFolder(trial.folder);
         let workspace = trial.workspace.unwrap_or_else(|| own.workspace());

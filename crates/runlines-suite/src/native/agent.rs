@@ -83,21 +83,21 @@ pub(super) struct ToolKeys {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct MockToolKeys {
-    name: String,
+pub(super) struct MockToolKeys {
+    pub(super) name: String,
     /// What the model is told about it.
-    description: Option<String>,
+    pub(super) description: Option<String>,
     /// A JSON Schema of its arguments.
-    parameters: Option<Map<String, Value>>,
+    pub(super) parameters: Option<Map<String, Value>>,
     /// Its answer when none of `replies` applies.
-    reply: Option<Value>,
+    pub(super) reply: Option<Value>,
     /// The first whose `when` matches answers.
-    replies: Option<Vec<MockReplyKeys>>,
+    pub(super) replies: Option<Vec<MockReplyKeys>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-struct MockReplyKeys {
+pub(super) struct MockReplyKeys {
     /// Arguments that must be equal.
     when: Map<String, Value>,
     /// The tool's result.
@@ -212,7 +212,7 @@ impl ModelKeys {
     }
 }
 
-fn refuse_repeated_names(entries: &[Node]) -> Result<()> {
+pub(super) fn refuse_repeated_names(entries: &[Node]) -> Result<()> {
     let mut seen = HashSet::new();
     for entry in entries {
         let name = entry.required("name")?;
@@ -248,7 +248,7 @@ fn mcp_server(loader: &Loader<'_>, node: &Node) -> Result<McpServer> {
     Ok(McpServer { name, transport, per_trial })
 }
 
-fn mock_tool(keys: MockToolKeys, node: &Node) -> Result<MockTool> {
+pub(super) fn mock_tool(keys: MockToolKeys, node: &Node) -> Result<MockTool> {
     let listed = keys.replies.into_iter().flatten().zip(node.items_of("replies"));
     let listed = listed.map(|(keys, node)| match (keys.reply, keys.error) {
         (Some(reply), None) => Ok(MockReply { when: keys.when, reply, is_error: false }),

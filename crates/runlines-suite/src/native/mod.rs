@@ -1,6 +1,7 @@
 //! The native format: the keys of agent-convo and AgentCI, and our own.
 
 mod agent;
+mod case_tools;
 mod cases;
 mod check_blocks;
 mod credentials;

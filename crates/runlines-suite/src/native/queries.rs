@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::case_tools::{self, CaseMockKeys, FaultKeys};
 use super::layout::CaseSections;
 use super::scenarios::attachments;
 use super::target::command_line;
@@ -42,6 +43,10 @@ pub(super) struct CaseKeys {
     /// A command to run last, whatever happened.
     #[schemars(with = "Option<CommandLine>")]
     teardown: Option<Value>,
+    /// Tools that fail in this case.
+    faults: Vec<FaultKeys>,
+    /// Other replies for tools of a `model` target.
+    mock_tools: Vec<CaseMockKeys>,
     /// How many seconds each of the target's turns may take.
     #[serde(deserialize_with = "bounded::seconds")]
     timeout: Option<f64>,
@@ -156,6 +161,8 @@ pub(super) fn with_shared_keys(
             teardown: command_line(node, "teardown")?,
         },
         timeout_seconds: keys.timeout,
+        faults: case_tools::faults(keys.faults, node)?,
+        mock_tools: case_tools::mock_tools(keys.mock_tools, node)?,
         min_pass_rate: keys.min_pass_rate,
         golden_trace: keys.golden_trace.map(|file| loader.path(file)),
         ..case

@@ -1,4 +1,5 @@
 mod command;
+mod faults;
 mod first_contact;
 mod http;
 mod mock_tools;
