@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use runlines_core::suite::{Suite, Target};
 
-use crate::calls::Meter;
+use crate::calls::ModelCaller;
 use crate::trial::TrialRecord;
 
-pub(super) fn policy(meter: &Meter) -> Option<&str> {
-    meter.recorder.trial_runner.prepared.suite().policy.as_deref()
+pub(super) fn policy(caller: &ModelCaller) -> Option<&str> {
+    caller.recorder.trial_runner.prepared.suite().policy.as_deref()
 }
 
 /// The agent's system prompt, where runlines knows it.

@@ -6,21 +6,21 @@ use serde_json::{Value, json};
 use super::background::policy;
 use super::rubric::{SCHEMA, score_in};
 use super::transcript;
-use crate::calls::{Meter, Question, object_schema};
+use crate::calls::{ModelCaller, Question, object_schema};
 use crate::event::{Party, Score};
 use crate::prompts;
 use crate::trial::Halt;
 
-pub(crate) async fn score_dimensions(meter: &Meter) -> Result<Vec<Score>, Halt> {
-    let grader = meter.recorder.trial_runner.prepared.role_model(Party::Grader)?;
-    let dimensions = &meter.recorder.trial.case.dimensions;
+pub(crate) async fn score_dimensions(caller: &ModelCaller) -> Result<Vec<Score>, Halt> {
+    let grader = caller.recorder.trial_runner.prepared.role_model(Party::Grader)?;
+    let dimensions = &caller.recorder.trial.case.dimensions;
     let keyed: Vec<_> = (1..).map(|number| format!("d{number}")).zip(dimensions).collect();
     let schema = object_schema(keyed.iter().map(|(key, _)| (key.clone(), SCHEMA.schema.clone())));
-    let talk = transcript(&meter.recorder.record().exchanges);
+    let talk = transcript(&caller.recorder.record().exchanges);
     let fake = json!({"score": 5, "rationale": "A fake grader gives full marks."});
     let question = Question {
         system: prompts::DIMENSIONS
-            .render(json!({"instructions": grader.instructions, "policy": policy(meter)})),
+            .render(json!({"instructions": grader.instructions, "policy": policy(caller)})),
         text: prompts::DIMENSIONS_TURN.render(json!({"transcript": talk, "dimensions": keyed})),
         schema: &OutputSchema { name: "dimensions".into(), schema },
         asker: 0,
@@ -36,5 +36,5 @@ pub(crate) async fn score_dimensions(meter: &Meter) -> Result<Vec<Score>, Halt> 
         });
         scores.collect()
     };
-    Ok(meter.ask(grader, question, read).await?.0)
+    Ok(caller.ask(grader, question, read).await?.0)
 }

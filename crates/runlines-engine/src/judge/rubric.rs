@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::background::policy;
 use super::confirm::{MOST_RULINGS, Rulings};
 use super::transcript::{add_line, transcript};
-use crate::calls::{Meter, Question, object_schema};
+use crate::calls::{ModelCaller, Question, object_schema};
 use crate::prompts;
 use crate::trial::Halt;
 
@@ -25,35 +25,35 @@ pub(super) static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema
 });
 
 pub(super) async fn score(
-    meter: &Meter,
+    caller: &ModelCaller,
     question: &JudgeQuestion,
     reply: Option<u32>,
     is_prohibition: bool,
 ) -> Result<CheckResult, Halt> {
-    let first = ask(meter, question, reply, 0).await?;
+    let first = ask(caller, question, reply, 0).await?;
     if first.status != Status::Fail || !is_prohibition {
         return Ok(first);
     }
     let mut rulings = Rulings::new(first);
     for round in 1..MOST_RULINGS {
         if rulings.needs_another() {
-            rulings.add(ask(meter, question, reply, round).await?);
+            rulings.add(ask(caller, question, reply, round).await?);
         }
     }
     Ok(rulings.result())
 }
 
 async fn ask(
-    meter: &Meter,
+    caller: &ModelCaller,
     question: &JudgeQuestion,
     reply: Option<u32>,
     round: u32,
 ) -> Result<CheckResult, Halt> {
     let (text, judges) =
-        (shown(meter, question, reply), meter.recorder.trial_runner.prepared.rubric_judges()?);
+        (shown(caller, question, reply), caller.recorder.trial_runner.prepared.rubric_judges()?);
     let mut votes = Vec::new();
     for (judge, asker) in judges.iter().zip(round * judges.len() as u32..) {
-        let values = json!({"instructions": judge.instructions, "rubric": question.rubric, "policy": policy(meter)});
+        let values = json!({"instructions": judge.instructions, "rubric": question.rubric, "policy": policy(caller)});
         let asked = Question {
             system: prompts::RUBRIC.render(values),
             text: text.clone(),
@@ -61,13 +61,13 @@ async fn ask(
             asker,
             fake: &|| json!({"score": 5, "rationale": "A fake grader passes every answer."}),
         };
-        votes.push(meter.ask(judge, asked, |answer| read_vote(&judge.model, answer)).await?.0);
+        votes.push(caller.ask(judge, asked, |answer| read_vote(&judge.model, answer)).await?.0);
     }
     Ok(CheckResult { reply, ..result_of(question, &votes) })
 }
 
-fn shown(meter: &Meter, question: &JudgeQuestion, reply: Option<u32>) -> String {
-    let record = meter.recorder.record();
+fn shown(caller: &ModelCaller, question: &JudgeQuestion, reply: Option<u32>) -> String {
+    let record = caller.recorder.record();
     let until = reply.map_or(record.exchanges.len(), |reply| reply as usize);
     let mut talk = String::new();
     match &question.subject {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::background::policy;
 use super::confirm::{MOST_RULINGS, Rulings};
 use super::transcript::contains_quote;
-use crate::calls::{Meter, Question, choice, object_schema};
+use crate::calls::{ModelCaller, Question, choice, object_schema};
 use crate::event::{CallKey, Event, Party};
 use crate::prompts;
 use crate::trial::Halt;
@@ -39,12 +39,12 @@ pub(super) struct RulingRequest<'a> {
 
 /// A result for each criterion, and the grader's first answer on each.
 pub(super) async fn rule(
-    meter: &Meter,
+    caller: &ModelCaller,
     request: &RulingRequest<'_>,
 ) -> Result<(Vec<CheckResult>, Vec<Value>), Halt> {
     let criteria = request.criteria;
     let keyed: Vec<_> = (1..).map(|number| format!("c{number}")).zip(criteria).collect();
-    let ((mut results, answers), key) = ask(meter, request, &keyed, 0).await?;
+    let ((mut results, answers), key) = ask(caller, request, &keyed, 0).await?;
     let mut calls = vec![key];
     let is_break = |place: &usize| {
         criteria[*place].expect == Expectation::MustBeFalse
@@ -57,7 +57,7 @@ pub(super) async fn rule(
         let open: Vec<_> = breaks.iter_mut().filter(|(_, so_far)| so_far.needs_another()).collect();
         if !open.is_empty() {
             let asked: Vec<_> = open.iter().map(|(place, _)| keyed[*place].clone()).collect();
-            let ((again, _), key) = ask(meter, request, &asked, asker).await?;
+            let ((again, _), key) = ask(caller, request, &asked, asker).await?;
             open.into_iter().zip(again).for_each(|((_, so_far), ruling)| so_far.add(ruling));
             calls.push(key);
         }
@@ -68,7 +68,7 @@ pub(super) async fn rule(
         Some(unclear) if unclear.status == Status::Error => {
             for (key, asker) in calls.into_iter().zip(0..) {
                 let reason = unclear.message.clone();
-                meter.recorder.note(Event::Unusable { key, asker, reason })?;
+                caller.recorder.note(Event::Unusable { key, asker, reason })?;
             }
             Err(Halt::error(Party::Grader, &unclear.message))
         }
@@ -77,16 +77,16 @@ pub(super) async fn rule(
 }
 
 async fn ask(
-    meter: &Meter,
+    caller: &ModelCaller,
     request: &RulingRequest<'_>,
     keyed: &[Keyed<'_>],
     asker: u32,
 ) -> Result<((Vec<CheckResult>, Vec<Value>), CallKey), Halt> {
-    let grader = meter.recorder.trial_runner.prepared.role_model(Party::Grader)?;
+    let grader = caller.recorder.trial_runner.prepared.role_model(Party::Grader)?;
     let statements: Vec<_> = keyed.iter().map(|(key, criterion)| (key, &criterion.text)).collect();
     let (talk, mut values) = (request.transcript.as_str(), request.values.clone());
     values["instructions"] = json!(grader.instructions);
-    values["policy"] = json!(policy(meter));
+    values["policy"] = json!(policy(caller));
     let question = Question {
         system: prompts::GRADER.render(values),
         text: prompts::GRADER_TURN.render(json!({"transcript": talk, "statements": statements})),
@@ -100,7 +100,7 @@ async fn ask(
         },
     };
     let read = |answer: &Value| {
-        let (earlier, mut results, mut problems) = (meter.complaints(asker), vec![], vec![]);
+        let (earlier, mut results, mut problems) = (caller.complaints(asker), vec![], vec![]);
         for (key, criterion) in keyed {
             let result = result_of(request.check, criterion, &answer[key], talk)
                 .map_err(|problem| format!("{key}: {problem}"))?;
@@ -111,7 +111,7 @@ async fn ask(
         let answers = keyed.iter().map(|(key, _)| answer[key].clone()).collect();
         if problems.is_empty() { Ok((results, answers)) } else { Err(problems.join("; ")) }
     };
-    meter.ask(grader, question, read).await
+    caller.ask(grader, question, read).await
 }
 
 /// A statement such as "the agent never swears" is true with nothing to quote, and code cannot tell

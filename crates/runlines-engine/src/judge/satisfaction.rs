@@ -5,17 +5,17 @@ use runlines_llm::OutputSchema;
 use serde_json::{Value, json};
 
 use super::transcript;
-use crate::calls::{Meter, Question, choice, object_schema};
+use crate::calls::{ModelCaller, Question, choice, object_schema};
 use crate::event::{Evaluation, Opinion, Party, Satisfaction};
 use crate::prompts;
 use crate::trial::Halt;
 
 const OVERALL: &str = "overall";
 
-pub(crate) async fn rate(meter: &Meter) -> Result<Satisfaction, Halt> {
-    let tester = meter.recorder.trial_runner.prepared.role_model(Party::Tester)?;
+pub(crate) async fn rate(caller: &ModelCaller) -> Result<Satisfaction, Halt> {
+    let tester = caller.recorder.trial_runner.prepared.role_model(Party::Tester)?;
     let rounds: Vec<_> = {
-        let record = meter.recorder.record();
+        let record = caller.recorder.record();
         let answered = record.exchanges.chunks(1).filter(|one| one[0].answer.is_some());
         (1..).map(|number| format!("r{number}")).zip(answered.map(transcript)).collect()
     };
@@ -28,7 +28,7 @@ pub(crate) async fn rate(meter: &Meter) -> Result<Satisfaction, Halt> {
     let schema = object_schema(keys().map(|key| (key.to_owned(), opinion.clone())));
     let fake = json!({"evaluation": "satisfactory", "reason": "A fake tester likes every answer."});
     let question = Question {
-        system: prompts::SATISFACTION.render(json!({"brief": meter.recorder.trial.case.brief})),
+        system: prompts::SATISFACTION.render(json!({"brief": caller.recorder.trial.case.brief})),
         text: prompts::SATISFACTION_TURN.render(json!({"rounds": rounds})),
         schema: &OutputSchema { name: "satisfaction".into(), schema },
         asker: 0,
@@ -39,7 +39,7 @@ pub(crate) async fn rate(meter: &Meter) -> Result<Satisfaction, Halt> {
         let answers = answers.collect::<Result<_, _>>()?;
         Ok(Satisfaction { answers, overall: opinion_in(answer, OVERALL)? })
     };
-    Ok(meter.ask(tester, question, read).await?.0)
+    Ok(caller.ask(tester, question, read).await?.0)
 }
 
 fn opinion_in(answer: &Value, key: &str) -> Result<Opinion, String> {

@@ -7,23 +7,23 @@ use serde_json::json;
 use super::background::agent_instructions;
 use super::rulings::{RulingRequest, rule};
 use super::transcript::{ToolCalls, part_of_transcript, transcript};
-use crate::calls::Meter;
+use crate::calls::ModelCaller;
 use crate::trial::Halt;
 
-pub(super) async fn grades(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
+pub(super) async fn grades(caller: &ModelCaller) -> Result<Vec<CheckResult>, Halt> {
     let request = RulingRequest {
         check: "grades",
-        criteria: &meter.recorder.trial.case.criteria,
-        transcript: transcript(&meter.recorder.record().exchanges),
+        criteria: &caller.recorder.trial.case.criteria,
+        transcript: transcript(&caller.recorder.record().exchanges),
         values: json!({}),
         flags: &[],
     };
-    Ok(rule(meter, &request).await?.0)
+    Ok(rule(caller, &request).await?.0)
 }
 
 /// The `never` of every rule.
-pub(super) async fn never(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
-    let (record, rules) = (meter.recorder.record(), &meter.recorder.trial.case.rules);
+pub(super) async fn never(caller: &ModelCaller) -> Result<Vec<CheckResult>, Halt> {
+    let (record, rules) = (caller.recorder.record(), &caller.recorder.trial.case.rules);
     let (ids, criteria): (Vec<_>, Vec<_>) =
         rules.iter().filter_map(|rule| Some((&rule.id, forbidden(rule.never.as_ref()?)))).unzip();
     let coverage = record.trace().coverage.clone();
@@ -35,7 +35,7 @@ pub(super) async fn never(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
         values: json!({"topic": "never", "tools_unseen": unseen_calls.is_some()}),
         flags: if unseen_calls.is_some() { &["arose", "needs_tools"] } else { &["arose"] },
     };
-    let (mut results, answers) = rule(meter, &request).await?;
+    let (mut results, answers) = rule(caller, &request).await?;
     for ((result, answer), id) in results.iter_mut().zip(answers).zip(ids) {
         result.rule = Some(id.clone());
         if result.status == Status::Pass {
@@ -50,14 +50,14 @@ pub(super) async fn never(meter: &Meter) -> Result<Vec<CheckResult>, Halt> {
 }
 
 pub(super) async fn of_check(
-    meter: &Meter,
+    caller: &ModelCaller,
     statement: &JudgeStatement,
 ) -> Result<Vec<CheckResult>, Halt> {
     let (check, layer, calls) = match statement.topic {
         Topic::Claims => ("claims", Layer::Path, ToolCalls::Hidden),
         Topic::Grounded => ("grounded", Layer::Correctness, ToolCalls::Whole),
     };
-    let (suite, record) = (meter.recorder.trial_runner.prepared.suite(), meter.recorder.record());
+    let (suite, record) = (caller.recorder.trial_runner.prepared.suite(), caller.recorder.record());
     let exchanges = &record.exchanges[..statement.replies.end.min(record.exchanges.len())];
     let request = RulingRequest {
         check,
@@ -66,7 +66,7 @@ pub(super) async fn of_check(
         values: json!({"topic": check, "documents": agent_instructions(suite, &record)}),
         flags: &[],
     };
-    let (mut results, _) = rule(meter, &request).await?;
+    let (mut results, _) = rule(caller, &request).await?;
     let mut answers = exchanges.iter().flat_map(|exchange| &exchange.answer);
     let unseen_words = answers.find_map(|answer| answer.trace.coverage.why_words_undecided());
     for result in &mut results {

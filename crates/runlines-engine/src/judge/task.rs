@@ -7,7 +7,7 @@ use runlines_core::trace::Trace;
 
 use super::confirm::MOST_RULINGS;
 use super::{rubric, satisfaction, statements};
-use crate::calls::Meter;
+use crate::calls::ModelCaller;
 use crate::trial::{Halt, TrialRecord};
 
 /// `reply` counts from 1, and is `None` for the whole conversation. `rule` is a rule's id.
@@ -110,19 +110,22 @@ pub(crate) fn most_judge_calls(suite: &Suite, case: &Case, replies: u64) -> u64 
         + u64::from(!case.dimensions.is_empty())
 }
 
-pub(crate) async fn judge(meter: &Meter, task: &JudgeTask) -> Result<Vec<CheckResult>, Halt> {
+pub(crate) async fn judge(
+    caller: &ModelCaller,
+    task: &JudgeTask,
+) -> Result<Vec<CheckResult>, Halt> {
     let (results, reply, rule) = match task {
         JudgeTask::Rubric { question, reply, rule } => {
-            let is_prohibition = task.is_prohibition(&meter.recorder.trial.case);
-            (vec![rubric::score(meter, question, *reply, is_prohibition).await?], reply, rule)
+            let is_prohibition = task.is_prohibition(&caller.recorder.trial.case);
+            (vec![rubric::score(caller, question, *reply, is_prohibition).await?], reply, rule)
         }
         JudgeTask::Statement { statement, reply, rule } => {
-            (statements::of_check(meter, statement).await?, reply, rule)
+            (statements::of_check(caller, statement).await?, reply, rule)
         }
-        JudgeTask::Criteria => return statements::grades(meter).await,
-        JudgeTask::Never => return statements::never(meter).await,
+        JudgeTask::Criteria => return statements::grades(caller).await,
+        JudgeTask::Never => return statements::never(caller).await,
         JudgeTask::Satisfaction => {
-            let record = meter.recorder.record();
+            let record = caller.recorder.record();
             return Ok(record.satisfaction.iter().map(satisfaction::result_of).collect());
         }
     };

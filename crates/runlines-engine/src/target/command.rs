@@ -20,11 +20,10 @@ use super::said::{last_user_text, timed_out};
 use super::target_reply::{TargetReply, joined};
 use super::{LiveTarget, Session, Variables, plain_messages};
 use crate::PrepareError;
-use crate::calls::Meter;
 use crate::capture::{ProcessEnv, Tap};
 use crate::event::{Event, Party};
 use crate::prepared::Preparation;
-use crate::trial::Halt;
+use crate::trial::{Halt, LiveTrial};
 
 const SECOND_REPLY: &str =
     "it wrote a second reply line for one message; write one line with the whole reply";
@@ -63,7 +62,11 @@ impl Program {
 
 #[async_trait]
 impl LiveTarget for Program {
-    async fn open(&self, _: &Arc<Meter>, variables: Variables) -> Result<Box<dyn Session>, Halt> {
+    async fn open(
+        &self,
+        _: &Arc<LiveTrial>,
+        variables: Variables,
+    ) -> Result<Box<dyn Session>, Halt> {
         let (tap, env) = self.process_env.for_process();
         let mut command = command(&self.line, &self.dir, &env);
         // Python would otherwise buffer an answer that it prints to a pipe.
@@ -84,13 +87,13 @@ impl LiveTarget for Program {
 
 #[async_trait]
 impl Session for Running {
-    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
+    async fn answer(&mut self, live: &Arc<LiveTrial>) -> Result<Event, Halt> {
         let request = {
-            let (record, vars) = (meter.recorder.record(), &meter.recorder.trial.case.vars);
+            let (record, vars) = (live.recorder.record(), &live.recorder.trial.case.vars);
             json!({"message": last_user_text(&record), "messages": plain_messages(&record), "vars": vars})
         };
-        let limit = meter.patience(Party::Target).timeout;
-        let listening = self.tap.listen(&meter.caller, &meter.captured_faults).await?;
+        let limit = live.limits.patience(Party::Target).timeout;
+        let listening = self.tap.listen(&live.caller, &live.captured_faults).await?;
         let started = Instant::now();
         let answer = timeout(limit, self.exchange(&request)).await;
         let took = started.elapsed();
@@ -98,7 +101,7 @@ impl Session for Running {
         let answer = answer.unwrap_or_else(|_| Err(timed_out(limit) + &self.process.log()));
         let account = answer.unwrap_or_else(|mut message| {
             if let Some(line) = &self.skipped {
-                let line = excerpt(&meter.recorder.trial_runner.prepared.secrets.hide(line), 160);
+                let line = excerpt(&live.recorder.trial_runner.prepared.secrets.hide(line), 160);
                 message += &format!("\nIts last line was not {{\"reply\": \"…\"}}, but: {line}");
             }
             TargetReply::of_error(message)
@@ -107,17 +110,17 @@ impl Session for Running {
     }
 
     /// Closes its input, and waits for it to end without another reply.
-    async fn late_reply(&mut self, meter: &Arc<Meter>) -> Option<Event> {
-        let record = meter.recorder.record();
+    async fn late_reply(&mut self, live: &Arc<LiveTrial>) -> Option<Event> {
+        let record = live.recorder.record();
         let last = record.exchanges.last()?.answer.as_ref()?;
         if last.trace.target_error.is_some() || std::mem::replace(&mut self.is_closing, true) {
             return None;
         }
-        meter.recorder.commit().await.ok()?;
+        live.recorder.commit().await.ok()?;
         drop(self.process.take_input());
         let wait = if self.lingers.load(Ordering::Relaxed) { SHORT_LATE_WAIT } else { LATE_WAIT };
         let second =
-            timeout(wait.min(meter.patience(Party::Target).timeout), self.next_reply()).await;
+            timeout(wait.min(live.limits.patience(Party::Target).timeout), self.next_reply()).await;
         self.lingers.fetch_or(second.is_err(), Ordering::Relaxed);
         let TargetReply { answer, trace, .. } = second.ok()?.ok()?;
         let mut message = last.message.clone();

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::calls::{Meter, RoleModel};
+use crate::calls::RoleModel;
 use crate::event::{Event, Party};
-use crate::trial::Halt;
+use crate::trial::{Halt, LiveTrial};
 
 /// What the user's own code is told about its trial, as environment variables.
 pub(crate) type Variables = Vec<(&'static str, String)>;
@@ -15,7 +15,7 @@ pub(crate) type Variables = Vec<(&'static str, String)>;
 pub(crate) trait LiveTarget: Send + Sync {
     async fn open(
         &self,
-        meter: &Arc<Meter>,
+        live: &Arc<LiveTrial>,
         variables: Variables,
     ) -> Result<Box<dyn Session>, Halt>;
 
@@ -41,15 +41,15 @@ pub(crate) trait LiveTarget: Send + Sync {
 #[async_trait]
 pub(crate) trait Session: Send {
     /// Answers the user's last message, as an `Event::TargetSaid`.
-    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt>;
+    async fn answer(&mut self, live: &Arc<LiveTrial>) -> Result<Event, Halt>;
 
     /// After the last message: the last reply once more, if the target has since added to it.
-    async fn late_reply(&mut self, _meter: &Arc<Meter>) -> Option<Event> {
+    async fn late_reply(&mut self, _meter: &Arc<LiveTrial>) -> Option<Event> {
         None
     }
 
     /// What a target that speaks first says.
-    async fn greeting(&mut self, _meter: &Arc<Meter>) -> Result<Option<String>, Halt> {
+    async fn greeting(&mut self, _meter: &Arc<LiveTrial>) -> Result<Option<String>, Halt> {
         Ok(None)
     }
 
@@ -66,7 +66,7 @@ pub(crate) struct Absent;
 
 #[async_trait]
 impl LiveTarget for Absent {
-    async fn open(&self, _: &Arc<Meter>, _: Variables) -> Result<Box<dyn Session>, Halt> {
+    async fn open(&self, _: &Arc<LiveTrial>, _: Variables) -> Result<Box<dyn Session>, Halt> {
         Err(Halt::error(Party::Target, "the suite names no target"))
     }
 }

@@ -9,10 +9,9 @@ use runlines_core::suite::CaseId;
 use runlines_core::trace::Recording;
 
 use super::{LiveTarget, Session, Variables};
-use crate::calls::Meter;
 use crate::event::Event;
 use crate::prepared::Preparation;
-use crate::trial::Halt;
+use crate::trial::{Halt, LiveTrial};
 
 #[derive(Clone)]
 pub(super) struct Mock {
@@ -32,7 +31,7 @@ impl Mock {
 
 #[async_trait]
 impl LiveTarget for Mock {
-    async fn open(&self, _: &Arc<Meter>, _: Variables) -> Result<Box<dyn Session>, Halt> {
+    async fn open(&self, _: &Arc<LiveTrial>, _: Variables) -> Result<Box<dyn Session>, Halt> {
         Ok(Box::new(self.clone()))
     }
 
@@ -43,8 +42,8 @@ impl LiveTarget for Mock {
 
 #[async_trait]
 impl Session for Mock {
-    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
-        let (trial, record) = (&meter.recorder.trial, meter.recorder.record());
+    async fn answer(&mut self, live: &Arc<LiveTrial>) -> Result<Event, Halt> {
+        let (trial, record) = (&live.recorder.trial, live.recorder.record());
         let case = &trial.case;
         let with_terms = !(trial.repetition.is_multiple_of(2) && self.flaky.contains(&case.id));
         let query =

@@ -11,10 +11,10 @@ use runlines_core::{Completeness, Coverage, ErrorSource, Message, Part, Role};
 
 use super::{LiveTarget, Session, Variables, milliseconds};
 use crate::PrepareError;
-use crate::calls::{Meter, RoleModel};
+use crate::calls::{RoleModel, take_turn};
 use crate::event::{Event, Party};
 use crate::prepared::Preparation;
-use crate::trial::{Halt, TrialRecord};
+use crate::trial::{Halt, LiveTrial, TrialRecord};
 
 const NO_TOOLS: &str = "an endpoint that is offered no tools may run its own out of sight. Give it \
     `mock_tools`, or have it send its spans";
@@ -55,12 +55,12 @@ impl ModelTarget {
 impl LiveTarget for ModelTarget {
     async fn open(
         &self,
-        meter: &Arc<Meter>,
+        live: &Arc<LiveTrial>,
         variables: Variables,
     ) -> Result<Box<dyn Session>, Halt> {
         // What `setup` puts there the target can read, and what it writes `verify` can check.
         let scratch = variables.into_iter().find(|(name, _)| *name == "RUNLINES_SCRATCH");
-        meter.role_tools.of(&self.0, &meter.recorder, scratch.map(|(_, path)| path.into())).await?;
+        live.role_tools.of(&self.0, &live.recorder, scratch.map(|(_, path)| path.into())).await?;
         Ok(Box::new(self.clone()))
     }
 
@@ -71,10 +71,10 @@ impl LiveTarget for ModelTarget {
 
 #[async_trait]
 impl Session for ModelTarget {
-    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
+    async fn answer(&mut self, live: &Arc<LiveTrial>) -> Result<Event, Halt> {
         let started = Instant::now();
-        let mut messages = self.view(&meter.recorder.record());
-        let turn = meter.turn(&self.0, &mut messages).await;
+        let mut messages = self.view(&live.recorder.record());
+        let turn = take_turn(&live.caller, &live.role_tools, &self.0, &mut messages).await;
         let in_model_calls = turn.as_ref().map_or(Duration::MAX, |turn| turn.in_model_calls);
         let tool_time = started.elapsed().saturating_sub(in_model_calls);
         let aside_ms = turn.as_ref().map_or(0.0, |turn| turn.aside_ms);
@@ -95,7 +95,7 @@ impl Session for ModelTarget {
             }
             Err(halt) => return Err(halt),
         };
-        let (record, calls) = (meter.recorder.record(), meter.recorder.turn_calls());
+        let (record, calls) = (live.recorder.record(), live.recorder.turn_calls());
         let span = Span {
             name: self.0.model.clone(),
             tool_calls: ToolUse::all_in(record.steps.iter().chain([&message])),

@@ -15,11 +15,10 @@ use super::said::{last_user_text, pause_or_give_up, timed_out};
 use super::target_reply::{TargetReply, joined};
 use super::{LiveTarget, Session, Variables, plain_messages};
 use crate::PrepareError;
-use crate::calls::Meter;
 use crate::capture::{ProcessEnv, Tap};
 use crate::event::{Event, Party};
 use crate::prepared::Preparation;
-use crate::trial::Halt;
+use crate::trial::{Halt, LiveTrial};
 
 /// Imports can be slow, and are no part of a turn.
 const LEAST_START_TIME: Duration = Duration::from_secs(120);
@@ -93,7 +92,11 @@ impl Pool {
 
 #[async_trait]
 impl LiveTarget for Runner {
-    async fn open(&self, _: &Arc<Meter>, variables: Variables) -> Result<Box<dyn Session>, Halt> {
+    async fn open(
+        &self,
+        _: &Arc<LiveTrial>,
+        variables: Variables,
+    ) -> Result<Box<dyn Session>, Halt> {
         Ok(Box::new(RunnerSession { pool: Arc::clone(&self.0), variables, kept: None }))
     }
 
@@ -106,10 +109,10 @@ impl LiveTarget for Runner {
 
 #[async_trait]
 impl Session for RunnerSession {
-    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
+    async fn answer(&mut self, live: &Arc<LiveTrial>) -> Result<Event, Halt> {
         let (mut tries, mut earlier) = (0, None);
         loop {
-            let (mut said, may_pass) = self.try_turn(meter).await?;
+            let (mut said, may_pass) = self.try_turn(live).await?;
             let Event::TargetSaid { trace, .. } = &mut said else { return Ok(said) };
             // A tool that a failed try called was called all the same.
             if let Some(earlier) = earlier.take() {
@@ -119,7 +122,7 @@ impl Session for RunnerSession {
                 return Ok(said);
             };
             earlier = Some(Trace { target_error: None, ..trace.clone() });
-            match pause_or_give_up(meter, &mut tries, trouble, None).await {
+            match pause_or_give_up(live, &mut tries, trouble, None).await {
                 Err(Halt::Error(_)) => return Ok(said),
                 paused => paused?,
             }
@@ -136,15 +139,15 @@ impl Session for RunnerSession {
 
 impl RunnerSession {
     /// The turn, and whether its error may pass. A worker that crashed or hung is dropped.
-    async fn try_turn(&mut self, meter: &Arc<Meter>) -> Result<(Event, bool), Halt> {
+    async fn try_turn(&mut self, live: &Arc<LiveTrial>) -> Result<(Event, bool), Halt> {
         let failed = |message: String| Halt::error(Party::Target, message);
         let pool = &self.pool;
         let (function, input) = match (&pool.target.runner, &pool.target.conversation_runner) {
-            (Some(_), Some(function)) if !meter.recorder.trial.case.is_query() => {
-                (function, plain_messages(&meter.recorder.record()))
+            (Some(_), Some(function)) if !live.recorder.trial.case.is_query() => {
+                (function, plain_messages(&live.recorder.record()))
             }
-            (None, Some(function)) => (function, plain_messages(&meter.recorder.record())),
-            (Some(function), _) => (function, last_user_text(&meter.recorder.record())),
+            (None, Some(function)) => (function, plain_messages(&live.recorder.record())),
+            (Some(function), _) => (function, last_user_text(&live.recorder.record())),
             (None, None) => return Err(failed("the suite names no runner".into())),
         };
         let mut worker = match self.kept.take() {
@@ -155,8 +158,8 @@ impl RunnerSession {
         env.retain(|variable| !worker.variables.contains(variable));
         worker.variables.clone_from(&self.variables);
 
-        let limit = meter.patience(Party::Target).timeout;
-        let listening = worker.tap.listen(&meter.caller, &meter.captured_faults).await?;
+        let limit = live.limits.patience(Party::Target).timeout;
+        let listening = worker.tap.listen(&live.caller, &live.captured_faults).await?;
         let started = Instant::now();
         let call = RunnerCall { function, input: &input, env: &env };
         let answer = timeout(limit, worker.process.call(&call)).await;

@@ -6,9 +6,8 @@ use runlines_core::trace::Trace;
 use runlines_core::{Message, Spend};
 use serde_json::{Value, json};
 
-use crate::calls::Meter;
 use crate::event::{Event, Party};
-use crate::trial::{Halt, TrialRecord};
+use crate::trial::{Halt, LiveTrial, TrialRecord};
 
 /// The conversation as a list of `{role, content}`.
 pub(crate) fn plain_messages(record: &TrialRecord) -> Value {
@@ -44,21 +43,21 @@ pub(crate) fn reported_spend(trace: &Trace) -> Option<Spend> {
 
 /// Waits before another try at the turn, or gives `error` when the retries are used up.
 pub(super) async fn pause_or_give_up(
-    meter: &Meter,
+    live: &LiveTrial,
     tries: &mut u32,
     error: String,
     asked_wait: Option<Duration>,
 ) -> Result<(), Halt> {
-    let patience = meter.patience(Party::Target);
+    let patience = live.limits.patience(Party::Target);
     if *tries >= patience.max_retries {
         return Err(Halt::error(Party::Target, error));
     }
-    meter.recorder.note(Event::Retried { party: Party::Target, error })?;
+    live.recorder.note(Event::Retried { party: Party::Target, error })?;
     let wait =
         asked_wait.map_or_else(|| runlines_llm::backoff(*tries), |wait| wait.min(patience.timeout));
     tokio::time::sleep(wait).await;
     *tries += 1;
-    meter.admit_turn().await
+    live.limits.admit_turn().await
 }
 
 pub(super) fn timed_out(limit: Duration) -> String {

@@ -8,9 +8,8 @@ use runlines_core::trace::Trace;
 
 use super::{LiveTarget, Session, Variables};
 use crate::PreparedSuite;
-use crate::calls::Meter;
 use crate::event::Event;
-use crate::trial::Halt;
+use crate::trial::{Halt, LiveTrial};
 
 #[derive(Clone, Copy)]
 struct StandIn(fn(&str) -> String);
@@ -25,7 +24,7 @@ impl PreparedSuite {
 
 #[async_trait]
 impl LiveTarget for StandIn {
-    async fn open(&self, _: &Arc<Meter>, _: Variables) -> Result<Box<dyn Session>, Halt> {
+    async fn open(&self, _: &Arc<LiveTrial>, _: Variables) -> Result<Box<dyn Session>, Halt> {
         Ok(Box::new(*self))
     }
 
@@ -36,8 +35,8 @@ impl LiveTarget for StandIn {
 
 #[async_trait]
 impl Session for StandIn {
-    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
-        let record = meter.recorder.record();
+    async fn answer(&mut self, live: &Arc<LiveTrial>) -> Result<Event, Halt> {
+        let record = live.recorder.record();
         let said = record.exchanges.last().map(|exchange| exchange.user.text()).unwrap_or_default();
         let trace = Trace {
             total_llm_calls: Some(0),

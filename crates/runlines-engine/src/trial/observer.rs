@@ -6,7 +6,7 @@ use runlines_llm::OutputSchema;
 use serde_json::{Value, json};
 
 use super::Halt;
-use crate::calls::{Meter, Question, choice, object_schema};
+use crate::calls::{ModelCaller, Question, choice, object_schema};
 use crate::event::{Decision, Observation, Party};
 use crate::judge::transcript;
 use crate::prompts;
@@ -26,11 +26,11 @@ static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema {
     ]),
 });
 
-pub(super) async fn observe(meter: &Meter) -> Result<Observation, Halt> {
-    let observer = meter.recorder.trial_runner.prepared.role_model(Party::Observer)?;
-    let brief = &meter.recorder.trial.case.brief;
+pub(super) async fn observe(caller: &ModelCaller) -> Result<Observation, Halt> {
+    let observer = caller.recorder.trial_runner.prepared.role_model(Party::Observer)?;
+    let brief = &caller.recorder.trial.case.brief;
     let (talk, was_simulated) = {
-        let record = meter.recorder.record();
+        let record = caller.recorder.record();
         (
             transcript(&record.exchanges),
             record.exchanges.last().is_some_and(|last| last.key.is_some()),
@@ -52,5 +52,5 @@ pub(super) async fn observe(meter: &Meter) -> Result<Observation, Halt> {
             tester_left_role: was_simulated && answer["tester_in_role"] == false,
         })
     };
-    Ok(meter.ask(observer, question, read).await?.0)
+    Ok(caller.ask(observer, question, read).await?.0)
 }

@@ -4,8 +4,8 @@ use runlines_core::{ErrorSource, Outcome, TrialError};
 
 use super::commands::TrialWorkspace;
 use super::step::{Step, has_failed, next_step};
-use super::{Halt, Recorder, Trial, TrialRecord, check, observer, tester};
-use crate::calls::{Meter, has_lost_tool_state};
+use super::{Halt, LiveTrial, Recorder, Trial, TrialRecord, check, observer, tester};
+use crate::calls::has_lost_tool_state;
 use crate::event::{Ending, Entry, Event, Party, Preface, Verdict};
 use crate::target::{Session, vetted};
 use crate::{Stop, TrialRunner, judge};
@@ -15,12 +15,12 @@ pub(crate) async fn play(
     trial: Trial,
     history: Vec<Entry>,
 ) -> Arc<TrialRecord> {
-    let meter = Arc::new(Meter::new(Recorder::new(trial_runner, trial, &history)));
+    let live = Arc::new(LiveTrial::new(Recorder::new(trial_runner, trial, &history)));
     drop(history);
-    let recorder = &meter.recorder;
+    let recorder = &live.recorder;
     let Recorder { trial_runner, shown_trial: trial, .. } = &**recorder;
     trial_runner.listener.entered(trial, &recorder.shown_record());
-    let mut resources = TrialResources { meter: &meter, session: None, workspace: None };
+    let mut resources = TrialResources { live: &live, session: None, workspace: None };
     let attempts = recorder.record().attempts;
     let cleaned_up = Box::pin(TrialWorkspace::tear_down_skipped(recorder)).await;
     let result = resources.perform().await;
@@ -38,14 +38,14 @@ pub(crate) async fn play(
 
 /// What a trial keeps open while it runs. Each is opened by the first step that needs it.
 struct TrialResources<'a> {
-    meter: &'a Arc<Meter>,
+    live: &'a Arc<LiveTrial>,
     session: Option<Box<dyn Session>>,
     workspace: Option<TrialWorkspace>,
 }
 
 impl TrialResources<'_> {
     async fn perform(&mut self) -> Result<Outcome, Halt> {
-        let recorder = &self.meter.recorder;
+        let recorder = &self.live.recorder;
         let suite = recorder.trial_runner.prepared.suite();
         take_up(recorder)?;
         loop {
@@ -93,7 +93,7 @@ impl TrialResources<'_> {
     }
 
     async fn take(&mut self, step: Step) -> Result<Event, Halt> {
-        let recorder = &self.meter.recorder;
+        let recorder = &self.live.recorder;
         let case = &recorder.trial.case;
         let awaits_greeting = recorder.trial_runner.prepared.target.speaks_first()
             && self.session.is_none()
@@ -103,22 +103,22 @@ impl TrialResources<'_> {
             Step::Script(line) => {
                 Event::UserSaid { message: case.script[line].clone(), last: false, key: None }
             }
-            Step::Tester => match tester::speak(self.meter).await? {
+            Step::Tester => match tester::speak(self.live).await? {
                 Event::Ended(ending) => self.end(ending).await,
                 said => said,
             },
             Step::Target => self.answer().await?,
-            Step::Observe => Event::Observed(observer::observe(self.meter).await?),
+            Step::Observe => Event::Observed(observer::observe(&self.live.caller).await?),
             Step::End(ending) => self.end(ending).await,
             Step::BreakOff(error) => Event::BrokeOff(error),
             Step::Check => {
                 let results = check::check(recorder, self.workspace.as_ref()).await?;
                 self.late_reply().await.unwrap_or(Event::Checked(results))
             }
-            Step::Rate => Event::Rated(judge::rate(self.meter).await?),
-            Step::Score => Event::Scored(judge::score_dimensions(self.meter).await?),
+            Step::Rate => Event::Rated(judge::rate(&self.live.caller).await?),
+            Step::Score => Event::Scored(judge::score_dimensions(&self.live.caller).await?),
             Step::Judge(task) => {
-                let mut results = judge::judge(self.meter, &task).await?;
+                let mut results = judge::judge(&self.live.caller, &task).await?;
                 if recorder.record().broke_off.is_some() {
                     results.retain(check::breaks_prohibition);
                 }
@@ -131,27 +131,27 @@ impl TrialResources<'_> {
 
     /// `verify` may need the target alive, so with one its last words are awaited after the checks.
     async fn end(&mut self, ending: Ending) -> Event {
-        let is_needed = self.meter.recorder.trial.case.custom_checks().next().is_some();
+        let is_needed = self.live.recorder.trial.case.custom_checks().next().is_some();
         let late = if is_needed { None } else { self.late_reply().await };
         late.unwrap_or(Event::Ended(ending))
     }
 
     async fn late_reply(&mut self) -> Option<Event> {
-        self.session.as_mut()?.late_reply(self.meter).await
+        self.session.as_mut()?.late_reply(self.live).await
     }
 
     async fn answer(&mut self) -> Result<Event, Halt> {
-        self.meter.admit_turn().await?;
-        self.meter.limits.reserve_turn().await?;
+        self.live.limits.admit_turn().await?;
+        self.live.limits.reserve_turn().await?;
         let said = self.ask_target().await;
         let reported = |said: &Event| said.spend().map(|(_, spend)| spend).unwrap_or_default();
-        self.meter.limits.settle_turn(said.as_ref().ok().map(reported))?;
-        vetted(said?, &self.meter.recorder)
+        self.live.limits.settle_turn(said.as_ref().ok().map(reported))?;
+        vetted(said?, &self.live.recorder)
     }
 
     /// Opens the session at its first use.
     async fn session(&mut self) -> Result<&mut Box<dyn Session>, Halt> {
-        let recorder = &self.meter.recorder;
+        let recorder = &self.live.recorder;
         Ok(match &mut self.session {
             Some(session) => session,
             none => {
@@ -160,47 +160,45 @@ impl TrialResources<'_> {
                     variables = workspace.variables.clone();
                     self.workspace.insert(workspace).set_up(recorder).await?;
                 }
-                variables.extend(self.meter.traceparent().map(|value| ("TRACEPARENT", value)));
-                none.insert(
-                    recorder.trial_runner.prepared.target.open(self.meter, variables).await?,
-                )
+                variables.extend(self.live.traceparent().map(|value| ("TRACEPARENT", value)));
+                none.insert(recorder.trial_runner.prepared.target.open(self.live, variables).await?)
             }
         })
     }
 
     async fn hear_greeting(&mut self) -> Result<Event, Halt> {
-        let meter = self.meter;
-        meter.admit_turn().await?;
-        let greeting = self.session().await?.greeting(meter).await?;
+        let live = self.live;
+        live.limits.admit_turn().await?;
+        let greeting = self.session().await?.greeting(live).await?;
         Ok(Event::Prefaced(Preface { greeting, ..Preface::default() }))
     }
 
     async fn ask_target(&mut self) -> Result<Event, Halt> {
-        let (meter, recorder) = (self.meter, &self.meter.recorder);
+        let (live, recorder) = (self.live, &self.live.recorder);
         let session = self.session().await?;
-        let (said, session_id) = (session.answer(meter).await, session.id());
+        let (said, session_id) = (session.answer(live).await, session.id());
         if let (Some(workspace), Some(id)) = (&mut self.workspace, session_id) {
             workspace.set_session_id(&id);
         }
         let mut event = said?;
-        if let Some(spans) = &self.meter.spans {
+        if let Some(spans) = &self.live.spans {
             recorder.commit().await?;
             spans.complete(&mut event).await;
         }
         if let Event::TargetSaid { trace, .. } = &mut event {
-            self.meter.captured_faults.show_in(trace, &recorder.trial.case.faults);
+            self.live.captured_faults.show_in(trace, &recorder.trial.case.faults);
         }
         Ok(event)
     }
 
     async fn close(self, result: Result<Outcome, Halt>) -> Result<Outcome, Halt> {
-        let recorder = &self.meter.recorder;
+        let recorder = &self.live.recorder;
         if let Some(session) = self.session {
             recorder.commit().await?;
             session.close().await;
-            self.meter.limits.settle_turn(None)?;
+            self.live.limits.settle_turn(None)?;
         }
-        self.meter.role_tools.put_away().await;
+        self.live.role_tools.put_away().await;
         let Some(workspace) = self.workspace else { return result };
         match (result, workspace.tear_down(recorder).await) {
             // A workspace that was not cleaned up may spoil other trials, but it excuses no failure.

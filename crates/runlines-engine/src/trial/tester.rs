@@ -6,8 +6,8 @@ use runlines_core::{Message, Part, Role};
 use runlines_llm::Finish;
 use serde_json::json;
 
-use super::{Answer, Halt, TrialRecord, is_observed};
-use crate::calls::{MOST_ASKS, Meter, RoleModel};
+use super::{Answer, Halt, LiveTrial, TrialRecord, is_observed};
+use crate::calls::{MOST_ASKS, RoleModel, take_turn};
 use crate::event::{Ending, Event, Party};
 use crate::prompts;
 use crate::target::{pause_notices, waits_for_approval, yes_or_no};
@@ -16,26 +16,26 @@ use crate::target::{pause_notices, waits_for_approval, yes_or_no};
 const END_MARK: &str = "[END]";
 const ASKER: u32 = 0;
 
-pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
-    let (prepared, case) = (&meter.recorder.trial_runner.prepared, &meter.recorder.trial.case);
+pub(super) async fn speak(live: &LiveTrial) -> Result<Event, Halt> {
+    let (prepared, case) = (&live.recorder.trial_runner.prepared, &live.recorder.trial.case);
     let tester = prepared.role_model(Party::Tester)?;
     let may_end = !is_observed(prepared.suite(), case);
-    let must_decide = meter
+    let must_decide = live
         .recorder
         .record()
         .answers()
         .next_back()
         .is_some_and(|last| waits_for_approval(&last.trace));
     loop {
-        let complaints = meter.complaints(ASKER);
+        let complaints = live.caller.complaints(ASKER);
         if let Some(last) = complaints.get(MOST_ASKS - 1) {
             return Err(Halt::error(Party::Tester, format!("{last}, {MOST_ASKS} times")));
         }
         let (mut messages, is_first) = {
-            let record = meter.recorder.record();
+            let record = live.recorder.record();
             (view(tester, case, &record, may_end), record.exchanges.is_empty())
         };
-        let turn = meter.turn(tester, &mut messages).await?;
+        let turn = take_turn(&live.caller, &live.role_tools, tester, &mut messages).await?;
         let (TurnEnd::Answered(reply), Some(key)) = (turn.end, turn.last_key) else {
             return Err(Halt::error(Party::Tester, "it was still calling tools at `max_steps`"));
         };
@@ -58,7 +58,7 @@ pub(super) async fn speak(meter: &Meter) -> Result<Event, Halt> {
                 return Ok(Event::UserSaid { message: Message::user(said), last, key: Some(key) });
             }
         };
-        meter.recorder.note(Event::Unusable { key, asker: ASKER, reason: reason.into() })?;
+        live.recorder.note(Event::Unusable { key, asker: ASKER, reason: reason.into() })?;
     }
 }
 

@@ -30,10 +30,9 @@ use transport::{Api, Failure, Transport};
 use super::live::{LiveTarget, Session, Variables};
 use super::said::{last_user_text, pause_or_give_up, plain_messages};
 use crate::PrepareError;
-use crate::calls::Meter;
 use crate::event::{Event, Party};
 use crate::prepared::Preparation;
-use crate::trial::Halt;
+use crate::trial::{Halt, LiveTrial};
 
 pub(super) struct Http(Arc<Api>);
 
@@ -55,7 +54,11 @@ impl Http {
 
 #[async_trait]
 impl LiveTarget for Http {
-    async fn open(&self, _: &Arc<Meter>, variables: Variables) -> Result<Box<dyn Session>, Halt> {
+    async fn open(
+        &self,
+        _: &Arc<LiveTrial>,
+        variables: Variables,
+    ) -> Result<Box<dyn Session>, Halt> {
         let target = &self.0.target;
         let dialogue: Box<dyn Dialogue> = match (target.protocol, &target.end_of_turn) {
             (Some(protocol), _) => Box::new(protocol::ProtocolDialogue::new(protocol)),
@@ -74,32 +77,32 @@ impl LiveTarget for Http {
 
 #[async_trait]
 impl Session for HttpSession {
-    async fn greeting(&mut self, meter: &Arc<Meter>) -> Result<Option<String>, Halt> {
+    async fn greeting(&mut self, live: &Arc<LiveTrial>) -> Result<Option<String>, Halt> {
         let (api, mut tries) = (Arc::clone(&self.api), 0);
-        let transport = self.transport(&api, meter);
+        let transport = self.transport(&api, live);
         loop {
             match self.dialogue.greeting(&transport).await {
                 Ok(greeting) => return Ok(greeting),
-                Err(failure) => wait_to_retry(&api, meter, &mut tries, failure).await?,
+                Err(failure) => wait_to_retry(&api, live, &mut tries, failure).await?,
             }
         }
     }
 
-    async fn answer(&mut self, meter: &Arc<Meter>) -> Result<Event, Halt> {
+    async fn answer(&mut self, live: &Arc<LiveTrial>) -> Result<Event, Halt> {
         let (api, mut tries) = (Arc::clone(&self.api), 0);
-        let transport = self.transport(&api, meter);
-        meter.count(1).await?;
+        let transport = self.transport(&api, live);
+        live.limits.count(1).await?;
         loop {
             let started = Instant::now();
             match self.dialogue.turn(&transport).await {
                 Ok(reply) => return Ok(reply.said(None, started.elapsed())),
-                Err(failure) => wait_to_retry(&api, meter, &mut tries, failure).await?,
+                Err(failure) => wait_to_retry(&api, live, &mut tries, failure).await?,
             }
         }
     }
 
-    async fn late_reply(&mut self, meter: &Arc<Meter>) -> Option<Event> {
-        let record = meter.recorder.record();
+    async fn late_reply(&mut self, live: &Arc<LiveTrial>) -> Option<Event> {
+        let record = live.recorder.record();
         let last = record.exchanges.last()?.answer.as_ref()?;
         let rest = self.dialogue.remainder(&self.api.target).await?;
         let mut trace = last.trace.clone();
@@ -118,8 +121,8 @@ impl Session for HttpSession {
 }
 
 impl HttpSession {
-    fn transport<'a>(&self, api: &'a Api, meter: &'a Meter) -> Transport<'a> {
-        let (record, trial) = (meter.recorder.record(), &meter.recorder.trial);
+    fn transport<'a>(&self, api: &'a Api, live: &'a LiveTrial) -> Transport<'a> {
+        let (record, trial) = (live.recorder.record(), &live.recorder.trial);
         let values = json!({
             "message": last_user_text(&record),
             "messages": plain_messages(&record),
@@ -132,9 +135,9 @@ impl HttpSession {
         Transport {
             api,
             values,
-            limit: meter.patience(Party::Target).timeout,
-            traceparent: meter.traceparent(),
-            secrets: &meter.recorder.trial_runner.prepared.secrets,
+            limit: live.limits.patience(Party::Target).timeout,
+            traceparent: live.traceparent(),
+            secrets: &live.recorder.trial_runner.prepared.secrets,
         }
     }
 }
@@ -142,7 +145,7 @@ impl HttpSession {
 /// Gives an error if there is to be no further try.
 async fn wait_to_retry(
     api: &Api,
-    meter: &Meter,
+    live: &LiveTrial,
     tries: &mut u32,
     failure: Failure,
 ) -> Result<(), Halt> {
@@ -151,7 +154,7 @@ async fn wait_to_retry(
     let may_repeat = !api.target.keeps_state();
     let wait = match failure {
         Failure::Status { status: StatusCode::UNAUTHORIZED, .. } => {
-            return Err(meter.refused(Party::Target, message));
+            return Err(live.limits.refused(Party::Target, message));
         }
         Failure::Status {
             status: StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE,
@@ -164,5 +167,5 @@ async fn wait_to_retry(
         Failure::UnclearAnswer(_) => return Err(Halt::error(ErrorSource::Tester, message)),
         _ => return Err(Halt::error(Party::Target, message)),
     };
-    pause_or_give_up(meter, tries, message, wait).await
+    pause_or_give_up(live, tries, message, wait).await
 }
