@@ -12,17 +12,20 @@ mod rule;
 mod settings;
 mod target;
 mod target_facts;
+mod tool_fault;
 
 pub use crate::checks::Expectation;
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
 pub use case::{Brief, Case, CaseId, Commands, Criterion, Persona, Place, Rating};
 pub use default_models::DefaultModels;
-pub use http_target::HttpTarget;
+pub use http_target::{Answers, EndOfTurn, HttpTarget, Protocol};
 pub use model::{Api, ModelSpec, Price, Sampling};
 pub use resolved::{Suite, TargetForChecks};
 pub use rule::{CustomCheck, Rule, UserCode};
 pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
-pub use target::{CommandLine, CommandTarget, RunnerTarget, Target, TargetBlocks};
+// So that a new kind of target needs no line here.
+pub use target::*;
 pub use target_facts::{
-    BadSetting, ReplaySupport, SecretPlace, SpanDelivery, Spending, TargetFacts,
+    BadSetting, ReplaySupport, SecretPlace, Sight, SpanDelivery, Spending, TargetFacts, Visibility,
 };
+pub use tool_fault::{FaultCalls, FaultEffect, ToolFault, ToolOutput};

@@ -2,9 +2,11 @@
 
 mod check;
 mod commands;
+mod faults;
 mod goodbye;
 mod halt;
 mod identity;
+mod live_trial;
 mod observer;
 mod play;
 mod python_checks;
@@ -14,8 +16,10 @@ mod restored;
 mod step;
 mod tester;
 
+pub(crate) use faults::unsupported_tool_change;
 pub(crate) use halt::Halt;
 pub use identity::{Trial, TrialId};
+pub(crate) use live_trial::LiveTrial;
 pub(crate) use play::play;
 pub(crate) use python_checks::PythonChecks;
 pub use record::{Answer, Exchange, FailedAttempt, TrialRecord};
