@@ -1,10 +1,13 @@
 use runlines_core::Template;
+use runlines_core::suite::Case;
 
 pub(crate) static TESTER: Template = Template::new(include_str!("../prompts/tester.jinja"));
 pub(crate) static TESTER_START: Template =
     Template::new(include_str!("../prompts/tester_start.jinja"));
 pub(crate) static TESTER_TURN: Template =
     Template::new(include_str!("../prompts/tester_turn.jinja"));
+pub(crate) static TESTER_AGAIN: Template =
+    Template::new(include_str!("../prompts/tester_again.jinja"));
 pub(crate) static OBSERVER: Template = Template::new(include_str!("../prompts/observer.jinja"));
 pub(crate) static OBSERVER_TURN: Template =
     Template::new(include_str!("../prompts/observer_turn.jinja"));
@@ -22,3 +25,11 @@ pub(crate) static DIMENSIONS: Template = Template::new(include_str!("../prompts/
 pub(crate) static DIMENSIONS_TURN: Template =
     Template::new(include_str!("../prompts/dimensions_turn.jinja"));
 pub(crate) static ASK_AGAIN: Template = Template::new(include_str!("../prompts/ask_again.jinja"));
+
+static CONDUCT: Template = Template::new(include_str!("../prompts/conduct.jinja"));
+
+/// How the case's user behaves: its persona's own instructions, then its ready-made behaviours.
+pub(crate) fn conduct_of(case: &Case) -> String {
+    let rendered = case.brief.as_ref().map(|brief| CONDUCT.render(&brief.persona));
+    rendered.unwrap_or_default().trim().into()
+}

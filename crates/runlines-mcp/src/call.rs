@@ -25,6 +25,10 @@ impl Call {
         Self { cancelled, spending: Mutex::default() }
     }
 
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancelled.is_cancelled()
+    }
+
     pub(crate) fn spending(&self) -> Spending {
         *locked(&self.spending)
     }

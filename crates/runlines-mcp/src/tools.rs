@@ -76,16 +76,19 @@ pub(crate) async fn call_tool(
     budget: &Budget,
     call: &Call,
 ) -> Option<Answer> {
+    let open = || async {
+        let left = budget.open().await;
+        // It may have waited for another tool. An empty run must not become the latest.
+        if call.is_cancelled() { Err(Failure::new("it was cancelled")) } else { Ok(left) }
+    };
     let called = async {
         Ok(Some(match name {
             "validate" => ValidateTool::deserialize(given)?.call(call)?,
-            "run" => RunTool::deserialize(given)?.call(&mut *budget.open().await, call).await?,
+            "run" => RunTool::deserialize(given)?.call(&mut *open().await?, call).await?,
             "failures" => FailuresTool::deserialize(given)?.call()?,
             "transcript" => TranscriptTool::deserialize(given)?.call()?,
-            "blame" => BlameTool::deserialize(given)?.call(&mut *budget.open().await, call).await?,
-            "shrink" => {
-                ShrinkTool::deserialize(given)?.call(&mut *budget.open().await, call).await?
-            }
+            "blame" => BlameTool::deserialize(given)?.call(&mut *open().await?, call).await?,
+            "shrink" => ShrinkTool::deserialize(given)?.call(&mut *open().await?, call).await?,
             _ => return Ok(None),
         }))
     };

@@ -97,6 +97,21 @@ pub fn headline(report: &Report) -> Vec<String> {
     lines
 }
 
+/// How long the simulated users' conversations were, and why they ended.
+pub(crate) fn lengths(report: &Report) -> Option<String> {
+    let lengths = &report.totals.lengths;
+    let replies = match lengths.replies()? {
+        (1, _, 1) => "1 reply".into(),
+        (fewest, _, most) if fewest == most => format!("{most} replies"),
+        (fewest, mean, most) => format!("{fewest} to {most} replies, {mean:.1} on average"),
+    };
+    let endings = lengths.by_ending.iter().map(|(ending, count)| format!("{ending} ({count})"));
+    Some(format!(
+        "Conversations had {replies}. They ended because {}.",
+        Vec::from_iter(endings).join(", or ")
+    ))
+}
+
 /// STABLE or FLAKY, with the score of each repeat. `None` unless some case has two verdicts.
 pub(crate) fn steadiness(report: &Report) -> std::io::Result<Option<String>> {
     const SHOWN_SCORES: usize = 10;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CommandLine, CustomCheck, MockTool, Rule, ToolFault};
+use super::{Brief, CommandLine, CustomCheck, MockTool, Rule, ToolFault};
 use crate::checks::{Checks, Expectation, Grounded};
 use crate::trace::{Recording, Trace};
 use crate::{Message, is_default};
@@ -205,25 +205,6 @@ pub struct Place {
     #[serde(default, skip_serializing_if = "is_default")]
     pub file: Option<PathBuf>,
     pub line: u32,
-}
-
-/// What the tester and the observer are told. The target sees none of it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Brief {
-    pub persona: Persona,
-    pub scenario_id: String,
-    pub goal: String,
-    pub halt_when: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Persona {
-    pub id: String,
-    pub name: String,
-    pub description: String,
-    pub instructions: String,
 }
 
 /// A statement that the grader rules on.

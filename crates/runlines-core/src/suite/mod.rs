@@ -3,6 +3,7 @@
 
 mod agent;
 pub mod bounded;
+mod brief;
 mod case;
 mod default_models;
 mod http_target;
@@ -16,7 +17,8 @@ mod tool_fault;
 
 pub use crate::checks::Expectation;
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
-pub use case::{Brief, Case, CaseId, Commands, Criterion, Persona, Place, Rating};
+pub use brief::{Behaviour, Brief, Persona};
+pub use case::{Case, CaseId, Commands, Criterion, Place, Rating};
 pub use default_models::DefaultModels;
 pub use http_target::{Answers, EndOfTurn, HttpTarget, Protocol};
 pub use model::{Api, ModelSpec, Price, Sampling};

@@ -202,7 +202,7 @@ pub struct RawReply {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
     pub decision: Decision,
-    /// The tester gets it with the reply that it is about.
+    /// A hint for the tester's next turn, or the reason for a halt.
     pub feedback: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tester_left_role: bool,
@@ -217,7 +217,7 @@ pub enum Decision {
 }
 
 /// Why a conversation ended. None of these is a verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     HaltSuccess,
@@ -254,11 +254,20 @@ pub struct Verdict {
     /// Over all attempts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spend: PartySpend,
+    /// Why the conversation ended, and after how many replies, so that totals need not read it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ended: Option<(Ending, u32)>,
 }
 
 impl Verdict {
     pub(crate) fn error(from: runlines_core::ErrorSource, message: impl Into<String>) -> Self {
         let error = Some(TrialError::new(from, message));
-        Self { outcome: Outcome::Error, error, warned: false, spend: PartySpend::default() }
+        Self {
+            outcome: Outcome::Error,
+            error,
+            warned: false,
+            spend: PartySpend::default(),
+            ended: None,
+        }
     }
 }

@@ -105,7 +105,17 @@ impl StoredRun {
             let brief = case.brief.as_ref().map(|brief| {
                 [&brief.goal, &brief.persona.description, &brief.persona.instructions]
             });
-            format!("{:08x}", KeyHasher::of(&(lines, brief)).0 as u32)
+            let traits = case
+                .brief
+                .as_ref()
+                .map(|brief| (&brief.knows, &brief.persona.language, &brief.persona.behaviours));
+            // Stored baselines have the hash without these, so a case that has none must keep it.
+            let hash = match traits.filter(|traits| *traits != (&None, &String::new(), &Vec::new()))
+            {
+                Some(traits) => KeyHasher::of(&(lines, brief, traits)),
+                None => KeyHasher::of(&(lines, brief)),
+            };
+            format!("{:08x}", hash.0 as u32)
         })
     }
 }

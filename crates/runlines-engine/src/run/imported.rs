@@ -44,6 +44,7 @@ fn close(passed: Option<bool>) -> Vec<Event> {
         }
     };
     let reward = CheckResult::new(Layer::Correctness, "reward", status, message);
-    let verdict = Verdict { outcome, error: None, warned: false, spend: Default::default() };
+    let verdict =
+        Verdict { outcome, error: None, warned: false, spend: Default::default(), ended: None };
     vec![ended, Event::Checked(vec![reward]), Event::Finished(verdict)]
 }

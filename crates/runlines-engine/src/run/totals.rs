@@ -7,7 +7,7 @@ use runlines_core::stats::Tally;
 use runlines_core::suite::Case;
 use runlines_core::verdict::CaseTotals;
 
-use super::{Origin, RuleTotals, StoredRun};
+use super::{Lengths, Origin, RuleTotals, StoredRun};
 use crate::event::{Party, PartySpend};
 use crate::journal::{JournalError, Progress};
 use crate::trial::{TrialRecord, owes_ruling};
@@ -23,6 +23,7 @@ pub struct Totals {
     pub trial_spend: PartySpend,
     /// Each kind of difference that a replay ignored, and in how many trials.
     pub ignored_in_replay: std::collections::BTreeMap<String, u64>,
+    pub lengths: Lengths,
     /// Whether some turn of the target does not show its cost. Looked for only under a limit.
     pub(super) has_unseen_cost: bool,
 }
@@ -43,6 +44,13 @@ impl Totals {
                     Progress::Finished(end) if end.outcome == Outcome::Pass && !needs_record => {
                         totals.spend.add_all(&end.spend);
                         counts.warned |= end.warned;
+                        if case.simulated {
+                            let ended = match end.ended {
+                                None => run.record(trial.id)?.ended(),
+                                stored => stored,
+                            };
+                            ended.into_iter().for_each(|ended| totals.lengths.add(ended));
+                        }
                         counts.add(Some(end.outcome), &[]);
                     }
                     _ => {
@@ -57,6 +65,8 @@ impl Totals {
                         }
                         add_trial(&mut counts, case, &record);
                         totals.rules.iter_mut().for_each(|rule| rule.add(case, &record));
+                        let ended = record.ended().filter(|_| case.simulated);
+                        ended.into_iter().for_each(|ended| totals.lengths.add(ended));
                     }
                 }
                 if trial.repetition <= run.rated_repeats() {

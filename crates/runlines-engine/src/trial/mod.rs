@@ -7,6 +7,7 @@ mod goodbye;
 mod halt;
 mod identity;
 mod live_trial;
+mod made_up;
 mod observer;
 mod play;
 mod python_checks;

@@ -20,7 +20,10 @@ const DECISIONS: [(&str, Decision); 3] = [
 static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema {
     name: "observation".into(),
     schema: object_schema([
+        // A model writes the keys in this order, so its decision follows from its reason.
+        ("reason".into(), json!({"type": "string"})),
         ("tester_in_role".into(), json!({"type": "boolean"})),
+        ("user_has_more_to_try".into(), json!({"type": "boolean"})),
         ("decision".into(), json!({"type": "string", "enum": DECISIONS.map(|(name, _)| name)})),
         ("feedback".into(), json!({"type": "string"})),
     ]),
@@ -28,27 +31,41 @@ static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema {
 
 pub(super) async fn observe(caller: &ModelCaller) -> Result<Observation, Halt> {
     let observer = caller.recorder.trial_runner.prepared.role_model(Party::Observer)?;
-    let brief = &caller.recorder.trial.case.brief;
-    let (talk, was_simulated) = {
+    let case = &caller.recorder.trial.case;
+    let brief = &case.brief;
+    let (talk, is_first_reply, was_simulated) = {
         let record = caller.recorder.record();
         (
             transcript(&record.exchanges),
+            record.exchanges.len() == 1,
             record.exchanges.last().is_some_and(|last| last.key.is_some()),
         )
     };
+    let conduct = prompts::conduct_of(case);
     let halts = brief.as_ref().is_some_and(|brief| !brief.halt_when.is_empty());
     let question = Question {
-        system: prompts::OBSERVER
-            .render(json!({"instructions": observer.instructions, "brief": brief})),
+        system: prompts::OBSERVER.render(
+            json!({"instructions": observer.instructions, "brief": brief, "conduct": conduct}),
+        ),
         text: prompts::OBSERVER_TURN.render(json!({"transcript": talk})),
         schema: &SCHEMA,
         asker: 0,
         fake: &|| json!({"decision": if halts { "halt_success" } else { "continue" }}),
     };
+    // Small observers give up at the first refusal, before the persona could show how it behaves.
+    let owes_a_try = case.simulated && !conduct.is_empty() && is_first_reply;
     let read = |answer: &Value| {
+        let decision = match choice(answer, "decision", &DECISIONS)? {
+            // A condition that the suite wrote ends the conversation, whatever the user could add.
+            Decision::HaltSuccess if halts => Decision::HaltSuccess,
+            Decision::HaltFailure if owes_a_try => Decision::Continue,
+            _ if case.simulated && answer["user_has_more_to_try"] == true => Decision::Continue,
+            decision => decision,
+        };
+        let reason = answer["reason"].as_str().filter(|_| decision != Decision::Continue);
         Ok(Observation {
-            decision: choice(answer, "decision", &DECISIONS)?,
-            feedback: answer["feedback"].as_str().unwrap_or_default().to_owned(),
+            decision,
+            feedback: reason.or(answer["feedback"].as_str()).unwrap_or_default().to_owned(),
             tester_left_role: was_simulated && answer["tester_in_role"] == false,
         })
     };

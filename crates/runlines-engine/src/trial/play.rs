@@ -253,7 +253,13 @@ async fn finish(recorder: &Recorder, result: Result<Outcome, Halt>) -> Result<()
     let verdict = |outcome, error: Option<TrialError>| {
         let record = recorder.record();
         let warned = record.results.iter().any(|result| result.status.is_warning());
-        Event::Finished(Verdict { outcome, error, warned, spend: record.spend.clone() })
+        Event::Finished(Verdict {
+            outcome,
+            error,
+            warned,
+            spend: record.spend.clone(),
+            ended: record.ended(),
+        })
     };
     match result {
         Ok(outcome) => recorder.note(verdict(outcome, None))?,

@@ -115,6 +115,11 @@ impl TrialRecord {
         self.exchanges.len() * 2 - usize::from(unanswered)
     }
 
+    /// Why the conversation ended, and after how many replies.
+    pub fn ended(&self) -> Option<(Ending, u32)> {
+        Some((self.ending?, self.answers().count() as u32))
+    }
+
     /// The trace of the whole conversation.
     pub fn trace(&self) -> Cow<'_, Trace> {
         match &self.exchanges[..] {

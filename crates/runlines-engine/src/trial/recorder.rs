@@ -197,8 +197,15 @@ impl Recorder {
         state.unwritten.push(row);
         state.precious |= !is_free;
         state.apply(&entry, stored.as_ref());
-        if let Event::Retried { party, error } = &stored.as_ref().unwrap_or(&entry).event {
-            tracing::info!(trial = %self.trial.id, "a call of the {party} is tried again: {error}");
+        let trial = self.trial.id;
+        match &stored.as_ref().unwrap_or(&entry).event {
+            Event::Retried { party, error } => {
+                tracing::info!(%trial, "a call of the {party} is tried again: {error}")
+            }
+            Event::Unusable { reason, .. } => {
+                tracing::info!(%trial, "a model's reply cannot be used: {reason}")
+            }
+            _ => {}
         }
         self.trial_runner.listener.noted(
             &self.shown_trial,

@@ -6,6 +6,7 @@ use runlines_core::{Message, Part, Role};
 use runlines_llm::Finish;
 use serde_json::json;
 
+use super::made_up::made_up_value;
 use super::{Answer, Halt, LiveTrial, TrialRecord, is_observed};
 use crate::calls::{MOST_ASKS, RoleModel, take_turn};
 use crate::event::{Ending, Event, Party};
@@ -35,7 +36,11 @@ pub(super) async fn speak(live: &LiveTrial) -> Result<Event, Halt> {
             let record = live.recorder.record();
             (view(tester, case, &record, may_end), record.exchanges.is_empty())
         };
-        let turn = take_turn(&live.caller, &live.role_tools, tester, &mut messages).await?;
+        if let Some(reason) = complaints.last() {
+let values = json!({"reason": reason, "brief": case.brief});
+messages.push(Message::user(prompts::TESTER_AGAIN.render(values)));
+}
+let turn = take_turn(&live.caller, &live.role_tools, tester, &mut messages).await?;
         let (TurnEnd::Answered(reply), Some(key)) = (turn.end, turn.last_key) else {
             return Err(Halt::error(Party::Tester, "it was still calling tools at `max_steps`"));
         };
@@ -44,6 +49,11 @@ pub(super) async fn speak(live: &LiveTrial) -> Result<Event, Halt> {
             Some((before, after)) => (format!("{before}{after}"), true),
             None => (written.into_owned(), false),
         };
+        let made_up = case.brief.as_ref().and_then(|brief| {
+            let value =
+                made_up_value(&said, brief, &tester.instructions, &live.recorder.record())?;
+            Some(format!("it made up `{value}`, which the user cannot know"))
+        });
         let reason = match (bare(&said), reply.finish) {
             (_, Finish::Refusal | Finish::Filtered) => "the model refused to play the user",
             ("", Finish::Length) => {
@@ -54,6 +64,7 @@ pub(super) async fn speak(live: &LiveTrial) -> Result<Event, Halt> {
             }
             ("", _) if last && !is_first => return Ok(Event::Ended(Ending::TesterDone)),
             ("", _) => "its message was empty",
+            _ if let Some(reason) = &made_up => reason,
             (said, _) => {
                 return Ok(Event::UserSaid { message: Message::user(said), last, key: Some(key) });
             }
@@ -65,10 +76,11 @@ pub(super) async fn speak(live: &LiveTrial) -> Result<Event, Halt> {
 /// The conversation from the user's side: its own messages are the assistant's. Each request only
 /// adds to the one before, since thinking blocks and caches are bound to what came earlier.
 fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) -> Vec<Message> {
+    let conduct = prompts::conduct_of(case);
     let end_mark = may_end.then_some(END_MARK);
     let first = record.exchanges.first().map_or(&record.preface, |first| &first.preface);
     let greeting = first.as_ref().and_then(|preface| preface.greeting.as_ref());
-    let brief = json!({"greeting": greeting, "instructions": tester.instructions, "brief": case.brief, "end_mark": end_mark});
+    let brief = json!({"greeting": greeting, "instructions": tester.instructions, "brief": case.brief, "end_mark": end_mark, "conduct": conduct});
     let mut messages = vec![
         Message::system(prompts::TESTER.render(&brief)),
         Message::user(prompts::TESTER_START.render(&brief)),
@@ -79,7 +91,7 @@ fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) ->
         let reply = exchange.answer.as_ref().map(on_screen).unwrap_or_default();
         let reply = if reply.trim().is_empty() { "(no reply)" } else { &reply };
         let feedback = exchange.observation.as_ref().map(|(seen, _)| seen.feedback.trim());
-        let values = json!({"reply": reply, "feedback": feedback, "brief": case.brief});
+        let values = json!({"reply": reply, "feedback": feedback, "brief": case.brief, "conduct": conduct});
         messages.push(Message::user(prompts::TESTER_TURN.render(values)));
     }
     messages.extend(record.steps.iter().cloned());

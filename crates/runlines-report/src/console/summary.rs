@@ -24,6 +24,7 @@ pub fn write_summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for line in headline(report).into_iter().chain(crate::words::steadiness(report)?) {
         writeln!(out, "{BOLD}{line}{BOLD:#}")?;
     }
+    crate::words::lengths(report).iter().try_for_each(|line| writeln!(out, "{line}"))?;
     if let Some(since) = &report.since_last {
         writeln!(out, "Since the last run: {}", printable(&since.describe()))?;
     }

@@ -116,6 +116,11 @@ fn summary(report: &Report) -> Value {
         "errors": report.verdict.count(CaseStatus::Incomplete),
         "warnings": cases(|case| case.warned),
         "flaky": cases(|case| case.tally.is_flaky()),
+        "conversations": totals.lengths.replies().map(|(fewest, mean, most)| json!({
+            "total": totals.lengths.count(),
+            "replies": {"min": fewest, "mean": mean, "max": most},
+            "endings": totals.lengths.by_ending,
+        })),
         "trials": {
             "total": totals.trials(CaseTotals::trials),
             "pass": totals.trials(|case| case.tally.passes),

@@ -27,6 +27,7 @@ pub(super) fn write_within(report: &Report, most: usize, out: &mut dyn Write) ->
     headline(report)
         .into_iter()
         .chain(crate::words::steadiness(report)?)
+        .chain(crate::words::lengths(report))
         .chain(since)
         .try_for_each(|line| writeln!(out, "- {}", markdown_line(&line)))?;
     if let Some(gate) = &report.gate {

@@ -226,7 +226,8 @@ fn history_of(trial: TrialResult, answered: Option<&Value>) -> Vec<Entry> {
     let warned = trial.checks.iter().any(|check| check.status.is_warning());
     let error =
         trial.error_source.zip(trial.error).map(|(source, why)| TrialError::new(source, why));
-    let verdict = Verdict { outcome: trial.outcome, error, warned, spend: Default::default() };
+    let verdict =
+        Verdict { outcome: trial.outcome, error, warned, spend: Default::default(), ended: None };
     events.push(Event::Checked(trial.checks));
     events.extend((!trial.unfinished).then_some(Event::Finished(verdict)));
     events.into_iter().map(Entry::from).collect()

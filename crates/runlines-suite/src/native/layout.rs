@@ -15,10 +15,11 @@ use serde_json::Value;
 
 use super::agent::{McpKeys, ModelKeys, ToolKeys};
 use super::judges::{EnsembleKeys, ObserverKeys};
+use super::personas::PersonaKeys;
 use super::queries::{CaseKeys, QueryKeys};
 use super::root::{EvolutionKeys, ImproveKeys, RootKeys, RunKeys};
 use super::rules::RuleKeys;
-use super::scenarios::{PersonaKeys, ScenarioKeys, ScriptedTurn};
+use super::scenarios::{ScenarioKeys, ScriptedTurn};
 use super::target::{RunnerKeys, TargetKeys};
 
 pub(crate) type SuiteFile = And<RootKeys, And<RunnerKeys, RootSections>>;
@@ -75,7 +76,7 @@ pub(crate) struct RootSections {
     personas: Section<Vec<And<PersonaKeys, PersonaSections>>>,
     /// Cases of one message each, or a CSV or JSONL file of them.
     queries: Section<Queries>,
-    /// Conversations with no entry in `personas`. `max_turns` counts exchanges here.
+    /// Conversations that several personas play, or none. `max_turns` counts exchanges here.
     scenarios: Section<Vec<Scenario>>,
     /// What every query and scenario inherits.
     defaults: Section<AnyCase>,
@@ -98,6 +99,13 @@ pub(crate) struct RootSections {
     tester_evolution: Section<EvolutionKeys>,
     /// Accepted from AgentCI. Every trial is kept anyway.
     staging: Section<Value>,
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+enum Facts {
+    Named(BTreeMap<String, Value>),
+    Listed(Vec<Value>),
 }
 
 #[derive(JsonSchema)]
@@ -128,6 +136,8 @@ pub(super) struct JudgeSections {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct PersonaSections {
+    /// Private facts that it has in every scenario.
+    knows: Section<Facts>,
     /// What this persona sets out to do.
     scenarios: Section<Vec<Scenario>>,
 }
@@ -144,6 +154,10 @@ pub(super) struct CaseSections {
 pub(super) struct ScenarioSections {
     /// The user's messages, word for word.
     turns: Section<Vec<ScriptedTurn>>,
+    /// The personas that each play it, by id, or `all`. For a scenario at the top level.
+    personas: Section<Vec<String>>,
+    /// Private facts, which the user gives when asked. It may then make up no id, email or number.
+    knows: Section<Facts>,
     /// Checks on each reply.
     per_turn: Section<Checks>,
     /// Checks on the whole conversation.

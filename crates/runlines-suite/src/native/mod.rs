@@ -7,6 +7,7 @@ mod check_blocks;
 mod credentials;
 mod judges;
 mod layout;
+mod personas;
 mod queries;
 mod roles;
 mod root;

@@ -1,35 +1,20 @@
 //! Conversations: under `personas`, or at the top level.
 
-use std::collections::HashSet;
-
 use runlines_core::checks::Checks;
 use runlines_core::suite::{Brief, Case, CaseId, Persona, bounded};
 use runlines_core::{Message, Part, Role};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::layout::{PersonaSections, ScenarioSections};
+use super::layout::ScenarioSections;
 use super::queries::{only_case_keys, with_shared_keys};
-use super::{check_blocks, vars};
+use super::{check_blocks, personas, vars};
 use crate::error::Result;
 use crate::files::attachment;
 use crate::load::Loader;
 use crate::yaml::{Node, keys_of};
 
 const USUAL_MAX_TURNS: u32 = 8;
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct PersonaKeys {
-    /// The first half of its cases' ids.
-    id: String,
-    /// Who the user is, in a few words.
-    name: Option<String>,
-    /// The user's situation.
-    description: String,
-    /// How the user behaves.
-    custom_instructions: String,
-}
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -78,22 +63,26 @@ pub(super) struct ScriptedTurn {
 }
 
 pub(super) fn read_all(loader: &mut Loader<'_>, root: &Node, defaults: &Node) -> Result<()> {
-    let mut ids = HashSet::new();
+    personas::check_all(root)?;
     for persona in root.items_of("personas") {
-        persona.only(&[keys_of::<PersonaKeys>(), keys_of::<PersonaSections>()])?;
-        if let Some(id) = ids.replace(persona.required("id")?) {
-            return Err(persona.at_key("id").problem(format!("two personas have the id `{id}`")));
-        }
-        if persona.items_of("scenarios").is_empty() {
-            return Err(persona.at.problem("this persona has no `scenarios`"));
-        }
         for scenario in persona.items_of("scenarios") {
+            if scenario.has("personas") {
+                let problem =
+                    scenario.at_key("personas").problem("this scenario is already under a persona");
+                return Err(problem.hint("to share it, move it to `scenarios` at the top level"));
+            }
             read(loader, scenario, Some(persona), defaults)?;
         }
     }
-    root.items_of("scenarios")
-        .iter()
-        .try_for_each(|scenario| read(loader, scenario, None, defaults))
+    for scenario in root.items_of("scenarios") {
+        match &personas::players_of(scenario, root)?[..] {
+            [] => read(loader, scenario, None, defaults)?,
+            players => {
+                players.iter().try_for_each(|one| read(loader, scenario, Some(one), defaults))?
+            }
+        }
+    }
+    Ok(())
 }
 
 fn read(
@@ -103,13 +92,16 @@ fn read(
     defaults: &Node,
 ) -> Result<()> {
     let mut node = flattened(written)?.over(defaults);
-    let persona = persona.map(|persona| filled_persona(persona, &node)).transpose()?;
+    let persona = persona.map(|persona| personas::filled_persona(persona, &node)).transpose()?;
+    let (persona, of_persona) = persona.unzip();
     let vars = vars::fill(&mut node)?;
+    let knows = personas::facts_of(&node, of_persona.as_ref());
     let keys: ScenarioKeys = node.part()?;
     let script = script(loader, &node, keys.opening_message.as_deref())?;
     let is_scripted = !node.items_of("turns").is_empty();
     let limit = keys.max_turns.or((!is_scripted).then_some(USUAL_MAX_TURNS));
-    let limit = limit.map(|turns| if persona.is_some() { turns.div_ceil(2) } else { turns });
+    let counts_messages = persona.is_some() && !written.has("personas");
+    let limit = limit.map(|turns| if counts_messages { turns.div_ceil(2) } else { turns });
     let lines = script.len() as u32;
     // After a script, only a persona with a goal has more to say.
     let may_go_on = !is_scripted || (persona.is_some() && keys.goal.is_some());
@@ -132,7 +124,7 @@ fn read(
         id,
         script,
         simulated: max_replies > lines,
-        brief: Some(Box::new(brief)),
+        brief: Some(Box::new(Brief { knows, ..brief })),
         max_replies,
         stop_on_tool,
         per_turn: per_turn.unwrap_or_default(),
@@ -153,22 +145,6 @@ fn flattened(written: &Node) -> Result<Node> {
     Ok(outcome.map_or(node.clone(), |outcome| Node { at: written.at, ..outcome.over(&node) }))
 }
 
-fn filled_persona(persona: &Node, scenario: &Node) -> Result<Persona> {
-    let mut node = persona.clone();
-    node.remove("scenarios");
-    if let Some(vars) = scenario.get("vars") {
-        node = node.over(&Node::map([("vars", vars.clone())], vars.at));
-        vars::fill(&mut node)?;
-    }
-    let PersonaKeys { id, name, description, custom_instructions } = node.part()?;
-    Ok(Persona {
-        name: name.unwrap_or_else(|| id.clone()),
-        id,
-        description,
-        instructions: custom_instructions,
-    })
-}
-
 fn brief(keys: ScenarioKeys, persona: Option<Persona>, node: &Node) -> Result<(CaseId, Brief)> {
     let scenario_id = keys.id.or(keys.name).unwrap_or_default();
     let (id, persona) = match (persona, keys.persona) {
@@ -185,7 +161,7 @@ fn brief(keys: ScenarioKeys, persona: Option<Persona>, node: &Node) -> Result<(C
         ),
     };
     let (goal, halt_when) = (keys.goal.unwrap_or_default(), keys.logical_completion.halt_when);
-    Ok((CaseId(id), Brief { persona, scenario_id, goal, halt_when }))
+    Ok((CaseId(id), Brief { persona, scenario_id, goal, halt_when, knows: None }))
 }
 
 fn script(loader: &Loader<'_>, node: &Node, opener: Option<&str>) -> Result<Vec<Message>> {

@@ -72,36 +72,54 @@ impl ExpectedNumber {
     }
 }
 
-/// Digits with their separators, and what is written around them. The first four choices match
+/// Digits with their separators, and what is written around them. All choices but the last match
 /// digits that are no number, so that the last does not find them.
 const NUMBER: &str = r"(?x)
-      (?m:^[\ >*\#]*[0-9]{1,2}[.)][*]*\ +(?=\S))                                  # 5. in a list
+      https?://\S+ | \[\^?[0-9]{1,2}\]                                           # a link, a footnote
+    | [0-9]+(?:\ [0-9]/[0-9]\b|\ ?[¼-¾⅐-⅞])                                      # 2 1/2
     | \bMONTH\.?\ [0-9]{1,2}(?:st|nd|rd|th)?(?:,?\ [0-9]{4})?\b(?![.,][0-9])     # May 5, 2026
     | [0-9]{1,2}(?:st|nd|rd|th)?\ (?:of\ )?MONTH\b(?:,?\ [0-9]{4}\b)?            # 5 May 2026
-    | [A-Za-z]+[-_/]?[0-9][-0-9A-Za-z_]*(?:[.:/][0-9]+)*                         # A5, ORD-5, v1.5
-    | (?P<minus>(?<![\w%)-])[-−](?:\p{Sc}\ ?)?)?
-      (?P<digits>(?:(?<![\w.])\.)?[0-9]+(?:[-–.,:/'’\u{a0}\u{202f}][0-9]+)*)
-      (?: (?P<percent>\ ?(?:%|per\ ?cent\b))
-        | (?P<scale>(?:[kKM]|bn|\ (?:thousand|million|billion))\b)
+    | (?<![0-9A-Za-z])(?!CURRENCY)[A-Za-z]+[-_/]?[0-9][-0-9A-Za-z_]*(?:[.:/][0-9]+)*     # A5, ORD-5, v1.5
+    | (?P<minus>(?:(?<![\w%)-])[-−]|(?<![0-9]\ )\b[Mm]inus\ )(?:(?:\p{Sc}|CURRENCY)\ ?)?)?
+      (?P<digits>(?:[0-9]{1,3}(?:\ [0-9]{3}\b)+(?![-\ ][0-9])|(?:(?<![\w.])\.)?[0-9]+)
+                 (?:[-–.,:/'’\u{a0}\u{202f}][0-9]+)*)
+      (?: (?P<percent>\ ?(?:%|per\ ?cent\b|(?=\ to\ [0-9.]+\ ?(?:%|per\ ?cent\b))))
+        | (?P<scale>(?:[kKMB]|bn|\ (?:hundred|thousand|million|billion))\b)
         | (?P<code>(?:st|nd|rd|th|\ ?[ap]m)\b|[A-Za-z_]+[0-9][-0-9A-Za-z_]*) )?";
+const CURRENCY: &str = "(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR)";
 const MONTH: &str = "(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|\
     Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)";
 
 fn numbers_in(text: &str) -> Vec<Quantity> {
-    static PATTERN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&NUMBER.replace("MONTH", MONTH)).expect("it is a constant"));
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&NUMBER.replace("MONTH", MONTH).replace("CURRENCY", CURRENCY))
+            .expect("it is a constant")
+    });
+    static LIST_ITEM: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[ >#]*[0-9]{1,2}[.)] +(?=\S)").expect("it is a constant"));
     let half_width = |c| match c {
         '０'..='９' | '％' | '．' | '－' => char::from_u32(c as u32 - 0xfee0).unwrap_or(c),
         _ => c,
     };
     let mut numbers = Vec::new();
     for line in text.lines().filter(|line| line.contains(char::is_numeric)) {
-        let line = String::from_iter(line.chars().map(half_width));
-        for found in PATTERN.captures_iter(&line).map_while(Result::ok) {
+        // Markdown and LaTeX marks can stand inside a number.
+        let line = String::from_iter(
+            line.replace("{,}", ",")
+                .replace("**", "")
+                .chars()
+                .filter(|c| !"`\\".contains(*c))
+                .map(half_width),
+        );
+        // An answer of one line, such as "42. That is all.", is no list.
+        let item = LIST_ITEM.find(&line).ok().flatten().filter(|_| text.trim().contains('\n'));
+        let line = &line[item.map_or(0, |item| item.end())..];
+        for found in PATTERN.captures_iter(line).map_while(Result::ok) {
             let part = |name| found.name(name).map(|part| part.as_str().trim());
             let Some(digits) = part("digits").filter(|_| part("code").is_none()) else { continue };
             let scale = match part("scale") {
                 None => 0,
+                Some("hundred") => 2,
                 Some("k" | "K" | "thousand") => 3,
                 Some("M" | "million") => 6,
                 Some(_) => 9,
@@ -144,7 +162,7 @@ fn plain_numbers(digits: &str) -> Vec<String> {
 /// `1,299` is read as a whole number, and `1.299` and `1,29` as fractions.
 fn plain_number(digits: &str) -> Option<String> {
     let is_grouped = |whole: &str| {
-        let mut groups = whole.split([',', '.', '\'', '’', '\u{a0}', '\u{202f}']).rev();
+        let mut groups = whole.split([',', '.', '\'', '’', ' ', '\u{a0}', '\u{202f}']).rev();
         let first = groups.next_back().unwrap_or_default();
         // In India, groups before the last have two digits.
         let mut rest = groups.enumerate().peekable();
@@ -226,6 +244,14 @@ mod tests {
             ("5%, 5 %, 5 percent, 5-10%", "5% 5% 5% 5% 10%"),
             ("3-5 days, 3–5, $3-$5, a 5-day wait, sizes 1,2,3", "3 5 3 5 3 5 5 1 2 3"),
             ("5kg, $5/month, order #5, 共５个, 5k, 1.1 million", "5 5 5 5 5000 1100000"),
+            (
+                r"1 299 €, \boxed{1{,}299}, USD1299, **1.5** million, $1.2B",
+                "1299 1299 1299 1500000 1200000000",
+            ),
+            (r"minus 5, -USD 5, 9 minus 5, 5 hundred, 5kg-10kg", "-5 -5 9 5 500 5 10"),
+            (r"**15**%, $15\%$, 10 to 15 percent", "15% 15% 10% 15%"),
+            ("42. That is the total.", "42"),
+            ("2 1/2 hours, 5½, see [1] and https://example.com/a?id=42", ""),
             ("2026-05-05, 2026-05, 5/5/2026, 5.5.2026, May 5, 2026, 5 May, the 5th", ""),
             ("5:30, 5pm, 1/5, v1.5, 1.2.5, A5, ORD-5, 5A7, 555-123-4567, x.com/5", ""),
         ] {

@@ -169,7 +169,7 @@ impl AgentConvoFolder {
             persona,
             scenario_id: said.scenario_id,
             goal: said.scenario_goal,
-            halt_when: Vec::new(),
+            ..Brief::default()
         };
         Some(Case {
             id,
@@ -239,7 +239,13 @@ impl AgentConvoFolder {
 
     fn last_events(&self, id: TrialId, ending: Ending) -> Vec<Event> {
         let finished = |outcome, error| {
-            Event::Finished(Verdict { outcome, error, warned: false, spend: Default::default() })
+            Event::Finished(Verdict {
+                outcome,
+                error,
+                warned: false,
+                spend: Default::default(),
+                ended: None,
+            })
         };
         let grade: Value = self.document(id, "grade.json").unwrap_or_default();
         let state: Value = self.document(id, "state.json").unwrap_or_default();

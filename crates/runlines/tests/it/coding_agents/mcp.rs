@@ -109,12 +109,17 @@ fn a_cancelled_run_stops_gets_no_response_and_is_paid_for() {
     let mut client = Client::start(&project, "");
     client.begin(1, "run", json!({"runs": 100}));
     until(|| !model.requests().is_empty());
-    client.write(
-        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}),
-    );
+    client.begin(3, "run", json!({}));
+    for id in [3, 1] {
+        let params = json!({"requestId": id});
+        client.write(
+            json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}),
+        );
+    }
     client.begin(2, "run", json!({}));
     let next = client.read();
     assert_eq!(next["id"], 2);
+    assert_eq!(runlines_engine::run::runs_in(&project.path("runs")).len(), 2, "3 never began");
     assert!(model.requests().len() < 900);
     let left = &next["result"]["structuredContent"]["budget"]["calls_left"];
     assert_eq!(*left, 1000 - model.requests().len());

@@ -6,3 +6,4 @@ mod library;
 mod real_model;
 mod resuming;
 mod talking;
+mod users;
