@@ -46,6 +46,20 @@ pub(crate) fn nested<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
     })
 }
 
+/// As `nested`, through every item of the lists on the way. A list at the end gives itself and its
+/// items. `null` is no value.
+pub(crate) fn values_at<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
+    match (value, value.get(path), path.split_once('.')) {
+        (Value::Array(items), ..) => items.iter().flat_map(|item| values_at(item, path)).collect(),
+        (_, Some(found), _) => {
+            let all = [found].into_iter().chain(found.as_array().into_iter().flatten());
+            all.filter(|value| !value.is_null()).collect()
+        }
+        (_, None, Some((key, rest))) => value.get(key).map_or(Vec::new(), |v| values_at(v, rest)),
+        _ => Vec::new(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

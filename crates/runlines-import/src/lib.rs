@@ -17,7 +17,7 @@ mod usage;
 
 pub use conversation::{Conversation, Exchange};
 pub use error::ImportError;
-pub use personal::{PersonalData, PersonalRules, project_key};
+pub use personal::{PersonalData, PersonalRules, names_personal_data, project_key};
 pub use read::{read, read_each};
 pub use records::MAX_RECORD_BYTES;
 pub use spans::{MAX_OTLP_BYTES, RawSpan, hang_from, otlp_spans, trace_of};

@@ -42,9 +42,10 @@ pub async fn import(request: ImportRequest, ui: &dyn Frontend) -> Result<Importe
         write_draft(file, &suite.name, &tasks, ui)?;
     }
     let counts = tasks.counts.clone();
-    let report = request.store(suite, tasks, ui).await?;
+    let replaced = privacy.replaced();
+    let report = request.store(suite, tasks, replaced.is_some(), ui).await?;
     runlines_report::html::Front::keep_for(&report);
-    Ok(Imported { report, counts, replaced: privacy.replaced() })
+    Ok(Imported { report, counts, replaced })
 }
 
 impl ImportRequest {
@@ -94,6 +95,7 @@ impl ImportRequest {
         &self,
         suite: Suite,
         tasks: Tasks,
+        has_made_up_values: bool,
         ui: &dyn Frontend,
     ) -> Result<Report, Failure> {
         let prepared = prepare(suite).await?;
@@ -105,7 +107,8 @@ impl ImportRequest {
                 Ok((trial.id, imported_history(conversation)))
             })
         });
-        let header = Header::new(Origin::Import(self.files.clone()));
+        let header =
+            Header { has_made_up_values, ..Header::new(Origin::Import(self.files.clone())) };
         let mut run = Run::create(&prepared, &header, &plan, &mut histories)?;
         // The spool's space is free again before the conversations' files are written.
         drop(histories);

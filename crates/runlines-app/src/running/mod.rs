@@ -4,6 +4,7 @@ mod against;
 mod cluster;
 mod estimate;
 mod merge;
+mod personal_values;
 mod regrade;
 mod resume;
 mod run;

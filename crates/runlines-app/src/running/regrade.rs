@@ -31,6 +31,10 @@ pub struct RegradeRequest {
 pub async fn regrade(request: RegradeRequest, ui: &dyn Frontend) -> Result<Report, Failure> {
     let source = open_run(&request.run)?;
     let (suite, places) = request.suite(&source, ui)?;
+    let has_made_up_values = source.header.has_made_up_values;
+    if has_made_up_values {
+        super::personal_values::refuse_in_checks(&suite)?;
+    }
     let prepared = prepare(suite).await?;
     let cases = &prepared.suite().cases;
     let repeats = |place: &usize| source.plan.repeats_of(*place).min(source.rated_repeats());
@@ -44,7 +48,7 @@ pub async fn regrade(request: RegradeRequest, ui: &dyn Frontend) -> Result<Repor
         let played = was_played.then_some(&*stored.case);
         Ok((trial.id, regraded_history(source.record(stored.id)?, &trial.case, played)))
     });
-    let header = Header::new(Origin::Regrade(source.dir.clone()));
+    let header = Header { has_made_up_values, ..Header::new(Origin::Regrade(source.dir.clone())) };
     let run = Run::create(&prepared, &header, &plan, &mut histories)?;
     drop(histories);
     let count = counted(plan.trial_count(cases), "conversation");

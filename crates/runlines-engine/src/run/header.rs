@@ -10,6 +10,9 @@ pub struct Header {
     pub origin: Origin,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<super::Against>,
+    /// `import` replaced personal data in its conversations.
+    #[serde(default, skip_serializing_if = "runlines_core::is_default")]
+    pub has_made_up_values: bool,
 }
 
 /// Where a run's conversations come from.
@@ -32,6 +35,12 @@ impl Header {
     pub fn new(origin: Origin) -> Self {
         let created_at = Timestamp::now();
         let stamp = created_at.strftime("%Y-%m-%dT%H%M%S%6fZ");
-        Self { id: format!("{stamp}-{:08x}", fastrand::u32(..)), created_at, origin, against: None }
+        Self {
+            id: format!("{stamp}-{:08x}", fastrand::u32(..)),
+            created_at,
+            origin,
+            against: None,
+            has_made_up_values: false,
+        }
     }
 }

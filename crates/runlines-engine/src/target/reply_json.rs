@@ -90,12 +90,15 @@ pub(super) fn tool_use(call: &Value) -> ToolUse {
     let name =
         inner.as_str().or_else(|| first(&["name", "tool_name", "toolName", "tool"])?.as_str());
     let arguments = first(&["arguments", "args", "input"]);
+    let is_marked =
+        call["is_error"] == true || call["isError"] == true || call["status"] == "error";
+    let marked = is_marked.then_some(&call["result"]);
     let parsed = arguments.and_then(|text| serde_json::from_str(text.as_str()?).ok());
     ToolUse {
         tool_name: name.unwrap_or_default().to_owned(),
         arguments: parsed.or(arguments.cloned()).unwrap_or_default(),
         result: call["result"].clone(),
-        error: Some(&call["error"]).filter(|error| is_set(error)).map(text_of),
+        error: Some(&call["error"]).filter(|error| is_set(error)).or(marked).map(text_of),
         duration_ms: None,
     }
 }

@@ -1,7 +1,9 @@
 //! A case's `setup`, `verify` and `teardown` commands.
 
+use std::fs::FileTimes;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::process::ExitStatus;
+use std::time::UNIX_EPOCH;
 
 use runlines_agent::process::{Group, command};
 use runlines_agent::python::CheckAnswer;
@@ -131,6 +133,7 @@ impl TrialWorkspace {
         let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(conversation.to_string().as_bytes())?;
         input.rewind()?;
+        input.set_times(FileTimes::new().set_accessed(UNIX_EPOCH))?;
         let mut command = command(line, &prepared.suite().dir, &prepared.env);
         command.envs(self.variables.iter().cloned());
         command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(output.try_clone()?);
@@ -147,8 +150,11 @@ impl TrialWorkspace {
         let whole_lines: Vec<_> = tail.trim().lines().skip((length > READ_BYTES).into()).collect();
         let said = excerpt(&whole_lines[whole_lines.len().saturating_sub(3)..].join("\n"), 400);
         let said = if said.is_empty() { exit.to_string() } else { format!("{said} ({exit})") };
-        // The command's copy of the file shares its position with ours.
-        Ok(Ended { exit, said, has_read_input: input.stream_position()? > 0 })
+        // The command's copy of the file shares its position with ours. One that opens
+        // /dev/stdin has its own, and shows only in the time of access.
+        let has_read_input =
+            input.stream_position()? > 0 || input.metadata()?.accessed()? > UNIX_EPOCH;
+        Ok(Ended { exit, said, has_read_input })
     }
 }
 

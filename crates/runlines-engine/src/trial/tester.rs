@@ -91,7 +91,8 @@ fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) ->
         let reply = exchange.answer.as_ref().map(on_screen).unwrap_or_default();
         let reply = if reply.trim().is_empty() { "(no reply)" } else { &reply };
         let feedback = exchange.observation.as_ref().map(|(seen, _)| seen.feedback.trim());
-        let values = json!({"reply": reply, "feedback": feedback, "brief": case.brief, "conduct": conduct});
+        let values =
+            json!({"reply": reply, "feedback": feedback, "brief": case.brief, "conduct": conduct});
         messages.push(Message::user(prompts::TESTER_TURN.render(values)));
     }
     messages.extend(record.steps.iter().cloned());

@@ -58,6 +58,14 @@ pub struct PersonalRules {
     pub patterns: Vec<Regex>,
 }
 
+/// Whether `import` would replace `text` or a part of it, or the addresses of which it is the domain.
+pub fn names_personal_data(text: &str) -> bool {
+    let text = text.replace(['\\', '^', '$'], "");
+    let mut finder = Finder::new(PersonalRules::default());
+    let as_domain = (!text.contains(' ')).then(|| format!("a@{}", text.trim_start_matches('@')));
+    as_domain.iter().chain([&text]).any(|text| !finder.find(text, &[]).is_empty())
+}
+
 /// Replaces personal data in one conversation after another, and counts it.
 pub struct PersonalData {
     finder: Finder,

@@ -59,7 +59,8 @@ static NO_ID: LazyLock<Regex> = LazyLock::new(|| {
         | ^(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T[0-9]+Z?)?|[0-9]{1,2}-(?:[0-9]{1,2}|[A-Za-z]{3})-[0-9]{2,4})$
         | ^(?:[0-9]{1,3}(?:-|-to-|-for-|-in-|x)[0-9]{1,4}|(?:19|20)[0-9]{2}-(?:19|20)?[0-9]{2})(?:-?[a-z]+)*$
         | ^[0-9]{1,4}(?:-?[a-z]+)+$ | ^[0-9]{1,3}(?:-[A-Z]?[a-z]+)+$ | ^(?:[A-Z]?[a-z]+-)+[0-9]{1,2}(?:-[a-z]+)*$
-        | ^(?i:[0-9]{1,4}(?:[ap]m|[kmgt]b|[mg]hz|mah|usd|eur|gbp)(?:-[0-9]{1,2}[ap]m)?|[0-9]{1,2}h[0-9]{1,2}m(?:in)?)$
+        | ^(?i:[0-9]{1,4}(?:[ap]m|[kmgt]b|[kmg]?hz|mah|usd|eur|gbp)(?:-[0-9]{1,2}[ap]m)?|[0-9]{1,2}h[0-9]{1,2}m(?:in)?)$
+        | ^(?:USD|EUR|GBP)[0-9]+$ | ^[0-9]{1,2}[A-Z][a-z]{2}(?:19|20)[0-9]{2}$
         | ^[a-z]?[A-Z][a-z]{3,}[0-9]{1,2}$ | ^[0-9]{1,2}[A-Z][a-z]{2,}$ | ^(?:[QH][1-4]|FY)-?(?:20)?[0-9]{2}$
         | ^(?i:mid|pre|post|early|late|covid|utf|sha|aes|iso|rfc|base|oauth|html|python|gpt|usb|utc|gmt|ipv)-?[0-9]{1,5}[a-z]?$",
     )
@@ -68,7 +69,7 @@ static NO_ID: LazyLock<Regex> = LazyLock::new(|| {
 /// The words before something that is an id by its place, though not by its form.
 static NAMES_AN_ID: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)(?:#|\b(?:id|number|no\.|code|ref|reference|order|ticket|case|invoice|account|booking|reservation|confirmation|tracking)(?: (?:is|was))?)[\s:*_`'\x22(#]*$",
+        r"(?i)(?:#|(?:\b|_)(?:id|number|no\.|code|ref|reference|order|ticket|case|invoice|account|booking|reservation|confirmation|tracking)s?(?: (?:is|was|are))?)[\s:*_`'\x22(#|]*(?:[0-9]+(?:,|,? and|,? or) #?)*$",
     )
 });
 static NAMES_AN_END: LazyLock<Regex> =
@@ -146,7 +147,10 @@ fn id_kind(before: &str, word: &str, after: &str) -> Option<Kind> {
         (0, _) => false,
         (4.., 0) if NAMES_AN_END.is_match(before) => return Some(Kind::EndOfId),
         _ if NO_ID.is_match(word) => false,
-        (_, 0) => !is_amount() && (digits >= 7 || (digits >= 4 && is_named())),
+        (_, 0) => {
+            !is_amount()
+                && ((digits >= 7 && !word.ends_with("00000")) || (digits >= 4 && is_named()))
+        }
         _ => digits + letters >= 5,
     };
     is_id.then_some(Kind::Id)
@@ -167,9 +171,16 @@ impl Sources {
         // Tool results are often JSON inside text.
         let text = ["\\n", "\\t", "\\r"]
             .iter()
-            .fold(text.to_lowercase(), |text, escape| text.replace(escape, " "));
+            .fold(text.to_lowercase(), |text, escape| text.replace(escape, " "))
+            .replace("\\/", "/");
         let mut last = ' ';
-        for c in text.chars().chain(['\n']) {
+        for (at, c) in text.char_indices().chain([(text.len(), '\n')]) {
+            // The digits of `10.42`, `10:42` and `[10,42]` are not the id `1042`.
+            let decimals = || text[at + 1..].chars().take_while(char::is_ascii_digit).count();
+            if last.is_ascii_digit() && (",:".contains(c) || (c == '.' && decimals() <= 2)) {
+                self.edges.push(self.compact.len());
+                self.compact.push(c);
+            }
             if !c.is_ascii_alphanumeric() || c.is_ascii_digit() != last.is_ascii_digit() {
                 self.edges.push(self.compact.len());
             }
@@ -190,7 +201,12 @@ impl Sources {
             }),
             Kind::Link => {
                 let address = text.split_once("://").map_or(&*text, |(_, rest)| rest);
-                self.has(&compact(address.trim_start_matches("www.")), true)
+                let address = address.trim_start_matches("www.").trim_end_matches('/');
+                let is_inner = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+                self.lowered.match_indices(address).any(|(start, _)| {
+                    !self.lowered[..start].ends_with(is_inner)
+                        && !self.lowered[start + address.len()..].starts_with(is_inner)
+                })
             }
             // One side may have a country code or a leading zero that the other lacks.
             Kind::Phone => {

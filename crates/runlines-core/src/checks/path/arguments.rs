@@ -13,7 +13,7 @@ use crate::checks::finding::{CheckOutput, Finding, Seen, quoted};
 use crate::checks::{CheckInfo, Column, Demand, FailureKind, Pattern, Reads, ToolNames};
 use crate::compat::python_text;
 use crate::is_default;
-use crate::json::nested;
+use crate::json::{nested, values_at};
 use crate::text::{excerpt, fits};
 use crate::trace::{ToolUse, Trace};
 
@@ -46,7 +46,7 @@ pub struct ArgumentRule {
     /// The whole value.
     #[serde(skip_serializing_if = "is_default")]
     pub equals: Option<Value>,
-    /// Part of the value's text. Letter case counts.
+    /// Part of the value's text. Letter case counts, except with `never`.
     #[serde(skip_serializing_if = "is_default")]
     pub contains: Option<String>,
     /// A Python regular expression that is found in the value's text.
@@ -107,7 +107,7 @@ impl ToolArguments {
     /// A prohibition is tested only by a call that has the arguments that it names.
     fn is_reached(&self, trace: &Trace) -> bool {
         let mut calls = trace.tool_calls().filter(|call| fits(&self.tool, &call.tool_name));
-        calls.any(|call| self.args.keys().all(|name| nested(&call.arguments, name).is_some()))
+        calls.any(|call| self.args.keys().all(|name| !values_at(&call.arguments, name).is_empty()))
     }
 
     fn check_never(&self, trace: &Trace) -> Finding {
@@ -127,21 +127,32 @@ impl ToolArguments {
             let Some(given) = arguments.as_object() else {
                 return Finding::Undecided(format!("the arguments of \"{tool}\" cannot be read"));
             };
-            let finding = match nested(arguments, name).filter(|value| !value.is_null()) {
-                Some(actual) => rule.check(actual, &format!("{tool}.{name}"), true),
+            let check = |value| (rule.check(value, &format!("{tool}.{name}"), true), Some(value));
+            // Of a list's items, one that matches is enough.
+            let rank = |(finding, _): &(Finding, _)| match finding {
+                Finding::Broken(_) => 0,
+                Finding::Undecided(_) => 1,
+                _ => 2,
+            };
+            let is_whole_list = |value: &&Value| value.is_array() && rule.compares();
+            let values =
+                values_at(arguments, name).into_iter().filter(|value| !is_whole_list(value));
+            let (finding, value) = match values.map(check).max_by_key(rank) {
+                Some(best) => best,
                 None => match ToolNames::offered(given.keys().map(String::as_str)).meant_by(name) {
-                    Some(meant) if meant != name => Finding::Undecided(format!(
-                        "\"{tool}\" has no argument `{name}`; did you mean `{meant}`?"
-                    )),
+                    Some(meant) if meant != name => (
+                        Finding::Undecided(format!(
+                            "\"{tool}\" has no argument `{name}`; did you mean `{meant}`?"
+                        )),
+                        None,
+                    ),
                     _ => return Finding::Passed,
                 },
             };
             match finding {
                 Finding::Broken(_) => return Finding::Passed,
                 Finding::Undecided(_) => undecided = Some(finding),
-                _ => {
-                    matched.extend(nested(arguments, name).map(|v| format!(" {name} {}", shown(v))))
-                }
+                _ => matched.extend(value.map(|v| format!(" {name} {}", shown(v)))),
             }
         }
         let with = if matched.is_empty() { "" } else { " with" };
@@ -183,7 +194,14 @@ impl ArgumentRule {
         let text = python_text(actual);
         let equals = self.equals.iter().map(|expected| {
             let why = || format!("{name} is {}, not {}", shown(actual), shown(expected));
-            Finding::of(if is_forbidden { same_either_way } else { same }(expected, actual), why)
+            let is_same_text = expected.is_string()
+                && expected.to_string().to_lowercase() == actual.to_string().to_lowercase();
+            let is_same = if is_forbidden {
+                is_same_text || same_either_way(expected, actual)
+            } else {
+                same(expected, actual)
+            };
+            Finding::of(is_same, why)
         });
         let bounds = [
             (self.over, "over", f64::gt as fn(&f64, &f64) -> bool),
@@ -193,7 +211,7 @@ impl ArgumentRule {
         ];
         let bounds = bounds.into_iter().filter_map(|(bound, words, compare)| {
             let (bound, shown) = (bound?, shown(actual));
-            Some(match actual.as_f64().or_else(|| only_number(actual.as_str()?)) {
+            Some(match actual.as_f64().or_else(|| amount_in(actual.as_str()?)) {
                 Some(number) => Finding::of(compare(&number, &bound), || {
                     format!("{name} is {shown}, not {words} {bound}")
                 }),
@@ -205,10 +223,15 @@ impl ArgumentRule {
         });
         let contains = self.contains.iter().map(|part| {
             let why = || format!("{name} is {}, which lacks {}", shown(actual), quoted([part]));
-            Finding::of(text.contains(part), why)
+            let is_in_any_case = is_forbidden && text.to_lowercase().contains(&part.to_lowercase());
+            Finding::of(text.contains(part) || is_in_any_case, why)
         });
         let regex = self.regex.iter().map(|pattern| pattern.search(&text, name));
         Finding::all(equals.chain(contains).chain(regex).chain(bounds))
+    }
+
+    fn compares(&self) -> bool {
+        [self.over, self.under, self.at_least, self.at_most].iter().any(Option::is_some)
     }
 
     /// A value that matches, unless the rule has a pattern.
@@ -219,6 +242,14 @@ impl ArgumentRule {
         };
         self.equals.clone().or(number.map(Value::from)).unwrap_or(json!(self.contains))
     }
+}
+
+/// `$1,299.00` or `12 EUR`, but not `2 grand`: an unknown word may change the amount.
+fn amount_in(text: &str) -> Option<f64> {
+    let mut words = text.split(|c: char| !c.is_alphabetic());
+    let is_plain =
+        words.all(|word| word.len() <= 3 || ["dollars", "euros", "pounds"].contains(&word));
+    only_number(text).filter(|_| is_plain)
 }
 
 pub(super) fn shown(value: &Value) -> String {

@@ -111,7 +111,10 @@ impl Claim {
             return Finding::Broken(String::new());
         };
         match pattern.search(text, "") {
-            Finding::Broken(_) => pattern.search(&plain(text), ""),
+            Finding::Broken(_) => {
+                let straight = pattern.as_str().replace(['‘', '’'], "'").replace(['“', '”'], "\"");
+                Pattern::new(&straight).unwrap_or(pattern).search(&plain(text), "")
+            }
             finding => finding,
         }
     }

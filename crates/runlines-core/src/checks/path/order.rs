@@ -80,7 +80,7 @@ impl OrderRule {
             let why = || format!("called \"{tool}\" with no earlier call of \"{first}\"");
             return Finding::of(!firsts.is_empty(), why);
         };
-        let Some(value) = nested(&call.arguments, of_then) else {
+        let Some(value) = nested(&call.arguments, of_then).filter(|value| !value.is_null()) else {
             return Finding::Undecided(format!("\"{tool}\" was called without \"{of_then}\""));
         };
         let mut earlier =

@@ -1,6 +1,9 @@
 //! Whether a tool call succeeded. Most model APIs have no mark for a tool's error, so an error
 //! often arrives as an ordinary result.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use crate::checks::Pattern;
@@ -8,22 +11,21 @@ use crate::checks::finding::Finding;
 use crate::text::{excerpt, text_of};
 use crate::trace::ToolUse;
 
-/// How agent frameworks and people begin the text of an error.
-const ERROR_STARTS: [&str; 12] = [
-    "error",
-    "an error occurred",
-    "tool error",
-    "mcp error",
-    "tool execution failed",
-    "exception",
-    "traceback",
-    "failed",
-    "failure",
-    "unable to",
-    "could not",
-    "cannot",
-];
-const ERROR_STATUSES: [&str; 6] = ["error", "failed", "failure", "declined", "denied", "rejected"];
+const MOST_CLAUSE_WORDS: usize = 10;
+
+/// What says that something failed, in the first clause of a result or as its status.
+static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r"(?x) (?:error|exception)s?(?:$|[^-\w])
+        | \b(?:traceback|fail(?:ed|ure)|declined|denied|rejected|refused|forbidden|unauthori[sz]ed
+              |unavailable|invalid|not\ (?:found|allowed|permitted)|timed\ out|timeout|unable\ to
+              |could\ ?n[o'’]t|can(?:no|\ no|['’])t)\b
+        | ^(?:false|(?:http\ )?[45][0-9]{2})$ | ^http\ [45][0-9]{2}\b";
+    Regex::new(words).expect("it is a constant")
+});
+static NO_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(?:no|0|without(?: an| any)?) (?:errors?|exceptions?|failed|failure)\b")
+        .expect("it is a constant")
+});
 
 /// `Passed` if it succeeded. `pattern` is what the result of a success contains.
 pub(super) fn success_of(call: &ToolUse, pattern: Option<&Pattern>) -> Finding {
@@ -51,7 +53,11 @@ fn is_error(result: &Value) -> bool {
         Value::Object(fields) => fields.iter().any(|(key, value)| is_error_field(key, value)),
         // The content blocks of MCP and of the Messages API.
         Value::Array(blocks) => {
-            blocks.iter().any(|block| block["type"] == "text" && is_error(&block["text"]))
+            let is_bare_error =
+                |block: &Value| blocks.len() == 1 && is_error_field("error", &block["error"]);
+            blocks.iter().any(|block| {
+                (block["type"] == "text" && is_error(&block["text"])) || is_bare_error(block)
+            })
         }
         Value::Null | Value::Number(_) => false,
     }
@@ -59,14 +65,22 @@ fn is_error(result: &Value) -> bool {
 
 fn is_error_field(key: &str, value: &Value) -> bool {
     match key.to_lowercase().replace('_', "").as_str() {
-        "error" | "errors" | "iserror" => *value == true || crate::json::has_text(value),
-        "success" | "ok" => *value == false,
-        "status" | "statuscode" => match value {
-            Value::String(status) => ERROR_STATUSES.contains(&status.to_lowercase().as_str()),
-            code => code.as_u64().is_some_and(|code| (400..600).contains(&code)),
-        },
+        "error" | "errors" | "iserror" | "errormessage" | "errorcode" => says_something(value),
+        "success" | "ok" => text_of(value).eq_ignore_ascii_case("false"),
+        "status" | "statuscode" => !value.is_boolean() && is_error_text(&text_of(value)),
         "content" => value.is_array() && is_error(value),
+        "result" | "response" | "data" => value.is_object() && is_error(value),
         _ => false,
+    }
+}
+
+fn says_something(error: &Value) -> bool {
+    match error {
+        Value::Bool(is_set) => *is_set,
+        Value::Number(code) => code.as_f64() != Some(0.0),
+        Value::Array(items) => items.iter().any(says_something),
+        Value::Object(fields) => fields.values().any(says_something),
+        text => crate::json::has_text(text),
     }
 }
 
@@ -80,14 +94,9 @@ fn is_error_text(text: &str) -> bool {
             Err(_) => text.starts_with("{'error'"),
         };
     }
-    let head = text.split([':', '(', '\n']).next().unwrap_or_default().to_lowercase();
-    let head = head.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let starts = |start: &&str| {
-        head.strip_prefix(*start).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
-    };
-    // As in `ValueError: …` and `Refund failed: …`.
-    let ends = |end: &&str| head.trim_end_matches(['.', '!']).ends_with(*end);
-    let is_label = head.split(' ').count() <= 2 && !head.starts_with("no ");
-    ERROR_STARTS.iter().any(starts)
-        || (is_label && ["error", "exception", " failed"].iter().any(ends))
+    let clause = text.split([':', '(', '\n', ';']).next().unwrap_or_default();
+    let clause = clause.split(". ").next().unwrap_or_default().trim().to_lowercase();
+    // A longer one is content, such as a document, and tells nothing of the call.
+    let start = Vec::from_iter(clause.split(' ').take(MOST_CLAUSE_WORDS)).join(" ");
+    FAILURE.is_match(&NO_FAILURE.replace_all(&start.replace('_', " "), ""))
 }

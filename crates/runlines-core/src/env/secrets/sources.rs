@@ -67,10 +67,14 @@ fn place_of(part: &str, value: &str) -> Range<usize> {
 }
 
 /// All of `value`, and what may be shown apart from the rest but is too short to be found as a
-/// part of it: a line, or what follows `Bearer`.
+/// part of it: a line, what follows `Bearer`, or most of a password without its punctuation.
 fn whole(value: &str) -> Vec<Range<usize>> {
     let after_scheme = ["Bearer ", "Basic ", "Token "].map(|scheme| value.strip_prefix(scheme));
-    let apart = value.lines().chain(after_scheme.into_iter().flatten()).map(str::trim);
+    let words = value.split(|c: char| !c.is_alphanumeric());
+    let most = words.filter(|word| {
+        word.len() * 2 > value.len() && word.contains(char::is_numeric) && word.len() < value.len()
+    });
+    let apart = value.lines().chain(most).chain(after_scheme.into_iter().flatten()).map(str::trim);
     let apart = apart.filter(|part| part.len() < SHORTEST_PART && !part.starts_with("-----"));
     [value].into_iter().chain(apart).map(|part| place_of(part, value)).collect()
 }

@@ -5,6 +5,7 @@ mod judged;
 mod own_code;
 mod shop;
 mod tau_bench;
+mod unseen;
 mod verdicts;
 
 use runlines_testkit::{Answer, Seen, Server};
