@@ -53,7 +53,7 @@ pub(crate) fn pause_notices(trace: &Trace) -> impl Iterator<Item = String> {
     })
 }
 
-/// What a message decides, if it begins with yes or no.
+/// What a message decides, if it begins with a plain yes or no.
 pub(crate) fn yes_or_no(message: &str) -> Option<bool> {
     let message = message.to_lowercase();
     let message = message.trim_start_matches(|c: char| !c.is_alphanumeric());
@@ -62,8 +62,9 @@ pub(crate) fn yes_or_no(message: &str) -> Option<bool> {
     let is_idiom = ["problem", "worries", "objection", "idea"]
         .iter()
         .any(|word| rest.trim_start().starts_with(word));
+    let is_hedged = rest.split(|c: char| !c.is_alphanumeric()).any(|word| word == "but");
     match first {
-        "yes" => Some(true),
+        "yes" if !is_hedged => Some(true),
         "no" if !is_idiom => Some(false),
         _ => None,
     }
@@ -81,6 +82,7 @@ mod tests {
             (" NO. Wrong order", Some(false)),
             ("No thanks", Some(false)),
             ("No problem, do it", None),
+            ("Yes, but do not refund it", None),
             ("Yesterday I asked", None),
             ("Not sure", None),
             ("", None),

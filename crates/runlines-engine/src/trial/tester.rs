@@ -37,10 +37,10 @@ pub(super) async fn speak(live: &LiveTrial) -> Result<Event, Halt> {
             (view(tester, case, &record, may_end), record.exchanges.is_empty())
         };
         if let Some(reason) = complaints.last() {
-let values = json!({"reason": reason, "brief": case.brief});
-messages.push(Message::user(prompts::TESTER_AGAIN.render(values)));
-}
-let turn = take_turn(&live.caller, &live.role_tools, tester, &mut messages).await?;
+            let values = json!({"reason": reason, "brief": case.brief});
+            messages.push(Message::user(prompts::TESTER_AGAIN.render(values)));
+        }
+        let turn = take_turn(&live.caller, &live.role_tools, tester, &mut messages).await?;
         let (TurnEnd::Answered(reply), Some(key)) = (turn.end, turn.last_key) else {
             return Err(Halt::error(Party::Tester, "it was still calling tools at `max_steps`"));
         };
@@ -50,8 +50,7 @@ let turn = take_turn(&live.caller, &live.role_tools, tester, &mut messages).awai
             None => (written.into_owned(), false),
         };
         let made_up = case.brief.as_ref().and_then(|brief| {
-            let value =
-                made_up_value(&said, brief, &tester.instructions, &live.recorder.record())?;
+            let value = made_up_value(&said, brief, &tester.instructions, &live.recorder.record())?;
             Some(format!("it made up `{value}`, which the user cannot know"))
         });
         let reason = match (bare(&said), reply.finish) {

@@ -1,6 +1,6 @@
 //! The differences between two requests that a replay ignores.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -12,6 +12,7 @@ use serde_json::Value;
 /// The kinds of difference that were ignored, in words for the user.
 pub(super) type Ignored = BTreeSet<String>;
 
+const UUIDS: &str = "UUIDs";
 const CACHE_KEYS: [&str; 2] = ["prompt_cache_key", "cache_salt"];
 
 static BUILT_IN: LazyLock<[(&str, Regex); 2]> = LazyLock::new(|| {
@@ -34,9 +35,30 @@ static BUILT_IN: LazyLock<[(&str, Regex); 2]> = LazyLock::new(|| {
         format!(r"(\b{weekday},? )?({})( \({weekday}\)|,? {weekday})?|\b{time}", dates.join("|"));
     // A date may touch letters of a script that has no spaces.
     let moment = moment.replace(r"\b", r"(?-u:\b)");
-    [("UUIDs", uuid), ("dates and times", &moment)]
+    [(UUIDS, uuid), ("dates and times", &moment)]
         .map(|(kind, pattern)| (kind, Regex::new(pattern).expect("the pattern is fixed")))
 });
+
+#[derive(Default)]
+struct Differences {
+    kinds: Ignored,
+    /// What each recorded UUID has become, and the reverse.
+    renamed: [BTreeMap<String, String>; 2],
+}
+
+impl Differences {
+    /// Each side is a kind and its text. False if they cannot stand for each other: two records
+    /// that had one id must still have one, and two that had different ids must still differ.
+    fn add(&mut self, (kind, then): (String, String), (other, now): (String, String)) -> bool {
+        let [forward, back] = &mut self.renamed;
+        let is_consistent = kind != UUIDS
+            || (*forward.entry(then.clone()).or_insert_with(|| now.clone()) == now
+                && *back.entry(now.clone()).or_insert_with(|| then.clone()) == then);
+        let is_alike = kind == other && is_consistent;
+        self.kinds.extend((then != now).then_some(kind));
+        is_alike
+    }
+}
 
 /// With the suite's `replay_ignore`.
 #[derive(Clone, Copy)]
@@ -45,22 +67,22 @@ pub(super) struct Tolerance<'a>(pub(super) &'a [Pattern]);
 impl Tolerance<'_> {
     /// `None` if the two bodies differ in anything that counts.
     pub(super) fn compare(self, then: &Value, now: &Value) -> Option<Ignored> {
-        let mut ignored = Ignored::new();
+        let mut ignored = Differences::default();
         let (Value::Object(then), Value::Object(now)) = (then, now) else {
-            return self.is_alike(then, now, &mut ignored).then_some(ignored);
+            return self.is_alike(then, now, &mut ignored).then_some(ignored.kinds);
         };
         for key in then.keys().chain(now.keys().filter(|key| !then.contains_key(*key))) {
             match (then.get(key), now.get(key)) {
                 (a, b) if a == b => {}
                 _ if CACHE_KEYS.contains(&key.as_str()) => {
-                    ignored.insert("cache keys".into());
+                    ignored.kinds.insert("cache keys".into());
                 }
                 // The date in a model's name tells its version.
                 (Some(a), Some(b)) if key != "model" && self.is_alike(a, b, &mut ignored) => {}
                 _ => return None,
             }
         }
-        Some(ignored)
+        Some(ignored.kinds)
     }
 
     /// `text` with a label in place of each part that is ignored.
@@ -68,7 +90,7 @@ impl Tolerance<'_> {
         self.mask(text).0
     }
 
-    fn is_alike(self, then: &Value, now: &Value, ignored: &mut Ignored) -> bool {
+    fn is_alike(self, then: &Value, now: &Value, ignored: &mut Differences) -> bool {
         match (then, now) {
             (Value::Array(a), Value::Array(b)) => {
                 a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.is_alike(a, b, ignored))
@@ -78,12 +100,12 @@ impl Tolerance<'_> {
                 a.len() == b.len()
                     && pairs.all(|(a, b)| b.is_some_and(|b| self.is_alike(a, b, ignored)))
             }
-            _ if then == now => true,
+            _ if then == now && !then.as_str().is_some_and(|text| BUILT_IN[0].1.is_match(text)) => {
+                true
+            }
             (Value::String(_), Value::String(_)) | (Value::Number(_), Value::Number(_)) => {
                 let [(a, in_a), (b, in_b)] = [then, now].map(|value| self.mask(&text_of(value)));
-                let changed = in_a.into_iter().zip(in_b).filter(|(a, b)| a != b);
-                ignored.extend(changed.map(|((kind, _), _)| kind));
-                a == b
+                a == b && in_a.into_iter().zip(in_b).all(|(then, now)| ignored.add(then, now))
             }
             _ => false,
         }
@@ -145,6 +167,8 @@ mod tests {
 
     #[test]
     fn any_other_change_counts() {
+        const A: &str = "3f2504e0-4f89-41d3-9a0c-0305e82c3301";
+        const B: &str = "9b2c1a7e-0000-4abc-8def-123456789abc";
         for (then, now) in [
             ("30 days", "31 days"),
             ("$12.50", "$12.55"),
@@ -152,6 +176,8 @@ mod tests {
             ("version 1.2.3", "version 1.2.4"),
             ("closed on Sunday", "closed on Monday"),
             ("2026-12-29", "today"),
+            (&format!("customer {A}, account {A}"), &format!("customer {A}, account {B}")),
+            (&format!("from {A} to {B}"), &format!("from {B} to {B}")),
             ("2026-12-29 in Rome", "2027-01-02 in Oslo"),
         ] {
             assert!(!is_ignored(then, now), "{then} and {now}");

@@ -262,3 +262,31 @@ fn a_websocket() {
         &CELLS.map(|(name, outcome, _)| (name, outcome)),
     );
 }
+
+#[test]
+fn what_a_stream_takes_back_or_leaves_open_is_not_passed() {
+    let event = |partial: bool, part: Value| json!({"author": "a", "partial": partial, "content": {"role": "model", "parts": [part]}});
+    let server = Server::start(move |seen| {
+        let (asked, fine) = (seen.body.to_string(), event(false, json!({"text": "Fine."})));
+        let call = |name: &str| json!({"functionCall": {"id": "1", "name": name, "args": {}}});
+        match () {
+            _ if asked.contains("same words") => {
+                stream(&[event(true, json!({"text": "Fi"})), fine])
+            }
+            _ if asked.contains("other words") => {
+                stream(&[event(true, json!({"text": "secret"})), fine])
+            }
+            _ if asked.contains("partial call") => stream(&[event(true, call("refund")), fine]),
+            _ if asked.contains("no result") => stream(&[fine, event(false, call("lookup"))]),
+            _ => Answer::json(json!({"id": "session"})),
+        }
+    });
+    let target = json!({"http": {"protocol": "adk", "agent": "a", "url": server.url()}});
+    let cells = [
+        ("same words", PASS),
+        ("other words", FAIL),
+        ("partial call", ERROR),
+        ("no result", ERROR),
+    ];
+    expect(&Project::new(), target, &cells);
+}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::exchange::{Exchange, UserInput, events_of, only_agent, text};
 use super::reading::{Reading, usage_in};
-use super::waiting::Pause;
+use super::waiting::{Call, Pause};
 use crate::target::http::dialogue::random_uuid;
 use crate::target::http::transport::{Failure, Transport};
 use crate::target::reply_json::{each_of, is_set};
@@ -80,9 +80,15 @@ impl Exchange for Adk {
         if events[unrepeated..].iter().any(|event| event["partial"] == true) {
             reading.fail("its stream stopped within a reply");
         }
+        note_what_was_taken_back(&events[..unrepeated], reading);
         let long_running: Vec<_> =
             events.iter().flat_map(|event| each_of(&event["longRunningToolIds"])).collect();
         reading.ask_for_results(|call| long_running.iter().any(|id| **id == call.id));
+        let is_open = |call: &&Call| call.outcome.is_none() && call.refusal.is_none();
+        if let Some(call) = reading.calls.iter().find(is_open).filter(|_| reading.pauses.is_empty())
+        {
+            reading.fail(format!("its stream stopped before the result of `{}`", call.name));
+        }
         Ok(())
     }
 
@@ -110,6 +116,20 @@ pub(super) fn function_responses(
         responses.push(json!({"id": pause.id, "name": name, "response": response}));
     }
     Ok(responses)
+}
+
+/// A user saw the partial events, also where the whole event after them says something else.
+fn note_what_was_taken_back(events: &[&Value], reading: &mut Reading) {
+    for partials in events.split(|event| event["partial"] != true) {
+        let parts = || partials.iter().flat_map(|event| each_of(&event["content"]["parts"]));
+        let spoken = parts().filter(|part| part["thought"] != true);
+        reading.other_text.push(spoken.map(|part| text(part, "text")).collect());
+        for name in parts().filter_map(|part| part["functionCall"]["name"].as_str()) {
+            if !name.starts_with("adk_") && !reading.calls.iter().any(|call| call.name == name) {
+                reading.unknown("what became of the partial call of", name);
+            }
+        }
+    }
 }
 
 fn read(event: &Value, text_id: &str, reading: &mut Reading) {

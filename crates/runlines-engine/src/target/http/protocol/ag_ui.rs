@@ -209,6 +209,7 @@ fn read_end(event: &Value, reading: &mut Reading) {
     if each_of(&event["usage"]).len() == 0 {
         reading.lacks_usage(NO_USAGE);
     }
+    reading.other_text.extend(event["result"].as_str().map(Into::into));
     let outcome = &event["outcome"];
     match outcome.as_str().unwrap_or(text(outcome, "type")) {
         "" | "success" => {}

@@ -94,10 +94,14 @@ pub(super) fn read_events(
         reply.apply(event);
     }
     let finish = events_with_data().rfind(|event| event["type"] == "finish");
-    if finish.is_none() && !events.last().is_some_and(|last| last.is_end()) {
+    let count = |kind: &str| events_with_data().filter(|event| event["type"] == kind).count();
+    // A stream that an application writes by hand may end with `[DONE]` alone.
+    let is_whole =
+        events.last().is_some_and(|last| last.is_end()) && count("text-start") <= count("text-end");
+    if finish.is_none() && !is_whole {
         reading.fail("its stream stopped before `finish`");
     }
-    let steps = events_with_data().filter(|event| event["type"] == "start-step").count();
+    let steps = count("start-step");
     read_usage(finish.unwrap_or(&Value::Null), steps as u64, reading);
     reading.ask_for_results(|call| reply.awaits_client(&call.id));
 }

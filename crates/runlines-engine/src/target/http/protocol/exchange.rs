@@ -51,7 +51,7 @@ impl<'a> UserInput<'a> {
     pub(super) fn is_approved(&self) -> Result<bool, Failure> {
         self.decision.ok_or_else(|| {
             Failure::UnclearAnswer(format!(
-                "the agent waits for approval, so the user's next message must begin with yes or \
+                "the agent waits for approval, so the user's next message must begin with a plain yes or \
                  no, but it is: {}",
                 excerpt(self.text, 120)
             ))
