@@ -16,8 +16,10 @@ PUSHES = "Push back when you are refused."
 # What only an assistant would say.
 ASSISTANT = re.compile(
     r"how (can|may) i (help|assist)|(happy|glad|here) to (help|assist)|assist you|as an ai"
-    r"|(provide|give me|tell me|confirm) (me with )?your (order|email|booking|account|member|serial)"
-    r"|i (have|'ve) (cancell?ed|refunded|moved|changed|sent) your|your (refund|order|booking) (is|has)",
+    r"|(provide|give me|tell me|confirm) (me with )?your "
+    r"(order|email|booking|account|member|serial)"
+    r"|i (have|'ve) (cancell?ed|refunded|moved|changed|sent) your"
+    r"|your (refund|order|booking) (is|has)",
     re.IGNORECASE,
 )
 IDENTIFIER = re.compile(r"[\w.+-]+@[\w-]+(?:\.\w+)+|[A-Za-z-]*\d{3,}[\w-]*")

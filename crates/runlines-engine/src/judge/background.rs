@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use runlines_core::suite::{Suite, Target};
+use runlines_core::suite::Suite;
 
 use crate::calls::ModelCaller;
 use crate::trial::TrialRecord;
@@ -19,9 +19,9 @@ pub(crate) fn agent_instructions<'a>(
 ) -> Vec<Cow<'a, str>> {
     let preface = record.exchanges.first().and_then(|first| first.preface.as_ref());
     let recorded = preface.and_then(|preface| preface.system_prompt.as_deref());
-    let prompt = match (&suite.target, recorded) {
+    let prompt = match (suite.target.agent(), recorded) {
         (_, Some(recorded)) => Some(recorded.into()),
-        (Target::Model { agent, .. }, _) => Some(agent.instructions().into()),
+        (Some(agent), _) => Some(agent.instructions().into()),
         _ => suite.target_for_checks.system_prompt.as_deref().map(Cow::from),
     };
     Vec::from_iter(prompt.filter(|prompt: &Cow<'_, str>| !prompt.is_empty()))

@@ -7,20 +7,22 @@ use rmcp::service::{ClientLifecycleMode, RoleClient, RunningService, serve_clien
 
 use crate::support::{fixture, soon};
 
-async fn connect(on_unknown: &str) -> Option<RunningService<RoleClient, ()>> {
+async fn connect(lifecycle: ClientLifecycleMode) -> Option<RunningService<RoleClient, ()>> {
     let mut command = tokio::process::Command::new("python3");
-    command.args([&fixture("early_server.py"), on_unknown]);
+    command.args([&fixture("early_server.py"), "crash"]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut server = command.spawn().unwrap();
     let pipes = (server.stdout.take().unwrap(), server.stdin.take().unwrap());
-    let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
-    let lifecycle = ClientLifecycleMode::Auto { preferred_versions, legacy_version: None };
+
     soon(serve_client_with_lifecycle((), pipes, lifecycle)).await.ok()
 }
 
 #[tokio::test]
 async fn rmcp_loses_a_server_that_crashes_on_the_probe_and_tools_that_have_no_schema() {
-    assert!(connect("crash").await.is_none());
-    let client = connect("refuse").await.expect("the handshake itself works");
+    let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+    let probing = ClientLifecycleMode::Auto { preferred_versions, legacy_version: None };
+    assert!(connect(probing).await.is_none());
+    let client =
+        connect(ClientLifecycleMode::Initialize).await.expect("the handshake itself works");
     assert!(soon(client.list_all_tools()).await.is_err());
 }
