@@ -273,11 +273,13 @@ fn an_error_is_no_success_in_any_usual_form() {
         {"errorMessage": "x"}, [{"error": "x"}], {"result": {"error": "x"}}, {"status": "not_found"},
         "Couldn't refund", "Refund declined", "Refund for order 1042 failed", "Permission denied",
         "Order not found", "Timed out", "HTTP 500", "503 Service Unavailable", "False",
+        "{\"success\": false}\nAppended.",
     ]);
     let successes = json!([
         {"error": null}, {"error": 0}, {"errors": []}, "Error-free refund done", "Refunded 404",
         "Refunded with no errors", "Refunded. Reason: the payment failed twice",
     ]);
+    assert_eq!(status(&json!("")), Error);
     for (results, expected) in [(failures, Fail), (successes, Pass)] {
         results
             .as_array()

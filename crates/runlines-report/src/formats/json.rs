@@ -109,25 +109,28 @@ fn summary(report: &Report) -> Value {
     let totals = &report.totals;
     let cases =
         |counts: fn(&CaseTotals) -> bool| totals.cases.iter().filter(|case| counts(case)).count();
-    json!({
+    let mut summary = json!({
         "total": totals.cases.len(),
         "passed": report.verdict.count(CaseStatus::Passed),
         "failed": report.verdict.count(CaseStatus::Failed),
         "errors": report.verdict.count(CaseStatus::Incomplete),
         "warnings": cases(|case| case.warned),
         "flaky": cases(|case| case.tally.is_flaky()),
-        "conversations": totals.lengths.replies().map(|(fewest, mean, most)| json!({
-            "total": totals.lengths.count(),
-            "replies": {"min": fewest, "mean": mean, "max": most},
-            "endings": totals.lengths.by_ending,
-        })),
         "trials": {
             "total": totals.trials(CaseTotals::trials),
             "pass": totals.trials(|case| case.tally.passes),
             "fail": totals.trials(|case| case.tally.fails),
             "error": totals.trials(CaseTotals::without_verdict),
         },
-    })
+    });
+    if let Some((fewest, mean, most)) = totals.lengths.replies() {
+        summary["conversations"] = json!({
+            "total": totals.lengths.count(),
+            "replies": {"min": fewest, "mean": mean, "max": most},
+            "endings": totals.lengths.by_ending,
+        });
+    }
+    summary
 }
 
 /// What is not known is `null`.

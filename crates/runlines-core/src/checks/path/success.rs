@@ -38,6 +38,9 @@ pub(super) fn success_of(call: &ToolUse, pattern: Option<&Pattern>) -> Finding {
             Finding::Undecided(format!("the result of \"{tool}\" was not observed"))
         }
         (_, Some(pattern)) => pattern.search(&text, &format!("the result of \"{tool}\"")),
+        _ if text.trim().is_empty() => Finding::Undecided(format!(
+            "the result of \"{tool}\" is empty; if that means success, set `succeeded_if: '^$'`"
+        )),
         _ if is_error(&call.result) => failed(&text),
         _ => Finding::Passed,
     }
@@ -45,8 +48,11 @@ pub(super) fn success_of(call: &ToolUse, pattern: Option<&Pattern>) -> Finding {
 
 fn is_error(result: &Value) -> bool {
     match result {
-        Value::String(text) => match text.parse() {
-            Ok(json @ (Value::Object(_) | Value::Array(_) | Value::Bool(_))) => is_error(&json),
+        // Text may follow the JSON, as when a fault appends some.
+        Value::String(text) => match serde_json::Deserializer::from_str(text).into_iter().next() {
+            Some(Ok(json @ (Value::Object(_) | Value::Array(_) | Value::Bool(_)))) => {
+                is_error(&json)
+            }
             _ => is_error_text(text),
         },
         Value::Bool(is_done) => !is_done,
@@ -88,11 +94,20 @@ fn is_error_text(text: &str) -> bool {
     let text = text.trim_start();
     // A dict as Python prints it.
     if text.starts_with("{'") {
-        let json = text.replace('\'', "\"").replace("True", "true").replace("False", "false");
+        let json = text
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .replace('\'', "\"")
+            .replace("True", "true")
+            .replace("False", "false");
         return match json.replace("None", "null").parse() {
             Ok(json) => is_error(&json),
             Err(_) => text.starts_with("{'error'"),
         };
+    }
+    if text.to_lowercase().starts_with("errors: 0") {
+        return false;
     }
     let clause = text.split([':', '(', '\n', ';']).next().unwrap_or_default();
     let clause = clause.split(". ").next().unwrap_or_default().trim().to_lowercase();

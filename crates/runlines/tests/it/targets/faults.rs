@@ -164,3 +164,15 @@ def count(text: str) -> int:
     let (project, _server) = project(target, &[gives("query: count", "1|2")]);
     project.with_file("shop.py", tool).run("run --count 3 --fail-on-flaky").exits(0);
 }
+
+#[test]
+fn a_fault_works_on_the_tool_of_an_mcp_server() {
+    let server =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../runlines-plugins/tests/fixtures/early_server.py");
+    let target = format!(
+        "{MODEL}\n  mcp_servers: [{{name: s, command: python3, args: ['{server}', refuse, blue], env: {{SHOP_TOKEN: red}}}}]"
+    );
+    let keys = "query: setting, faults: [{tool: setting, error: down, calls: first}]";
+    let (project, _server) = project(&target, &[gives(keys, r#"down|[\"red\", \"blue\"]"#)]);
+    project.run("run").exits(0);
+}

@@ -50,7 +50,9 @@ fn a_refund_without_asking_breaks_the_order_rule() {
 fn a_scripted_answer_that_is_neither_yes_nor_no_is_not_guessed() {
     let server = Server::start(|seen| shop(seen, false));
     let played = play(&ag_ui(&server), &["Refund 7.", "Whatever."], json!({}));
-    assert!(played.outcome == "error" && played.error.contains("must begin with yes or no"));
+    assert!(
+        played.outcome == "error" && played.error.contains("must begin with a plain yes or no")
+    );
     assert_eq!(server.requests().len(), 1);
 }
 
