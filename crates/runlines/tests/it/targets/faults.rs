@@ -170,7 +170,7 @@ fn a_fault_works_on_the_tool_of_an_mcp_server() {
     let server =
         concat!(env!("CARGO_MANIFEST_DIR"), "/../runlines-plugins/tests/fixtures/early_server.py");
     let target = format!(
-        "{MODEL}\n  mcp_servers: [{{name: s, command: python3, args: ['{server}', refuse, blue], env: {{SHOP_TOKEN: red}}}}]"
+        "{MODEL}\n  mcp_servers: [{{name: s, command: python3, args: ['{server}', refuse, blue], env: {{SHOP_TOKEN: '${{COLOUR:-red}}'}}}}]"
     );
     let keys = "query: setting, faults: [{tool: setting, error: down, calls: first}]";
     let (project, _server) = project(&target, &[gives(keys, r#"down|[\"red\", \"blue\"]"#)]);
