@@ -1,4 +1,5 @@
 use runlines_core::Message;
+use runlines_core::suite::Api;
 use runlines_llm::{Request, json_in};
 
 use crate::support::*;
@@ -7,7 +8,9 @@ use crate::support::*;
 #[ignore = "needs a model server at RUNLINES_TEST_MODEL_URL"]
 async fn a_real_model_gives_structured_output_in_every_format() {
     let (output, messages) = (city_schema(), [Message::user("What is the capital of France?")]);
-    for mut spec in every_way(std::env::var("RUNLINES_TEST_MODEL_URL").unwrap()) {
+    let ways = every_way(std::env::var("RUNLINES_TEST_MODEL_URL").unwrap());
+    // llama.cpp does not serve Bedrock's format.
+    for mut spec in ways.filter(|spec| spec.api != Some(Api::Converse)) {
         (spec.sampling.max_tokens, spec.sampling.temperature) = (Some(24), Some(0.0));
         let request = Request { output: Some(&output), ..Request::new(&messages) };
         let reply = client(&spec).call(request, patience(0), &()).await.unwrap().reply;
