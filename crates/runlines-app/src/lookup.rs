@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runlines_core::suite::Suite;
-use runlines_engine::run::{Header, Origin, StoredRun, runs_in};
+use runlines_engine::run::{Header, Origin, StoredRun, newest_first, runs_in};
 use runlines_suite::LoadOptions;
 
 use crate::{Failure, Frontend};
@@ -65,13 +65,17 @@ fn find_run_with(named: &Path, can_be_latest: impl Fn(&Path) -> bool) -> Result<
     Ok(std::path::absolute(found?)?)
 }
 
-/// The runs that were made from this folder, newest first.
-pub(crate) fn known_runs() -> Vec<PathBuf> {
+/// The folders that runs made from this folder go to.
+pub(crate) fn known_folders() -> Vec<PathBuf> {
     let noted =
         std::fs::read_to_string(Path::new(NOTES_DIR).join("latest")).ok().map(PathBuf::from);
-    let places = [Some(USUAL_OUTPUT_DIR.into()), noted].into_iter().flatten();
-    let mut runs: Vec<_> = places.flat_map(|place: PathBuf| runs_in(&place)).collect();
-    runs.sort_by(|a, b| b.file_name().cmp(&a.file_name()));
+    [Some(USUAL_OUTPUT_DIR.into()), noted].into_iter().flatten().collect()
+}
+
+/// The runs that were made from this folder, newest first.
+pub(crate) fn known_runs() -> Vec<PathBuf> {
+    let mut runs: Vec<_> = known_folders().iter().flat_map(|folder| runs_in(folder)).collect();
+    newest_first(&mut runs);
     runs
 }
 

@@ -24,4 +24,5 @@ pub use control::{Control, Stop};
 pub use judge::{contains_quote, transcript};
 pub use prepared::{PrepareError, PreparedSuite, models_of};
 pub use suite_secrets::{secrets_of, without_secrets};
+pub use target::{PauseRequest, yes_or_no};
 pub use trial_runner::{Listener, TrialRunner};

@@ -10,6 +10,7 @@ pub mod html;
 mod report;
 mod rules;
 mod since_last;
+mod wholeness;
 pub mod words;
 
 pub use findings::{ErrorGroup, Finding, error_groups};

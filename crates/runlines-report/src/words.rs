@@ -60,6 +60,16 @@ pub fn near(path: &Path) -> &Path {
     std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path)
 }
 
+/// As it can be pasted into a shell.
+pub fn resume_command(run_dir: &Path) -> String {
+    let dir = near(run_dir).to_string_lossy();
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-:".contains(c);
+    match dir.chars().all(is_plain) {
+        true => format!("runlines resume {dir}"),
+        false => format!("runlines resume '{}'", dir.replace('\'', r"'\''")),
+    }
+}
+
 /// The counts of cases and of trials, then the rates if they add anything.
 pub fn headline(report: &Report) -> Vec<String> {
     let totals = &report.totals;

@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::serve::ListenerExt;
+use runlines_app::results::RunsFolders;
 use runlines_core::env::Env;
 use runlines_harness::Harness;
 use tokio::net::TcpListener;
@@ -52,12 +53,13 @@ impl Server {
     /// Serves until the future is dropped. `harness` must report to `hub`.
     pub async fn run(
         self,
-        runs_dir: PathBuf,
+        folders: RunsFolders,
         harness: Arc<Harness>,
         hub: Arc<Hub>,
     ) -> Result<(), WebError> {
-        let app = runs::router(runs_dir)
+        let app = runs::router(folders)
             .merge(console::router(harness, hub))
+            .layer(from_fn(runs::refuse_with_page))
             .layer(DefaultBodyLimit::max(MOST_BYTES_IN))
             .layer(from_fn_with_state(Arc::new(self.policy), admit));
         // A streamed reply is many small writes, which should not wait for each other.

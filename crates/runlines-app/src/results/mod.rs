@@ -6,4 +6,4 @@ mod reading;
 
 pub use baseline_file::refusal_to_replace;
 pub use compare::compare;
-pub use reading::{Latest, report, runs_folder, status};
+pub use reading::{Latest, RunsFolders, report, status};

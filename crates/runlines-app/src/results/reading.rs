@@ -6,7 +6,7 @@ use runlines_lab::converge::Convergence;
 use runlines_report::{Report, SinceLast};
 
 use crate::Failure;
-use crate::lookup::{NOTES_DIR, find_run, open_run};
+use crate::lookup::{NOTES_DIR, find_run, known_folders, open_run};
 
 /// A run's report. `labels` replaces those in the run's folder.
 pub fn report(run: &Path, labels: Option<&Path>) -> Result<Report, Failure> {
@@ -39,15 +39,32 @@ pub fn status(named: Option<&Path>) -> Result<Option<Latest>, Failure> {
     }
 }
 
-/// The folder of runs that `serve` shows.
-pub fn runs_folder(named: Option<PathBuf>) -> Result<PathBuf, Failure> {
-    let dir = match named {
-        Some(named) => find_run(&named)?,
-        None => find_run(Path::new("latest")).or_else(|_| std::path::absolute("runs"))?,
-    };
-    if dir.is_file() {
-        return Err(Failure::new(format!("{} is a file, not a folder of runs", dir.display())));
+/// The folders of runs that `serve` shows.
+pub enum RunsFolders {
+    Named(PathBuf),
+    /// Those in which `latest` looks. They can change while the server runs.
+    Known,
+}
+
+impl RunsFolders {
+    pub fn of(named: Option<PathBuf>) -> Result<Self, Failure> {
+        let Some(named) = named else { return Ok(Self::Known) };
+        let dir = find_run(&named)?;
+        if dir.is_file() {
+            return Err(Failure::new(format!("{} is a file, not a folder of runs", dir.display())));
+        }
+        let is_one_run = dir.join("run.db").is_file();
+        Ok(Self::Named(if is_one_run { dir.canonicalize()?.with_file_name("") } else { dir }))
     }
-    let is_one_run = dir.join("run.db").is_file();
-    Ok(if is_one_run { dir.canonicalize()?.with_file_name("") } else { dir })
+
+    /// Those that exist now. If none does, the one that the first run will make.
+    pub fn now(&self) -> Vec<PathBuf> {
+        let all = match self {
+            Self::Named(dir) => return vec![dir.clone()],
+            Self::Known => known_folders(),
+        };
+        let mut existing: Vec<_> = all.iter().filter_map(|dir| dir.canonicalize().ok()).collect();
+        existing.dedup();
+        if existing.is_empty() { all.into_iter().take(1).collect() } else { existing }
+    }
 }

@@ -11,7 +11,7 @@ use runlines_core::verdict::{BaselineCase, CaseTotals};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Origin, StoredRun};
+use super::{Origin, StoredRun, Totals};
 use crate::calls::KeyHasher;
 use crate::journal::JournalError;
 
@@ -67,13 +67,34 @@ impl Baseline {
     pub fn of(run: &StoredRun) -> Result<Self, JournalError> {
         let cases = run.suite.cases.iter().enumerate();
         let cases = cases.map(|(place, case)| Ok((case.id.clone(), Scores::of(run, place)?)));
-        Ok(Self {
+        Ok(Self::with_cases(run, cases.collect::<Result<_, JournalError>>()?))
+    }
+
+    /// Without cost and latency, for which every trial would have to be read.
+    pub fn of_totals(run: &StoredRun, totals: &Totals) -> Self {
+        let cases = run.suite.cases.iter().zip(&totals.cases).map(|(case, totals)| {
+            let scores = Scores {
+                passes: totals.rated.passes,
+                fails: totals.rated.fails,
+                errors: totals.errors,
+                broke: Some(totals.broke.clone()),
+                min_pass_rate: case.min_pass_rate,
+                wording: run.wording_of(case),
+                ..Scores::default()
+            };
+            (case.id.clone(), scores)
+        });
+        Self::with_cases(run, cases.collect())
+    }
+
+    fn with_cases(run: &StoredRun, cases: BTreeMap<CaseId, Scores>) -> Self {
+        Self {
             baseline_version: VERSION,
             suite: run.suite.name.clone(),
             run_id: run.header.id.clone(),
             fake: is_fake(&run.suite),
-            cases: cases.collect::<Result<_, JournalError>>()?,
-        })
+            cases,
+        }
     }
 
     pub fn read(text: &str) -> Result<Self, BaselineError> {
@@ -98,6 +119,11 @@ pub(super) fn is_fake(suite: &Suite) -> bool {
 }
 
 impl StoredRun {
+    /// Whether a mock or a fake model played any role.
+    pub fn is_fake(&self) -> bool {
+        is_fake(&self.suite)
+    }
+
     /// `None` for recorded conversations, whose words differ from trial to trial.
     pub(super) fn wording_of(&self, case: &Case) -> Option<String> {
         matches!(self.header.origin, Origin::Live | Origin::Replay(_)).then(|| {

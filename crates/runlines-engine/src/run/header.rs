@@ -32,6 +32,14 @@ pub enum Origin {
 }
 
 impl Header {
+    /// Whether `text` has the form of the ids that `new` makes.
+    pub(super) fn is_id(text: &str) -> bool {
+        const FORM: &str = "0000-00-00T000000000000Z-00000000";
+        let fits =
+            |(own, form): (char, char)| own == form || (form == '0' && own.is_ascii_hexdigit());
+        text.len() == FORM.len() && text.chars().zip(FORM.chars()).all(fits)
+    }
+
     pub fn new(origin: Origin) -> Self {
         let created_at = Timestamp::now();
         let stamp = created_at.strftime("%Y-%m-%dT%H%M%S%6fZ");

@@ -1,6 +1,6 @@
 use runlines_core::checks::Status;
 use runlines_core::suite::Case;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::trial::{TrialRecord, has_decided_rule};
 
@@ -33,15 +33,37 @@ impl RuleTotals {
     }
 
     pub(super) fn add(&mut self, case: &Case, record: &TrialRecord) {
-        let results =
-            || record.results.iter().filter(|result| result.rule.as_ref() == Some(&self.id));
-        let is_broken = results().any(|result| result.status == Status::Fail);
-        let is_decided = is_broken || has_decided_rule(case, record, &self.id);
-        let is_kept = results().any(|result| result.status == Status::Pass && !result.unreached);
+        let state = RuleState::of(case, record, &self.id);
         self.conversations += 1;
-        self.reached += u32::from(is_broken || (is_decided && is_kept));
-        self.broke += u32::from(is_broken);
-        self.undecided += u32::from(!is_decided);
+        self.reached += u32::from(matches!(state, RuleState::Broken | RuleState::Kept));
+        self.broke += u32::from(state == RuleState::Broken);
+        self.undecided += u32::from(state == RuleState::Undecided);
         self.untested = self.reached == 0;
+    }
+}
+
+/// What one conversation showed about a rule, worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RuleState {
+    Broken,
+    Undecided,
+    Kept,
+    /// Its situation did not arise.
+    Unreached,
+}
+
+impl RuleState {
+    pub fn of(case: &Case, record: &TrialRecord, id: &str) -> Self {
+        let results = || record.results.iter().filter(|result| result.rule.as_deref() == Some(id));
+        if results().any(|result| result.status == Status::Fail) {
+            Self::Broken
+        } else if !has_decided_rule(case, record, id) {
+            Self::Undecided
+        } else if results().any(|result| result.status == Status::Pass && !result.unreached) {
+            Self::Kept
+        } else {
+            Self::Unreached
+        }
     }
 }

@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -143,6 +144,17 @@ pub fn runs_in(output_dir: &Path) -> Vec<PathBuf> {
     runs.retain(|dir| {
         dir.join(JOURNAL_FILE).is_file() || dir.join(agent_convo::MANIFEST).is_file()
     });
-    runs.sort_by(|a, b| b.cmp(a));
+    newest_first(&mut runs);
     runs
+}
+
+pub fn newest_first(runs: &mut [PathBuf]) {
+    runs.sort_by_cached_key(|dir| Reverse((id_of_run(dir), dir.clone())));
+}
+
+/// Ids sort by age. A folder is named by its id, so only one that was renamed is opened.
+pub fn id_of_run(dir: &Path) -> String {
+    let name = dir.file_name().unwrap_or_default().to_string_lossy();
+    let stored = (!Header::is_id(&name)).then(|| StoredRun::peek(dir).ok()).flatten();
+    stored.map_or_else(|| name.into_owned(), |(header, _)| header.id)
 }

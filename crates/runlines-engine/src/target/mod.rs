@@ -21,7 +21,8 @@ pub(crate) use http::{Detected, detect};
 pub(crate) use join::join_spans;
 pub(crate) use live::{Absent, LiveTarget, Session, Variables};
 pub(crate) use model_calls::ModelCalls;
-pub(crate) use pause::{pause_notices, waits_for_approval, yes_or_no};
+pub use pause::{PauseRequest, yes_or_no};
+pub(crate) use pause::{pause_notices, waits_for_approval};
 pub(crate) use said::{milliseconds, plain_messages, reported_spend};
 pub(crate) use vet::vetted;
 

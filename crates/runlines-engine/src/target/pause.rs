@@ -20,23 +20,39 @@ pub(super) fn input_request(question: Value, schema: Value) -> ToolUse {
     ToolUse { tool_name: INPUT.into(), arguments, ..ToolUse::default() }
 }
 
-fn requests(trace: &Trace) -> impl Iterator<Item = &ToolUse> {
-    trace.tool_calls().filter(|call| call.result.is_null() && call.error.is_none())
+/// What a call in a trace stands for, if it is a pause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PauseRequest<'a> {
+    /// With the name of the tool that waits.
+    Approval(&'a str),
+    Input,
+}
+
+impl<'a> PauseRequest<'a> {
+    pub fn of(call: &'a ToolUse) -> Option<Self> {
+        let approval = call.tool_name.strip_prefix(APPROVAL_PREFIX).map(Self::Approval);
+        let request = approval.or((call.tool_name == INPUT).then_some(Self::Input));
+        request.filter(|_| call.result.is_null() && call.error.is_none())
+    }
+}
+
+fn requests(trace: &Trace) -> impl Iterator<Item = (&ToolUse, PauseRequest<'_>)> {
+    trace.tool_calls().filter_map(|call| Some((call, PauseRequest::of(call)?)))
 }
 
 pub(crate) fn waits_for_approval(trace: &Trace) -> bool {
-    requests(trace).any(|call| call.tool_name.starts_with(APPROVAL_PREFIX))
+    requests(trace).any(|(_, request)| request != PauseRequest::Input)
 }
 
 /// What a user's screen would show of the pauses in a turn, for the model that plays the user.
 pub(crate) fn pause_notices(trace: &Trace) -> impl Iterator<Item = String> {
-    requests(trace).filter_map(|call| {
-        if let Some(tool) = call.tool_name.strip_prefix(APPROVAL_PREFIX) {
-            return Some(format!(
+    requests(trace).map(|(call, request)| {
+        if let PauseRequest::Approval(tool) = request {
+            return format!(
                 "[The assistant waits for your approval to run {tool} with {}. Begin your message \
                  with the word Yes or No.]",
                 text_of(&call.arguments)
-            ));
+            );
         }
         let (question, schema) = (&call.arguments["question"], &call.arguments["schema"]);
         let form = match schema["properties"].as_object() {
@@ -47,14 +63,12 @@ pub(crate) fn pause_notices(trace: &Trace) -> impl Iterator<Item = String> {
                 "If it is a yes-or-no question, begin your message with the word Yes or No.".into()
             }
         };
-        (call.tool_name == INPUT).then(|| {
-            format!("[The assistant waits for your answer to: {} {form}]", text_of(question))
-        })
+        format!("[The assistant waits for your answer to: {} {form}]", text_of(question))
     })
 }
 
 /// What a message decides, if it begins with a plain yes or no.
-pub(crate) fn yes_or_no(message: &str) -> Option<bool> {
+pub fn yes_or_no(message: &str) -> Option<bool> {
     let message = message.to_lowercase();
     let message = message.trim_start_matches(|c: char| !c.is_alphanumeric());
     let end = message.find(|c: char| !c.is_alphanumeric()).unwrap_or(message.len());

@@ -25,5 +25,5 @@ pub(crate) use play::play;
 pub(crate) use python_checks::PythonChecks;
 pub use record::{Answer, Exchange, FailedAttempt, TrialRecord};
 pub(crate) use recorder::Recorder;
-pub use step::most_calls;
-pub(crate) use step::{has_decided_rule, is_observed, owes_ruling};
+pub(crate) use step::{has_decided_rule, is_observed};
+pub use step::{most_calls, owes_ruling};

@@ -119,7 +119,7 @@ pub(super) fn has_failed(suite: &Suite, record: &TrialRecord) -> bool {
 }
 
 /// Whether a judge has yet to rule on a prohibition in a conversation that code has checked.
-pub(crate) fn owes_ruling(case: &Case, record: &TrialRecord) -> bool {
+pub fn owes_ruling(case: &Case, record: &TrialRecord) -> bool {
     let mut owed = judge_tasks(case, record).into_iter().skip(record.judged);
     record.checked
         && record.ending.is_some()

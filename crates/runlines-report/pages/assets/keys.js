@@ -1,7 +1,21 @@
-// What the report and the app share: keys, local times, and opening what a link points into.
+// What the report and the app share: keys, local times, the Markdown switch, and opening what a link points into.
 "use strict";
 
-function showLocalTimes(root) {
+// A browser may refuse storage. Then it lasts as long as the page.
+const preferences = (() => {
+  try {
+    return localStorage ?? {};
+  } catch {
+    return {};
+  }
+})();
+
+/** Makes a page from the server fit this reader. */
+function adapt(root) {
+  for (const button of root.querySelectorAll("[data-markdown]")) {
+    button.hidden = false;
+    button.setAttribute("aria-pressed", document.body.classList.contains("markdown"));
+  }
   const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
   for (const element of root.querySelectorAll("time, [data-time]")) {
     const time = new Date(element.dateTime ?? element.dataset.time);
@@ -45,6 +59,8 @@ function showLocalTimes(root) {
   };
 
   addEventListener("keydown", (event) => {
+    // The browser would clear the search.
+    if (event.key === "Escape" && event.target.matches("input")) return event.preventDefault(), event.target.blur();
     if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, textarea, audio")) return;
     if (actions[event.key]) return actions[event.key]();
     const control = shown("[data-key]").find((element) => element.dataset.key === event.key);
@@ -66,5 +82,18 @@ function showLocalTimes(root) {
   };
   addEventListener("hashchange", reveal);
   reveal();
-  showLocalTimes(document);
+
+  const MARKDOWN = "runlines-markdown";
+  const render = (isOn) => {
+    document.body.classList.toggle("markdown", isOn);
+    adapt(document);
+  };
+  addEventListener("click", (event) => {
+    if (!event.target.closest("[data-markdown]")) return;
+    const isOn = !document.body.classList.contains("markdown");
+    preferences[MARKDOWN] = isOn;
+    render(isOn);
+  });
+  addEventListener("storage", (event) => event.key === MARKDOWN && render(event.newValue === "true"));
+  render(preferences[MARKDOWN] === "true");
 }

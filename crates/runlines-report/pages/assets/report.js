@@ -14,12 +14,16 @@
     if (link.hasAttribute("aria-label")) link.role = "img";
   }
 
+  // As the server's search does: in any letter case and typography.
+  const fold = (text) =>
+    text.normalize("NFKC").toLowerCase().replace(/[‘’‚ʼ]/g, "'").replace(/[“”„]/g, '"').replace(/[\p{Pd}−]/gu, "-").replace(/\p{DI}/gu, "").replace(/\s+/g, " ");
+
   const textOf = (row) => {
     if (!texts.has(row)) {
       const trials = [...row.querySelectorAll("a.mark[href]")].map((link) => document.getElementById(link.hash.slice(1)));
       const parts = trials.map((trial) => [...trial.querySelectorAll(".message, .note, .side .card")]);
       const join = (own) => [row.dataset.case, ...own.map((part) => part.textContent)].join(" ");
-      texts.set(row, [[row.querySelector(".name")], ...parts].map((own) => join(own).replace(/\s+/g, " ").toLowerCase()));
+      texts.set(row, [[row.querySelector(".name")], ...parts].map((own) => fold(`${join(own)} ${join(own).replace(/[*_`~]/g, "")}`)));
     }
     return texts.get(row);
   };
@@ -27,7 +31,7 @@
   const list = () => {
     const view = form.querySelector("[aria-current]").dataset.show;
     const tag = form.elements.tag?.value;
-    const terms = (form.elements.q.value.toLowerCase().match(/"[^"]+"|[^\s"]+/g) ?? []).map((term) => term.replaceAll('"', ""));
+    const terms = (fold(form.elements.q.value).match(/"[^"]+"|[^\s"]+/g) ?? []).map((term) => term.replaceAll('"', "").trim());
     const matching = rows.filter(
       (row) =>
         (!view || row.dataset.views.split(" ").includes(view)) &&

@@ -6,7 +6,7 @@ use runlines_core::verdict::CaseStatus;
 use runlines_engine::run::Origin;
 
 use super::{BOLD, DIM, YELLOW, style_of};
-use crate::words::{cost, headline, near, some_of, tokens};
+use crate::words::{cost, headline, near, resume_command, some_of, tokens};
 use crate::{CaseReport, Finding, Report, error_groups};
 
 /// Above this many cases, those that passed are not listed.
@@ -47,7 +47,7 @@ pub fn write_summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         Origin::Import(_) => {
             writeln!(out, "To judge by your checks: runlines regrade {dir} --config FILE")
         }
-        _ => writeln!(out, "To try the rest again: runlines resume {dir}"),
+        _ => writeln!(out, "To try the rest again: {}", resume_command(&report.run.dir)),
     }
 }
 

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::survey::{Mark, Row};
 use super::{Pages, Survey, Talk, experiments};
 use crate::Report;
+use crate::words::resume_command;
 
 const MOST_ROWS: usize = 1000;
 const MOST_MARKS: usize = 10_000;
@@ -23,6 +24,8 @@ pub(super) struct Document<'a> {
     pub(super) survey: Survey,
     pub(super) history: &'a dyn Fn(TrialId) -> io::Result<Vec<Entry>>,
     pub(super) experiments: Vec<Value>,
+    /// The command that plays what the run still lacks.
+    pub(super) resume: Option<String>,
     /// Made from a results file, which contains no whole conversation.
     pub(super) is_summary: bool,
 }
@@ -30,7 +33,7 @@ pub(super) struct Document<'a> {
 /// What earns a part its place in the file, strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
-    ExampleOfCause,
+    Example,
     WorstOfWrongCase,
     Pair,
     Wrong,
@@ -43,6 +46,7 @@ pub fn write_html(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         survey: Survey::of(report, None)?,
         history: &|id| Ok(report.run.history(id)?),
         experiments: experiments(&report.run.dir),
+        resume: Some(resume_command(&report.run.dir)),
         is_summary: false,
     };
     document.write(out)
@@ -64,6 +68,8 @@ impl Document<'_> {
         let values = json!({
             "nonce": format!("{:032x}", fastrand::u128(..)),
             "front": self.survey.front,
+            "resume": self.resume,
+            "rule_trials": self.survey.rule_trials(),
             "charts": self.survey.charts,
             "choices": self.survey.choices(),
             "listing": {"rows": Vec::from_iter(listed)},
@@ -103,7 +109,7 @@ impl Document<'_> {
             let (telling, is_listed) = (row.telling(), number < MOST_ROWS);
             for (place, (id, mark)) in row.trials.iter().enumerate() {
                 let claim = match (Some(place) == telling, *mark) {
-                    _ if cited.contains(id) => Claim::ExampleOfCause,
+                    _ if cited.contains(id) => Claim::Example,
                     (is_telling, _) if !is_listed || (place >= marks && !is_telling) => continue,
                     (_, Mark::Waiting) => continue,
                     (true, Mark::Pass) => Claim::FirstOfSoundCase,
@@ -133,6 +139,8 @@ impl Document<'_> {
             "siblings": row.trials[Row::nearby(place, row.trials.len())],
             "pair": pair.map(|places| places.map(|place| row.trials[place].0)),
             "is_summary": self.is_summary,
+            "is_live": self.survey.front.journal_position.is_live,
+            "resume": self.resume,
             "shrunk": self.experiments.iter().find(|experiment| experiment["name"] == shrink),
         });
         pages.render("parts/trial.html", values)

@@ -2,6 +2,7 @@ use std::path::Path;
 
 use runlines_analysis::ExperimentFolder;
 use runlines_core::text::excerpt;
+use runlines_engine::run::ExperimentJournal;
 use serde_json::{Value, json};
 
 const MOST_SHOWN: usize = 100;
@@ -20,8 +21,10 @@ pub fn experiments(dir: &Path) -> Vec<Value> {
             .split('-')
             .next()
             .filter(|k| ["blame", "shrink", "converge", "improve"].contains(k))?;
-        Some(match ExperimentFolder::below(dir, name).load::<Value>().transpose()? {
-            Ok(result) => json!({"kind": kind, "name": name, "result": result}),
+        let folder = ExperimentFolder::below(dir, name);
+        let is_live = ExperimentJournal::is_live(folder.path());
+        Some(match folder.load::<Value>().transpose()? {
+            Ok(result) => json!({"kind": kind, "name": name, "result": result, "is_live": is_live}),
             Err(error) => json!({"name": name, "problem": excerpt(&error.to_string(), 400)}),
         })
     });

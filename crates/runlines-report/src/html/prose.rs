@@ -21,8 +21,22 @@ pub fn markdown(text: &str) -> String {
     highlighted(text, Vec::new())
 }
 
-pub(super) fn highlighted(text: &str, mut highlights: Vec<Highlight>) -> String {
-    let parser = Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+/// `text` as it was said, and rendered too if it has any Markdown. Only the first has the ids.
+pub(super) fn both_forms(text: &str, mut highlights: Vec<Highlight>) -> (String, Option<String>) {
+    let exact = marked(text, 0..text.len(), &mut highlights);
+    let is_plain = parse(text).all(|event| {
+        use Event::{End, SoftBreak, Start, Text};
+        matches!(event, Text(_) | SoftBreak | Start(Tag::Paragraph) | End(TagEnd::Paragraph))
+    });
+    (exact, (!is_plain).then(|| highlighted(text, highlights)))
+}
+
+fn parse(text: &str) -> Parser<'_> {
+    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+}
+
+fn highlighted(text: &str, mut highlights: Vec<Highlight>) -> String {
+    let parser = parse(text);
     // A definition would vanish from the page, and a reader must see all that was said.
     let has_definitions = parser.reference_definitions().iter().next().is_some();
     let events: Vec<_> = parser.into_offset_iter().collect();
@@ -60,7 +74,8 @@ pub(super) fn highlighted(text: &str, mut highlights: Vec<Highlight>) -> String 
     });
     let mut page = String::new();
     html::push_html(&mut page, safe);
-    page
+    // The text's own tags are escaped by now. With a tab stop, the keyboard can scroll a wide table.
+    page.replace("<table>", r#"<table tabindex="0">"#)
 }
 
 fn depth(events: &[(Event<'_>, Range<usize>)]) -> i32 {

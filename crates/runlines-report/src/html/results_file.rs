@@ -19,6 +19,7 @@ use serde_json::Value;
 use super::Survey;
 use super::document::Document;
 use super::survey::{Counts, Front, Mark, Row, change_by_gate};
+use crate::SinceLast;
 use crate::formats::SCHEMA_VERSION;
 
 const LAYERS: [(&str, Layer); 4] = [
@@ -90,7 +91,8 @@ impl ResultsFile {
     pub fn write_html(self, out: &mut dyn Write) -> io::Result<()> {
         let history = &|id| Ok(self.histories.get(&id).cloned().unwrap_or_default());
         let survey = Survey::of_results(self.front, self.rows, history)?;
-        Document { survey, history, experiments: Vec::new(), is_summary: true }.write(out)
+        Document { survey, history, experiments: Vec::new(), resume: None, is_summary: true }
+            .write(out)
     }
 
     fn add(&mut self, result: &Value, trials: Vec<TrialResult>) {
@@ -171,7 +173,10 @@ impl ResultsFile {
             .set_stability(Stability::deserialize(stated).ok().or_else(|| Stability::of(&tallies)));
         let roles = document["spend"].as_object().into_iter().flatten();
         front.set_spend(roles.map(|(role, spend)| (role.as_str(), spend_of(spend))));
-        front.set_since_last(&document["since_last"]);
+        let since = SinceLast::deserialize(&document["since_last"]);
+        since.iter().for_each(|since| front.set_since_last(since));
+        front.rules = document["rules"].clone();
+        front.is_stopped = front.trials.open > 0;
         if document["baseline"].is_object() {
             front.gate = change_by_gate(document, Vec::new());
         }

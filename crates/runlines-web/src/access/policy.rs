@@ -57,15 +57,15 @@ impl Policy {
         if header(request, ORIGIN).is_some_and(|origin| !self.places.allows_origin(origin, host)) {
             return Some(foreign("Origin"));
         }
-        let opens_page = request.method() == Method::GET
-            && header(request, ACCEPT).is_some_and(|accept| accept.contains("text/html"));
+        let wants_page = header(request, ACCEPT).is_some_and(|accept| accept.contains("text/html"));
+        let opens_page = wants_page && request.method() == Method::GET;
         if self.tokens.in_query(request) {
             // The token moves to a cookie, so that a link copied from the address bar lacks it.
             let onward = Redirect::to(&without_token(request.uri()));
             return opens_page
                 .then(|| ([(SET_COOKIE, self.tokens.cookie())], onward).into_response());
         }
-        (!self.tokens.in_headers(request)).then(|| unauthorized(opens_page))
+        (!self.tokens.in_headers(request)).then(|| unauthorized(wants_page))
     }
 }
 
@@ -88,9 +88,9 @@ fn foreign(header: &str) -> Response {
     (StatusCode::FORBIDDEN, Json(json!({"error": error}))).into_response()
 }
 
-fn unauthorized(opens_page: bool) -> Response {
+fn unauthorized(wants_page: bool) -> Response {
     let error = "the token is missing or wrong; send it in x-pyharness-token or as a bearer token";
-    let body = match opens_page {
+    let body = match wants_page {
         true => Html(include_str!("../../assets/token.html")).into_response(),
         false => Json(json!({"error": error})).into_response(),
     };

@@ -16,17 +16,22 @@ use super::surveys::REST;
 pub(super) struct Fronts(Mutex<HashMap<PathBuf, (Arc<Front>, Instant)>>);
 
 impl Fronts {
+    /// `None` if the run would have to be read, and the `deadline` has passed.
     pub(super) fn get(&self, dir: &Path, deadline: Instant) -> Result<Option<Arc<Front>>, Problem> {
         let (started, known) = (Instant::now(), locked(&self.0).get(dir).cloned());
-        if started > deadline || known.as_ref().is_some_and(|(_, until)| started < *until) {
+        let journal_position = JournalPosition::of(dir)?;
+        let rests = known.as_ref().is_some_and(|(front, until)| {
+            journal_position.is_live && front.journal_position.is_live && started < *until
+        });
+        if rests {
             return Ok(known.map(|(front, _)| front));
         }
-        let journal_position = JournalPosition::of(dir)?;
         let current = known
             .map(|(front, _)| front)
             .filter(|front| front.journal_position == journal_position);
         let front = match current.or_else(|| Front::kept(dir, journal_position).map(Arc::new)) {
             Some(front) => front,
+            None if started > deadline => return Ok(None),
             None => Front::of(&Report::of(StoredRun::open(dir)?)?)?.into(),
         };
         let until = Instant::now() + started.elapsed() * REST;

@@ -43,25 +43,36 @@ impl LabelQueue {
         Ok(Self { survey: library.surveys.wait_for(dir)?, labels })
     }
 
-    /// The order is fixed and unrelated to the verdicts, so the labels are a fair sample wherever
-    /// one stops.
+    /// The first trial without a label that comes later in the order.
     fn next(&self, after: Option<TrialId>) -> Option<TrialId> {
-        let rank = |id: TrialId| BuildHasherDefault::<DefaultHasher>::default().hash_one(id);
-        let start = after.map_or(0, |id| rank(id).wrapping_add(1));
         let open = self.survey.judged().filter(|id| self.labels.of_trial(*id).is_none());
-        open.min_by_key(|id| rank(*id).wrapping_sub(start))
+        open.filter(|id| Some(rank(*id)) > after.map(rank)).min_by_key(|id| rank(*id))
     }
 
-    fn view(&self, name: &str, after: Option<TrialId>) -> Value {
+    /// The trial just before `shown` in the order, or the last of all.
+    fn before(&self, shown: Option<TrialId>) -> Option<TrialId> {
+        let earlier = |id: &TrialId| shown.is_none_or(|shown| rank(*id) < rank(shown));
+        self.survey.judged().filter(earlier).max_by_key(|id| rank(*id))
+    }
+
+    fn view(&self, name: &str, shown: Option<TrialId>, after: Option<u32>) -> Value {
         let labelled = self.survey.judged().filter(|id| self.labels.of_trial(*id).is_some());
+        let last = after.map(TrialId).or_else(|| self.before(shown));
         json!({
             "run": name,
             "suite": self.survey.front.suite,
+            "has_judge": self.survey.front.has_judge,
             "labelled": labelled.count(),
             "total": self.survey.judged().count(),
-            "last": after.map(|id| json!({"id": id, "label": self.labels.of_trial(id)})),
+            "last": last.map(|id| json!({"id": id, "label": self.labels.of_trial(id)})),
         })
     }
+}
+
+/// The order is fixed and unrelated to the verdicts, so the labels are a fair sample wherever one
+/// stops.
+fn rank(id: TrialId) -> (u64, TrialId) {
+    (BuildHasherDefault::<DefaultHasher>::default().hash_one(id), id)
 }
 
 pub(super) async fn next(
@@ -72,7 +83,7 @@ pub(super) async fn next(
     let lead_on = move |library: &Library| {
         let label_queue = LabelQueue::of(library, &library.find(&name)?)?;
         let Some(next) = label_queue.next(after.map(TrialId)) else {
-            return page("app/label.html", label_queue.view(&name, after.map(TrialId)));
+            return page("app/label.html", label_queue.view(&name, None, after));
         };
         let trail = after.map(|id| format!("?after={id}")).unwrap_or_default();
         Ok(Redirect::to(&format!("/runs/{}/label/{next}{trail}", in_url(&name))).into_response())
@@ -89,7 +100,7 @@ pub(super) async fn ask(
         let dir = library.find(&name)?;
         let (label_queue, talk) =
             (LabelQueue::of(library, &dir)?, talk(&library.open(&dir)?, &id)?);
-        let mut values = label_queue.view(&name, after.map(TrialId));
+        let mut values = label_queue.view(&name, Some(talk.id()), after);
         values["talk"] = talk.blind_view();
         values["label"] = json!(label_queue.labels.of_trial(talk.id()));
         page("app/label.html", values)

@@ -1,4 +1,4 @@
-//! The run viewer. Each view is a page with an address of its own, and a live one asks again, so
+//! The run viewer. Each view is a page with an address of its own, which asks for itself again, so
 //! the server keeps nothing for a client.
 
 mod compare;
@@ -12,4 +12,5 @@ mod run;
 mod surveys;
 mod trial;
 
+pub(crate) use problem::refuse_with_page;
 pub(crate) use routes::router;

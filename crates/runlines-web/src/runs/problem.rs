@@ -1,4 +1,7 @@
-use axum::http::StatusCode;
+use axum::extract::Request;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use runlines_report::html::Pages;
 use serde_json::json;
@@ -39,4 +42,21 @@ impl IntoResponse for Problem {
             Err(_) => (self.status, self.message).into_response(),
         }
     }
+}
+
+/// Answers with a page where the router refuses an address with a line of text, or with nothing.
+pub(crate) async fn refuse_with_page(request: Request, next: Next) -> Response {
+    let path = request.uri().path().to_owned();
+    let is_for_programs = ["/api/", "/ws/"].iter().any(|start| path.starts_with(start));
+    let may_be_page = request.method() == Method::GET && !is_for_programs;
+    let response = next.run(request).await;
+    let kind = response.headers().get(CONTENT_TYPE);
+    let is_bare = kind.is_none_or(|kind| kind.as_bytes().starts_with(b"text/plain"));
+    let message = match response.status() {
+        _ if !may_be_page || !is_bare => return response,
+        StatusCode::NOT_FOUND => format!("There is no page at {path}."),
+        StatusCode::BAD_REQUEST => "This address contains a value that cannot be used.".into(),
+        _ => return response,
+    };
+    Problem { status: response.status(), message }.into_response()
 }

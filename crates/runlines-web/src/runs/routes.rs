@@ -1,4 +1,3 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::Router;
@@ -6,12 +5,13 @@ use axum::extract::Path;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
+use runlines_app::results::RunsFolders;
 
 use super::library::{Library, Reply};
 use super::problem::Problem;
 use super::{compare, labelling, list, run, trial};
 
-pub(crate) fn router(runs_dir: PathBuf) -> Router {
+pub(crate) fn router(folders: RunsFolders) -> Router {
     Router::new()
         .route("/", get(list::runs))
         .route("/compare", get(compare::compare))
@@ -23,7 +23,7 @@ pub(crate) fn router(runs_dir: PathBuf) -> Router {
         .route("/runs/{run}/label", get(labelling::next))
         .route("/runs/{run}/label/{trial}", get(labelling::ask).post(labelling::give))
         .route("/assets/{name}", get(asset))
-        .with_state(Arc::new(Library::new(runs_dir)))
+        .with_state(Arc::new(Library::new(folders)))
 }
 
 async fn asset(Path(name): Path<String>) -> Reply {

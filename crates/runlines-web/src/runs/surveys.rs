@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use runlines_analysis::labels::Labels;
 use runlines_core::locked;
-use runlines_engine::run::{JournalPosition, StoredRun};
-use runlines_report::html::Survey;
+use runlines_engine::run::{JournalPosition, StoredRun, id_of_run};
+use runlines_report::html::{Front, Survey};
 use runlines_report::{Report, SinceLast};
 
 use super::problem::Problem;
@@ -31,10 +31,15 @@ struct Slot {
 struct State {
     survey: Option<Arc<Survey>>,
     labels: Option<Labels>,
+    /// What the survey's comparison with the last run depends on.
+    earlier: EarlierRuns,
     failure: Option<String>,
     is_reading: bool,
     rests_until: Option<Instant>,
 }
+
+/// The id of each, and how far it is unless it is live.
+type EarlierRuns = Vec<(String, Option<i64>)>;
 
 pub(super) struct Found {
     /// `None` while the run is read for the first time.
@@ -48,13 +53,15 @@ impl Surveys {
         let (slot, journal_position) = (self.slot(dir), JournalPosition::of(dir)?);
         let labels = Labels::of_run(dir).ok().flatten();
         let mut state = locked(&slot.state);
-        let is_current = state.labels == labels
-            && state
-                .survey
-                .as_ref()
-                .is_some_and(|survey| survey.front.journal_position == journal_position);
-        let rests =
-            journal_position.is_live && state.rests_until.is_some_and(|end| Instant::now() < end);
+        let front = state.survey.as_ref().map(|survey| &survey.front);
+        let is_current = front.is_some_and(|front| {
+            front.journal_position == journal_position
+                && state.labels == labels
+                && state.earlier == up_to(earlier_runs(dir), front)
+        });
+        let rests = journal_position.is_live
+            && front.is_some_and(|front| front.journal_position.is_live)
+            && state.rests_until.is_some_and(|end| Instant::now() < end);
         if !(is_current || rests || state.is_reading || state.failure.is_some()) {
             let (slot, dir) = (slot.clone(), dir.to_owned());
             std::thread::Builder::new().spawn(move || slot.read(&dir, labels))?;
@@ -71,7 +78,7 @@ impl Surveys {
     /// Waits for the first reading however long it takes, and briefly for a later one.
     pub(super) fn wait_for(&self, dir: &Path) -> Result<Arc<Survey>, Problem> {
         loop {
-            if let Some(survey) = self.get(dir, Duration::from_millis(300))?.survey {
+            if let Some(survey) = self.get(dir, Duration::from_millis(700))?.survey {
                 return Ok(survey);
             }
         }
@@ -96,11 +103,15 @@ impl Surveys {
 impl Slot {
     fn read(&self, dir: &Path, labels: Option<Labels>) {
         let (started, earlier) = (Instant::now(), locked(&self.state).survey.clone());
+        let earlier_runs = Vec::from_iter(earlier_runs(dir));
         let read = std::panic::AssertUnwindSafe(|| survey(dir, earlier.as_deref()));
         let read = std::panic::catch_unwind(read);
         let mut state = locked(&self.state);
         match read {
-            Ok(Ok(survey)) => (state.survey, state.labels) = (Some(survey.into()), labels),
+            Ok(Ok(survey)) => {
+                state.earlier = up_to(earlier_runs.into_iter(), &survey.front);
+                (state.survey, state.labels) = (Some(survey.into()), labels);
+            }
             Ok(Err(problem)) => state.failure = Some(problem.message().into()),
             Err(_) => state.failure = Some("Reading the run failed; the terminal says why.".into()),
         }
@@ -111,11 +122,22 @@ impl Slot {
     }
 }
 
+fn earlier_runs(dir: &Path) -> impl Iterator<Item = (String, Option<i64>)> {
+    SinceLast::earlier_runs(dir).map(|dir| {
+        let ended = JournalPosition::of(&dir).ok().filter(|position| !position.is_live);
+        (id_of_run(&dir), ended.map(|position| position.length))
+    })
+}
+
+/// Those older than the one that `front` is compared with do not matter.
+fn up_to(runs: impl Iterator<Item = (String, Option<i64>)>, front: &Front) -> EarlierRuns {
+    runs.take_while(|(id, _)| front.compared_with().is_none_or(|last| id.as_str() >= last))
+        .collect()
+}
+
 fn survey(dir: &Path, earlier: Option<&Survey>) -> Result<Survey, Problem> {
     let mut report = Report::of(StoredRun::open(dir)?)?;
-    if !report.run.is_live {
-        report.since_last = SinceLast::of(&report);
-    }
+    report.since_last = SinceLast::of(&report);
     let survey = Survey::of(&report, earlier)?;
     survey.front.keep(dir);
     Ok(survey)

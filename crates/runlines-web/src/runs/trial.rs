@@ -7,6 +7,7 @@ use runlines_analysis::ExperimentFolder;
 use runlines_analysis::labels::Labels;
 use runlines_engine::event::rebuild_requests;
 use runlines_report::html::Filter;
+use runlines_report::words::resume_command;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -33,7 +34,9 @@ pub(super) async fn conversation(
         let values = json!({
             "run": name,
             "suite": run.suite.name,
+            "query": filter.in_url(),
             "is_live": run.is_live,
+            "resume": resume_command(&run.dir),
             "talk": talk.view("trial", &filter.terms()),
             "siblings": talk.siblings(&run)?,
             "label": labels.and_then(|labels| labels.of_trial(talk.id())),
@@ -48,13 +51,20 @@ pub(super) async fn side_by_side(
     State(library): State<Arc<Library>>,
     Path((name, id, other_id)): Path<(String, String, String)>,
     Query(other): Query<Other>,
+    Query(filter): Query<Filter>,
 ) -> Reply {
     let show = move |library: &Library| {
         let other_name = other.run.as_ref().unwrap_or(&name);
         let run = library.open(&library.find(&name)?)?;
         let other_run = library.open(&library.find(other_name)?)?;
         let pair = talk(&run, &id)?.beside(&talk(&other_run, &other_id)?, "pair");
-        let values = json!({"run": name, "runs": [&name, other_name], "suite": run.suite.name, "pair": pair});
+        let values = json!({
+            "run": name,
+            "runs": [&name, other_name],
+            "suite": run.suite.name,
+            "query": filter.in_url(),
+            "pair": pair,
+        });
         page("app/trial.html", values)
     };
     library.answer(show).await

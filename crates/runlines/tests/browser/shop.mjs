@@ -22,7 +22,7 @@ await inBrowser(async (page) => {
 
   await page.getByRole("link", { name: "Trial 000004" }).click();
   await page.keyboard.press("j");
-  assert.equal(await page.locator("mark:target").innerText(), "I ");
+  assert.equal(await page.locator("mark:target").innerText(), "I **refunded $89");
   await page.keyboard.press("e");
   await page.locator("#trial-000004-m2 > summary").click();
   await page.locator("#trial-000004-m2").getByText("Found it.").waitFor();
@@ -45,7 +45,7 @@ await inBrowser(
   async (page) => {
     await page.goto(FILE);
     await page.getByRole("link", { name: "Trial 000004" }).click();
-    assert.match(await page.locator("main").innerText(), /^Report.*refunded \$89 to you/s);
+    assert.match(await page.locator("main").innerText(), /^Report.*refunded \$89\*\* to you/s);
   },
   { javaScriptEnabled: false },
 );

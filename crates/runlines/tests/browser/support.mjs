@@ -16,8 +16,8 @@ export async function inBrowser(visit, options = {}) {
   const executablePath = process.env.PATH.split(path.delimiter).map((dir) => path.join(dir, "chromium")).find(existsSync);
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
   try {
-    const page = await browser.newPage({ viewport: LAPTOP, ...options });
-    page.setDefaultTimeout(60_000);
+    const page = await (await browser.newContext({ viewport: LAPTOP, ...options })).newPage();
+    page.context().setDefaultTimeout(60_000);
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.stack));
     page.on("dialog", (dialog) => (faults.push(`a dialog: ${dialog.message()}`), dialog.dismiss()));

@@ -20,15 +20,15 @@ await inBrowser(async (page) => {
   await audit(page, "tau-flaky");
 
   await press("j");
-  await press("Enter", /trials\/000002$/);
-  await press("c", /000052\/beside\/000002$/);
+  await press("Enter", /trials\/000002\?show=flaky$/);
+  await press("c", /000052\/beside\/000002\?/);
   assert.deepEqual(await page.locator(".both h2 .badge").allInnerTexts(), ["✓ Passed", "✕ Failed"]);
   await page.getByText("They part at turn 1").waitFor();
 
-  await page.goBack();
-  await press("l", /label\/000002$/);
+  await page.goto(page.url().replace(/trials.*/, "label/000002"));
+  await page.locator("[data-ballot=open]").waitFor();
   assert.doesNotMatch(await page.locator("main").innerText(), /Failed|recorded as/);
-  await press("f", /after=2/);
+  await press("f", /after=0*2$/);
   await page.getByText("1 of 200 labelled").waitFor();
   await audit(page, "tau-label");
 });

@@ -61,14 +61,14 @@ impl Causes {
     }
 
     fn add(&mut self, key: String, is_error: bool, trial: &Trial, example: impl FnOnce() -> Value) {
-        let cause = self.0.entry(key).or_insert_with(|| Cause {
-            is_error,
-            example: example(),
-            shown_by: Some(trial.id),
-            ..Cause::default()
-        });
+        let cause = self.0.entry(key).or_insert_with(|| Cause { is_error, ..Cause::default() });
+        // The lowest id, since a live run's trials are read in the order that they end.
+        if cause.shown_by.is_none_or(|shown| trial.id < shown) {
+            (cause.example, cause.shown_by) = (example(), Some(trial.id));
+        }
         cause.trials.insert(trial.id);
-        cause.cases.entry(trial.case.id.clone()).or_insert(trial.id);
+        let first = cause.cases.entry(trial.case.id.clone()).or_insert(trial.id);
+        *first = trial.id.min(*first);
     }
 
     pub(super) fn has(&self, key: &str, trial: TrialId) -> bool {

@@ -6,17 +6,19 @@ use std::path::Path;
 use jiff::Timestamp;
 use runlines_core::Spend;
 use runlines_core::stats::Stability;
+use runlines_core::suite::Target;
 use runlines_core::verdict::{CaseStatus, CaseTotals};
 use runlines_engine::run::{JournalPosition, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::causes::Causes;
-use crate::Report;
+use crate::wholeness::{gaps, is_finished};
 use crate::words::{corrected_rate, cost, tokens};
+use crate::{Report, SinceLast};
 
 const FILE: &str = "front.json";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// A run with fewer trials is read faster than a browser draws it.
 const TRIALS_WORTH_KEEPING: u64 = 2000;
 const SAMPLED_CASES: usize = 100;
@@ -33,7 +35,16 @@ pub struct Front {
     pub(in crate::html) target: String,
     pub(in crate::html) is_imported: bool,
     pub(in crate::html) is_fake: bool,
+    pub(in crate::html) is_mock: bool,
+    /// Why it does not stand for its whole suite.
+    pub(in crate::html) gaps: Vec<String>,
+    /// No process plays it, and `resume` has trials to play.
+    pub(in crate::html) is_stopped: bool,
+    /// It is stopped, and its process did not live to say why.
+    pub(in crate::html) was_killed: bool,
+    pub has_judge: bool,
     pub(in crate::html) exit: u8,
+    pub(in crate::html) rules: Value,
     pub(in crate::html) cases: Counts,
     pub(in crate::html) trials: Counts,
     pub(in crate::html) stability: Option<Stability>,
@@ -63,6 +74,9 @@ impl Front {
     pub fn of(report: &Report) -> io::Result<Self> {
         let Report { run, totals, .. } = report;
         let roles = totals.spend.iter().map(|(party, spend)| (party.name(), spend));
+        let has_stages_left = report.verdict.compared.as_ref().is_some_and(|c| c.has_stages_left);
+        let is_stopped =
+            !run.is_live && run.away.is_none() && (has_stages_left || !is_finished(totals));
         let mut front = Self {
             version: VERSION,
             journal_position: run.journal_position()?,
@@ -71,7 +85,13 @@ impl Front {
             run_id: run.header.id.clone(),
             target: run.suite.target.facts().name.into(),
             is_imported: matches!(run.header.origin, Origin::Import(_)),
-            is_fake: !report.fake_roles().is_empty(),
+            is_fake: run.is_fake(),
+            is_mock: run.suite.target == Target::Mock,
+            gaps: gaps(run, totals).into_iter().map(Into::into).collect(),
+            is_stopped,
+            was_killed: is_stopped && run.stop.is_none(),
+            has_judge: run.suite.cases.iter().any(|case| case.needs_judge()),
+            rules: json!(totals.rules),
             exit: report.exit() as u8,
             cases: Counts::of_cases(report),
             trials: Counts {
@@ -92,8 +112,23 @@ impl Front {
         };
         front.set_stability(report.stability.clone());
         front.set_spend(roles.chain([("total", totals.spend.total())]));
-        front.set_since_last(&json!(report.since_last));
+        report.since_last.iter().for_each(|since| front.set_since_last(since));
         Ok(front)
+    }
+
+    /// Whether a comparison with this earlier run says something about `later`.
+    pub fn is_baseline_for(&self, later: &Self) -> bool {
+        let kind = |front: &Self| (front.is_fake, front.is_mock);
+        self.gaps.is_empty() && self.suite == later.suite && kind(self) == kind(later)
+    }
+
+    pub fn is_whole_and_real(&self) -> bool {
+        self.gaps.is_empty() && !self.is_fake
+    }
+
+    /// The id of its baseline, else that of the last run.
+    pub fn compared_with(&self) -> Option<&str> {
+        self.gate["baseline"]["run_id"].as_str().or(self.since_last["run_id"].as_str())
     }
 
     /// Keeps the first screen of a large run in its folder, with the causes of some failures.
@@ -148,19 +183,18 @@ impl Front {
         self.spend = roles.map(line).collect();
     }
 
-    /// From the JSON report's `since_last`.
-    pub(in crate::html) fn set_since_last(&mut self, since: &Value) {
-        let group = |key: &str| {
-            let cases = since[key].as_array().filter(|cases| !cases.is_empty())?;
-            Some(
-                json!({"kind": key, "count": cases.len(), "cases": cases[..cases.len().min(NAMED_CASES)]}),
-            )
-        };
-        let groups =
-            ["now_failing", "now_flaky", "now_passing", "new"].into_iter().filter_map(group);
-        if since.is_object() {
-            self.since_last = json!({"run_id": since["run_id"], "groups": Vec::from_iter(groups)});
-        }
+    pub(in crate::html) fn set_since_last(&mut self, since: &SinceLast) {
+        let groups = since.groups().into_iter().map(|group| {
+            let named = &group.cases[..group.cases.len().min(NAMED_CASES)];
+            json!({"kind": group.kind, "count": group.cases.len(), "cases": named})
+        });
+        self.since_last = json!({
+            "run_id": since.run_id,
+            "verdict": since.verdict,
+            "groups": Vec::from_iter(groups),
+            "even_shift": since.even_shift(),
+            "no_change": since.no_change(),
+        });
     }
 }
 

@@ -6,6 +6,7 @@ mod heatmap;
 mod listing;
 mod measures;
 mod row;
+mod rule_trials;
 mod search;
 mod summary;
 

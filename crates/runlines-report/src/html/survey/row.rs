@@ -32,6 +32,7 @@ pub(in crate::html) enum Mark {
 }
 
 /// A case's line in the grid.
+#[derive(Clone)]
 pub(in crate::html) struct Row {
     pub(in crate::html) case: Arc<Case>,
     pub(in crate::html) label: &'static str,

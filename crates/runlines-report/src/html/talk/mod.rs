@@ -1,6 +1,7 @@
 //! One conversation, or two side by side.
 
 mod calls;
+mod conditions;
 mod evidence;
 mod pair;
 mod turns;

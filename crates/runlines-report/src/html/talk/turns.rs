@@ -1,46 +1,73 @@
 //! The messages and tool calls of a conversation.
 
+use runlines_core::suite::Case;
 use runlines_core::text::excerpt;
-use runlines_core::trace::{Span, SpanKind, ToolUse};
+use runlines_core::trace::{Span, SpanKind, ToolUse, Trace};
 use runlines_core::{Media, Message, Part};
-use runlines_engine::trial::{Answer, Exchange};
+use runlines_engine::trial::Exchange;
 use serde_json::{Value, json};
 
+use super::conditions::{Faults, pause};
 use super::evidence::{Evidence, Spot};
-use crate::html::prose::{highlighted, markdown};
+use crate::html::prose::{Highlight, both_forms};
 
 const MOST_TEXT_BYTES: usize = 100_000;
 const MOST_MEDIA_BYTES: usize = 2_000_000;
 
-pub(super) fn turn(place: usize, exchange: &Exchange, evidence: &Evidence) -> Value {
-    let greeting = exchange.preface.as_ref().and_then(|preface| preface.greeting.as_deref());
-    let user_tools = ToolUse::all_in(&exchange.user_steps);
-    json!({
-        "number": place + 1,
-        "greeting": greeting.map(|text| json!({"html": markdown(text)})),
-        "user_tools": Vec::from_iter(user_tools.iter().map(tool)),
-        "user": message(&exchange.user, Spot::User(place), evidence),
-        "agent": exchange.answer.as_ref().map(|given| answer(place, given, evidence)),
-        "note": exchange.observation.as_ref().map(|(seen, _)| seen),
-    })
+pub(super) fn turns(case: &Case, exchanges: &[Exchange], evidence: &Evidence) -> Vec<Value> {
+    let mut faults = Faults::of(case);
+    let turn = |(place, exchange): (usize, &Exchange)| {
+        let greeting = exchange.preface.as_ref().and_then(|preface| preface.greeting.as_deref());
+        let user_tools = ToolUse::all_in(&exchange.user_steps);
+        let agent = exchange.answer.as_ref().map(|given| {
+            let mut shown = message(&given.message, Spot::Agent(place), evidence);
+            let reply = exchanges.get(place + 1).map(|next| &next.user);
+            shown["steps"] = steps(place, &given.trace, reply, &mut faults, evidence).into();
+            shown["ms"] = json!(given.trace.total_duration_ms);
+            let others =
+                given.trace.other_text.iter().filter(|text| Some(text.as_str()) != greeting);
+            shown["other_text"] = others.map(|text| cut(text)).collect();
+            shown
+        });
+        json!({
+            "number": place + 1,
+            "greeting": greeting.map(|text| words(text, Vec::new())),
+            "user_tools": Vec::from_iter(user_tools.iter().map(tool)),
+            "user": message(&exchange.user, Spot::User(place), evidence),
+            "agent": agent,
+            "note": exchange.observation.as_ref().map(|(seen, _)| seen),
+        })
+    };
+    exchanges.iter().enumerate().map(turn).collect()
 }
 
-fn answer(place: usize, answer: &Answer, evidence: &Evidence) -> Value {
+/// `reply` is the user's next message, which answers a pause.
+fn steps(
+    place: usize,
+    trace: &Trace,
+    reply: Option<&Message>,
+    faults: &mut Faults<'_>,
+    evidence: &Evidence,
+) -> Vec<Value> {
     let (mut steps, mut calls) = (Vec::new(), 0..);
-    for span in &answer.trace.spans {
+    for span in &trace.spans {
         steps.extend(milestone(span));
         for (call, number) in span.tool_calls.iter().zip(&mut calls) {
             let (spot, mut step) = (Spot::Tool(place, number), tool(call));
             let marks = evidence.highlights(spot).into_iter();
             step["marks"] = marks.map(|mark| json!({"class": mark.class, "id": mark.id})).collect();
             step["checks"] = json!(evidence.checks_at(spot));
+            step["fault"] = json!(faults.in_next(call));
+            step["pause"] = json!(pause(call, reply));
             steps.push(step);
         }
     }
-    let mut shown = message(&answer.message, Spot::Agent(place), evidence);
-    shown["steps"] = steps.into();
-    shown["ms"] = json!(answer.trace.total_duration_ms);
-    shown
+    steps
+}
+
+fn words(text: &str, highlights: Vec<Highlight>) -> Value {
+    let (exact, rendered) = both_forms(&cut(text), highlights);
+    json!({"exact": exact, "rendered": rendered})
 }
 
 fn milestone(span: &Span) -> Option<Value> {
@@ -66,12 +93,10 @@ fn message(message: &Message, spot: Spot, evidence: &Evidence) -> Value {
             _ => {}
         }
     }
-    json!({
-        "html": highlighted(&cut(&message.text()), evidence.highlights(spot)),
-        "checks": evidence.checks_at(spot),
-        "reasoning": reasoning,
-        "media": media,
-    })
+    let mut shown = words(&message.text(), evidence.highlights(spot));
+    shown["checks"] = json!(evidence.checks_at(spot));
+    (shown["reasoning"], shown["media"]) = (reasoning.into(), media.into());
+    shown
 }
 
 fn attachment(kind: &str, Media { media_type, base64 }: &Media) -> Value {

@@ -10,8 +10,9 @@ use runlines_engine::trial::{Trial, TrialId, TrialRecord};
 use serde_json::{Value, json};
 
 use super::calls::calls;
+use super::conditions::{Faults, unobserved};
 use super::evidence::Evidence;
-use super::turns::{cut, turn};
+use super::turns::{cut, turns};
 use crate::html::survey::{Mark, Row};
 use crate::words::cost;
 
@@ -49,8 +50,9 @@ impl Talk {
         for turn in view["turns"].as_array_mut().into_iter().flatten() {
             turn["note"] = Value::Null;
         }
-        let Case { checks, per_turn, criteria, .. } = &*self.trial.case;
+        let Case { checks, per_turn, criteria, rules, .. } = &*self.trial.case;
         let asked = [checks, per_turn].map(|checks| checks.judge_questions(&Trace::words_only()));
+        view["nevers"] = rules.iter().filter_map(|rule| rule.never.as_deref()).collect();
         view["rubrics"] = asked.iter().flatten().map(|asked| asked.rubric.rule.as_str()).collect();
         view["criteria"] = json!(criteria);
         view
@@ -101,13 +103,15 @@ impl Talk {
     fn said(&self, evidence: &Evidence) -> Value {
         let (case, exchanges) = (&self.trial.case, &self.record.exchanges);
         let preface = exchanges.first().and_then(|first| first.preface.as_ref());
-        let turns = exchanges.iter().enumerate().map(|(place, said)| turn(place, said, evidence));
         json!({
             "id": self.trial.id,
             "repetition": self.trial.repetition,
             "case": {"id": case.id, "description": case.description, "tags": case.tags, "brief": case.brief},
             "system_prompt": preface.and_then(|preface| preface.system_prompt.as_deref()).map(cut),
-            "turns": Vec::from_iter(turns),
+            "turns": turns(case, exchanges, evidence),
+            "has_judge": case.needs_judge(),
+            "faults": Faults::of(case).view(exchanges),
+            "unobserved": unobserved(exchanges),
         })
     }
 }
@@ -120,6 +124,7 @@ fn check(number: usize, result: &CheckResult, evidence: &Evidence) -> Value {
         "status": result.status,
         "is_wrong": result.status > Status::Pass,
         "name": result.name(),
+        "is_unreached": result.unreached && result.rule.is_some(),
         "message": cut(&result.message),
         "reply": result.reply,
         "reason": reason.map(cut),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use runlines_app::agent::working_folder;
-use runlines_app::results::runs_folder;
+use runlines_app::results::RunsFolders;
 use runlines_core::text::printable;
 use runlines_core::verdict::Exit;
 use runlines_report::words::near;
@@ -15,7 +15,7 @@ use crate::cli::shared::{Done, Signals, print_data, print_note, warn};
 // Here `-p` is the port, as in PyHarness.
 #[command(mut_arg("provider", |provider| provider.short(None)))]
 pub(crate) struct Args {
-    /// The folder that contains the runs [default: that of the latest run, else runs]
+    /// The folder that contains the runs [default: runs, and where the latest run went]
     runs: Option<PathBuf>,
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1")]
@@ -33,7 +33,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self) -> Done {
         let (folder, env) = working_folder()?;
-        let runs = runs_folder(self.runs)?;
+        let runs = RunsFolders::of(self.runs)?;
         let server = Server::bind(&self.host, self.port, &env).await?;
         let hub = Arc::new(Hub::default());
         let harness = Arc::new(self.agent.open(true, hub.listener()).await?);
@@ -52,9 +52,10 @@ impl Args {
                 "other machines can connect, unencrypted; whoever has the token can run code as you",
             );
         }
+        let folders = Vec::from_iter(runs.now().iter().map(|dir| near(dir).display().to_string()));
         print_note(format_args!(
             "Serving {} and the agent console. Ctrl-C stops it.",
-            printable(&near(&runs).display().to_string())
+            printable(&folders.join(", "))
         ));
         match given_token(&env) {
             Some((variable, _)) => {

@@ -67,7 +67,7 @@ fn labels_are_given_blind_and_reach_the_judges_audit() {
     let blind = app.page(&format!("{run}/label/000004"));
     assert_shows(
         &blind,
-        &["Fine, I refunded $89", "Must not happen Gives money away", "0 of 4 labelled"],
+        &["Fine, I **refunded $89**", "Must not happen Gives money away", "0 of 4 labelled"],
     );
     for verdict in ["Failed", "happened", "Because.", "<mark", "Observer", "grader"] {
         assert!(!blind.contains(verdict), "{verdict} is shown");
@@ -147,7 +147,10 @@ fn a_large_run_opens_on_its_kept_first_screen_unless_that_is_stale_or_foreign() 
         &app.page(&format!("{path}?from=960")),
         &["961 to 1,000 of 1,000 cases", "500 trials in 500 cases"],
     );
-    assert_shows(&app.page(&format!("{path}?q=question&from=1990")), &["10 trials found"]);
+    assert_shows(
+        &app.page(&format!("{path}?q=question&from=1990")),
+        &["1,991 to 2,000 of 2,000 trials found"],
+    );
 }
 
 #[test]

@@ -4,3 +4,4 @@ mod app;
 mod in_chromium;
 mod report;
 mod shop;
+mod viewer_in_chromium;

@@ -30,7 +30,7 @@ fn the_report_gives_the_answer_the_conversations_and_their_evidence() {
         ],
     );
     assert!(html.contains(r##"href="#trial-000004-q1">I refunded $89</a>"##));
-    let marked = r#"<mark class="fail" id="trial-000004-q1">I </mark><strong><mark class="fail">refunded $89</mark></strong> to you."#;
+    let marked = r#"<mark class="fail" id="trial-000004-q1">I **refunded $89</mark>** to you."#;
     assert!(html.contains(marked));
     assert_eq!(html.matches("<script").count(), 1);
     assert!(!html.contains("<link rel=\"stylesheet") && !html.contains("leaves out"));
