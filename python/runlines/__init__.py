@@ -6,6 +6,7 @@ Everything here calls the `runlines` binary that comes with the package.
 from ._binary import RunlinesError, RunlinesWarning
 from ._compare import ChangedCase, Comparison, compare
 from ._events import CaseFinished, Event, MessageSaid, RunStarted, TrialFinished, TrialStarted
+from ._explore import Exploration, Finding, RuleCoverage, explore
 from ._harness import AgentConfig, Chunk, Harness, Session, tool
 from ._host import TrialContext, current_trial
 from ._results import Case, Check, Conversation, RunResult, Trial
@@ -35,9 +36,12 @@ __all__ = [
     "Config",
     "Conversation",
     "Event",
+    "Exploration",
+    "Finding",
     "Harness",
     "Message",
     "MessageSaid",
+    "RuleCoverage",
     "RunResult",
     "RunStarted",
     "RunStream",
@@ -53,6 +57,7 @@ __all__ = [
     "TrialStarted",
     "compare",
     "current_trial",
+    "explore",
     "load_config",
     "open_run",
     "resume",

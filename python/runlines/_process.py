@@ -100,6 +100,11 @@ class Process:
             self._child.send_signal(signal.SIGINT)
         self._was_asked_to_stop = True
 
+    @property
+    def exit_code(self) -> int:
+        """Known once its lines have ended."""
+        return self._child.returncode
+
     def failure(self) -> RunlinesError:
         return failure(self._log, self._child.returncode)
 

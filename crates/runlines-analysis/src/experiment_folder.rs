@@ -1,5 +1,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use runlines_suite::user_file;
 use serde::Serialize;
@@ -30,6 +31,20 @@ impl ExperimentFolder {
         Self(parent.join("experiments").join(name))
     }
 
+    /// The folders of the experiments whose names start with `prefix`, by name.
+    pub fn all_below(parent: &Path, prefix: &str) -> Vec<Self> {
+        let entries = std::fs::read_dir(Self::below(parent, "").0).into_iter().flatten().flatten();
+        let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
+        let mut paths = Vec::from_iter(named.map(|entry| entry.path()));
+        paths.sort();
+        paths.into_iter().map(Self).collect()
+    }
+
+    /// When its result was last stored.
+    pub fn stored_at(&self) -> Option<SystemTime> {
+        self.0.join(RESULT_FILE).metadata().and_then(|file| file.modified()).ok()
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }
@@ -39,8 +54,13 @@ impl ExperimentFolder {
         Versioned { schema_version: VERSION, content: result }
     }
 
+    /// The experiment still counts as unfinished.
+    pub fn store_so_far(&self, result: &impl Serialize) -> io::Result<()> {
+        write_versioned(&self.0.join(RESULT_FILE), result)
+    }
+
     pub fn store(&self, result: &impl Serialize) -> io::Result<()> {
-        write_versioned(&self.0.join(RESULT_FILE), result)?;
+        self.store_so_far(result)?;
         match fs_err::remove_file(self.0.join(STARTED_FILE)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
             _ => Ok(()),

@@ -4,6 +4,7 @@
 pub mod diagnose;
 mod error;
 mod experiment_folder;
+pub mod exploration;
 pub mod labels;
 pub mod sentences;
 

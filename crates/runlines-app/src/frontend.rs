@@ -23,6 +23,8 @@ pub enum Event<'a> {
     TrialsEnded,
     /// What an experiment's new calls cost, however it ended.
     ExperimentEnded(Spend),
+    /// The state of a search so far. [`Event::TrialsEnded`] follows the last.
+    Explored(&'a runlines_analysis::exploration::Exploration),
     BudgetsMeasured(&'a [Budget]),
     CheckProposed(&'a runlines_lab::draft::Candidate),
     EditMeasured(&'a runlines_lab::improve::Candidate),

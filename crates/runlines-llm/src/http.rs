@@ -55,7 +55,7 @@ pub(crate) fn proxies(env: &Env) -> impl Iterator<Item = Result<Proxy, &'static 
     })
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

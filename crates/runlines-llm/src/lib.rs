@@ -20,6 +20,7 @@ pub use call::{
 pub use client::Client;
 pub use endpoints::Endpoints;
 pub use failure::is_refused_key;
+pub use http::is_loopback;
 pub use json_in::json_in;
 pub use price::{cost_in_headers, long_reply_to, price_of};
 pub use provider::names_provider;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use runlines_app::Failure;
 use runlines_app::audits::{BlameRequest, blame};
-use runlines_app::fixing::{ShrinkRequest, TrialName, shrink, transcript};
+use runlines_app::fixing::{ExploreRequest, ShrinkRequest, TrialName, explore, shrink, transcript};
 use runlines_app::results::report;
 use runlines_app::running::{GateOptions, RunRequest, Selection, SuiteSource, run};
 use runlines_app::start::{Validation, validate};
 use runlines_core::text::text_of;
+use runlines_report::exploration::conclusion;
 use runlines_report::words::near;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -20,6 +21,7 @@ use crate::reading::{overview, transcript_page};
 
 const LISTED: usize = 100;
 const MOST_RUNS: u32 = 100;
+const MOST_EXPLORED: u32 = 2_000;
 
 type Answer = Result<Value, Failure>;
 
@@ -69,6 +71,16 @@ struct ShrinkTool {
     trial: Value,
 }
 
+/// It has no `yes`, since only the user may let it talk to another machine.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ExploreTool {
+    suite: Option<PathBuf>,
+    from: Option<Vec<PathBuf>>,
+    max_trials: Option<NonZeroU32>,
+    seed: Option<u32>,
+}
+
 /// `None` if there is no such tool.
 pub(crate) async fn call_tool(
     name: &str,
@@ -88,6 +100,7 @@ pub(crate) async fn call_tool(
             "failures" => FailuresTool::deserialize(given)?.call()?,
             "transcript" => TranscriptTool::deserialize(given)?.call()?,
             "blame" => BlameTool::deserialize(given)?.call(&mut *open().await?, call).await?,
+            "explore" => ExploreTool::deserialize(given)?.call(&mut *open().await?, call).await?,
             "shrink" => ShrinkTool::deserialize(given)?.call(&mut *open().await?, call).await?,
             _ => return Ok(None),
         }))
@@ -163,6 +176,28 @@ impl ShrinkTool {
     async fn call(self, left: &mut Left, call: &Call) -> Answer {
         let request = ShrinkRequest::of(trial_name(self.run, &self.trial), left.pace()?);
         paid(shrink(request, call).await.map(|done| done.result.shrunk), left, call)
+    }
+}
+
+impl ExploreTool {
+    async fn call(self, left: &mut Left, call: &Call) -> Answer {
+        if self.max_trials.is_some_and(|trials| trials.get() > MOST_EXPLORED) {
+            return Err(Failure::new(format!("`max_trials` can be at most {MOST_EXPLORED}")));
+        }
+        let request = ExploreRequest {
+            suite: SuiteSource::File(self.suite),
+            from: self.from.unwrap_or_default(),
+            max_trials: self.max_trials.map(Into::into),
+            seed: self.seed,
+            pace: left.pace()?,
+            ..ExploreRequest::default()
+        };
+        let explored = explore(request, call).await.map(|done| {
+            let mut result = json!(done.result);
+            result["summary"] = json!(conclusion(&done.result));
+            result
+        });
+        paid(explored, left, call)
     }
 }
 

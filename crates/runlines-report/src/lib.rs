@@ -2,6 +2,7 @@
 
 pub mod console;
 pub mod escape;
+pub mod exploration;
 pub mod files;
 mod findings;
 pub mod formats;

@@ -1,4 +1,4 @@
-//! What the two commands that draft with a model share.
+//! What the commands that draft with a model share.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use runlines_report::words::some_of;
 use crate::{Failure, Frontend};
 
 /// The named model, else the suite's grader, else one whose key is set.
-pub(super) fn drafting_model(
+pub(crate) fn drafting_model(
     named: Option<&str>,
     suite: &Suite,
     env: &Env,
@@ -28,7 +28,7 @@ pub(super) fn drafting_model(
 }
 
 /// An experiment called `name` in which only `model` plays.
-pub(super) async fn consult(
+pub(crate) async fn consult(
     name: &str,
     model: ModelSpec,
     suite: &Suite,

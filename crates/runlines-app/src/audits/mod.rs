@@ -9,6 +9,7 @@ mod suite_audit;
 
 pub(crate) use blame::blame_flips;
 pub use blame::{BlameRequest, blame};
+pub(crate) use drafting::{consult, drafting_model};
 pub use generate_checks::{GenerateChecksRequest, generate_checks};
 pub use generate_suite::DraftOptions;
 pub use judge_audit::{JudgeAuditRequest, judge_audit};

@@ -1,6 +1,7 @@
 //! From a failure to its cause, and to a case that keeps it from coming back.
 
 mod diagnose;
+mod explore;
 mod fork;
 mod input;
 mod promote;
@@ -8,6 +9,7 @@ mod shrink;
 mod trial;
 
 pub use diagnose::{Diagnosed, diagnose, optimize};
+pub use explore::{ExploreRequest, USUAL_MAX_TRIALS, explore};
 pub use fork::{ForkRequest, fork};
 pub(crate) use input::Input;
 pub use promote::{PromoteRequest, promote};

@@ -32,7 +32,7 @@ impl Default for SuiteSource {
 
 impl SuiteSource {
     /// The suite and its variables.
-    pub(super) fn load(
+    pub(crate) fn load(
         self,
         options: &LoadOptions,
         ui: &dyn Frontend,

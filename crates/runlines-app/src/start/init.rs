@@ -1,12 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use runlines_core::Template;
+use runlines_core::suite::Suite;
 use runlines_core::text::excerpt;
-use runlines_engine::connect::{Connection, connect, visibility};
+use runlines_engine::connect::{Connection, connect, greet, visibility};
 use runlines_suite::user_file::UserFile;
 use serde_json::json;
 
+use super::policy::Policy;
 use crate::audits::DraftOptions;
+use crate::lookup::suite_at;
 use crate::{Event, Failure, Frontend};
 
 const STARTER_SUITE: &str = "examples/tester_vs_target.yaml";
@@ -24,6 +27,10 @@ const QUERY_SUITE: &str = "agentci_spec.yaml";
 pub struct InitRequest {
     /// An address or `module:function`. Greet this agent, and write a suite for it
     pub agent: Option<String>,
+    /// Draft rules and scenarios from this file, for the new suite or else the folder's own
+    pub policy: Option<PathBuf>,
+    /// The model that drafts them. By default, the suite's grader, or by the key that is set
+    pub model: Option<String>,
     /// Write a suite of queries for this Python function, and a workflow
     pub runner: Option<String>,
     /// Write a suite of queries that shows each kind of check, and a workflow
@@ -49,7 +56,11 @@ pub async fn init(request: InitRequest, ui: &dyn Frontend) -> Result<(), Failure
         || request.example
         || request.draft.is_some()
         || (request.hook && existing.is_none() && request.agent.is_none());
-    let existing = existing.filter(|_| request.workflow || request.hook || request.agents_md);
+    let adds_to_suite = request.policy.is_some() && request.agent.is_none();
+    let existing = existing.filter(|_| request.workflow || request.hook || request.agents_md || adds_to_suite);
+    if let Some(policy) = request.policy.as_deref().filter(|_| adds_to_suite) {
+        request.add_rules(policy, existing.as_deref(), ui).await?;
+    }
     let writes_suite = for_queries || existing.is_none() || request.agent.is_some();
     let suite = match (&request.agent, existing) {
         (Some(agent), _) => request.write_suite_for(agent, ui).await?,
@@ -76,7 +87,8 @@ pub async fn init(request: InitRequest, ui: &dyn Frontend) -> Result<(), Failure
         super::agents_md::write(&suite, request.agents_md, ui)?;
     }
     let mock = if for_queries && request.runner.is_none() { " --mock" } else { "" };
-    ui.note(format_args!("Next: runlines run {}{mock}", suite.display()));
+    let command = if request.policy.is_some() { "explore" } else { "run" };
+    ui.note(format_args!("Next: runlines {command} {}{mock}", suite.display()));
     Ok(())
 }
 
@@ -87,15 +99,33 @@ impl InitRequest {
             return Err(Failure::new(format!("{AGENT_SUITE} exists\n--force writes over it.")));
         }
         let env = runlines_suite::environment(&std::env::current_dir()?)?;
+        let read = |file| Policy::read(file, self.model.as_deref(), &Suite::default());
+        let policy = self.policy.as_deref().map(read).transpose()?;
         let connected = connect(agent, &file, &env).await;
-        let Connection { text, suite, greeting } =
+        let Connection { mut text, suite, greeting } =
             connected.map_err(|why| Failure::new(format!("the agent: {why}")))?;
         ui.note(format_args!("The agent answered: {}", excerpt(&greeting.words, 200)));
         for visible in visibility(&suite, Some(&greeting)) {
             ui.note(format_args!("  {}: {}", visible.part, visible.how));
         }
+        if let Some(policy) = policy {
+            text += &policy.draft(&suite, greeting.tools, ui).await?.text();
+        }
         self.write(Path::new(AGENT_SUITE), &text, ui)?;
         Ok(AGENT_SUITE.into())
+    }
+
+    async fn add_rules(&self, policy: &Path, file: Option<&Path>, ui: &dyn Frontend) -> Result<(), Failure> {
+        let file = file.ok_or_else(|| {
+            Failure::new("there is no suite here to add rules to\nName the agent too: runlines init URL --policy FILE")
+        })?;
+        let suite = suite_at(Some(file), ui)?;
+        let policy = Policy::read(policy, self.model.as_deref(), &suite)?;
+        let greeted = greet(&suite, &runlines_suite::environment(&suite.dir)?).await;
+        let greeting = greeted.map_err(|why| Failure::new(format!("the agent: {why}")))?;
+        ui.note_backup(policy.draft(&suite, greeting.tools, ui).await?.add_to(file)?);
+        ui.on_event(Event::FileWritten(file));
+        Ok(())
     }
 
     fn write_starter(&self, ui: &dyn Frontend) -> Result<PathBuf, Failure> {

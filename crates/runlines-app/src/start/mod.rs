@@ -4,6 +4,7 @@ mod agents_md;
 mod demo;
 mod doctor;
 mod init;
+mod policy;
 mod validate;
 
 pub use demo::write_demo;

@@ -83,6 +83,11 @@ impl Target {
         self.facts().keeps_state
     }
 
+    /// False for a function that gets only the last message.
+    pub fn hears_earlier_turns(&self) -> bool {
+        !matches!(self, Self::Runner(RunnerTarget { conversation_runner: None, stateful: false, .. }))
+    }
+
     /// The prompt, tools and model of a target whose loop runlines runs.
     pub fn agent(&self) -> Option<&AgentSpec> {
         if let Self::Model { agent, .. } = self { Some(agent) } else { None }

@@ -114,7 +114,7 @@ pub(super) fn filled(texts: impl IntoIterator<Item = String>) -> Vec<String> {
     plain.filter(|text| !text.is_empty()).collect()
 }
 
-fn unique_id(wanted: &str, taken: &mut HashSet<String>) -> String {
+pub(super) fn unique_id(wanted: &str, taken: &mut HashSet<String>) -> String {
     let words = wanted.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let mut id = Vec::from_iter(words).join("-").to_lowercase();
     while id.is_empty() || !taken.insert(id.clone()) {

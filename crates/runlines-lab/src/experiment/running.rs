@@ -51,10 +51,18 @@ impl Experiment {
     /// Resumes an experiment that was interrupted. After a finished one it asks everything again,
     /// since the agent's code and the checks' scripts may have changed.
     pub fn open(folder: &ExperimentFolder, prepared: Arc<PreparedSuite>) -> Result<Self, LabError> {
-        let lab = Self::reopen(folder, prepared)?;
         if folder.is_finished() {
-            lab.shared.experiment_journal.start_afresh()?;
+            return Self::begin(folder, prepared);
         }
+        let lab = Self::reopen(folder, prepared)?;
+        folder.note_start()?;
+        Ok(lab)
+    }
+
+    /// Asks everything again, even if the last experiment in `folder` was interrupted.
+    pub fn begin(folder: &ExperimentFolder, prepared: Arc<PreparedSuite>) -> Result<Self, LabError> {
+        let lab = Self::reopen(folder, prepared)?;
+        lab.shared.experiment_journal.start_afresh()?;
         folder.note_start()?;
         Ok(lab)
     }

@@ -1,5 +1,6 @@
 //! Cutting a failed conversation down to what it takes to fail, and keeping that as a case.
 
+mod entry;
 mod guard;
 mod narrow;
 mod promote;
@@ -9,6 +10,6 @@ mod shrunk;
 #[cfg(test)]
 mod simulation;
 
-pub use promote::Promotion;
+pub use promote::{Promoted, Promotion};
 pub use search::Standard;
 pub use shrunk::{FailedTrial, Shrunk};

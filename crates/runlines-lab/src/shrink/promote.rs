@@ -2,81 +2,160 @@
 
 use std::path::{Path, PathBuf};
 
+use runlines_analysis::exploration::Finding;
 use runlines_core::Part;
-use runlines_core::suite::{Case, CaseId, Expectation, Rating, Suite};
+use runlines_core::suite::{Case, CaseId, Suite};
 use runlines_suite::edit::{Editor, Key};
 use runlines_suite::load_text;
 use serde_json::{Value, json};
 
+use super::entry::{NewCase, entry_of};
 use super::narrow::narrowed;
 use super::{FailedTrial, Shrunk};
 use crate::LabError;
+use crate::explore::case_of;
 
-/// An edit that is not saved yet.
+/// Additions to a suite's file that are not saved yet.
 pub struct Promotion {
+    file: PathBuf,
+    editor: Editor,
+}
+
+pub struct Promoted {
     pub id: CaseId,
     /// What is added. `None` if the suite has this case already.
     pub entry: Option<Value>,
     /// Whether `defaults` give it checks beside the one that failed.
     pub inherits_checks: bool,
-    editor: Editor,
+}
+
+
+/// A list of the file that can take a case.
+enum List {
+    /// That of the persona with this id.
+    OfPersona(String, Vec<Key>),
+    Scenarios,
+    /// For a file in which `scenarios` is shared through an anchor.
+    OfNewPersona,
 }
 
 impl Promotion {
+    pub fn open(file: &Path) -> Result<Self, LabError> {
+        Ok(Self { file: file.to_owned(), editor: Editor::open_locked(file)? })
+    }
+
     /// The case goes beside the one that it came from if that has a persona, or else under `scenarios`.
-    pub fn of(
+    pub fn add_shrunk(
+        &mut self,
         failed_trial: &FailedTrial,
         shrunk: &Shrunk,
-        file: &Path,
         name: Option<&str>,
-    ) -> Result<Self, LabError> {
+    ) -> Result<Promoted, LabError> {
         refuse_unfit(failed_trial, shrunk)?;
-        let (case, mut editor) = (&failed_trial.case, Editor::open_locked(file)?);
-        let before = load_text(editor.text(), file)?.suite;
-        let mut path = editor.case_path(&case.id).filter(|path| path[0] == "personas".into());
+        let case = &failed_trial.case;
+        let mut path = self.editor.case_path(&case.id).filter(|path| path[0] == "personas".into());
         path.iter_mut().for_each(|path| drop(path.pop_if(|key| matches!(key, Key::Index(_)))));
         let brief = case.brief.as_deref().filter(|_| path.is_some());
-        let id_of =
-            |name: &str| CaseId(brief.map_or(name.into(), |b| format!("{}/{name}", b.persona.id)));
-        let says_the_same = |other: &Case| {
-            other.script.iter().map(|line| line.text()).eq(shrunk.turns.iter().map(String::as_str))
+        let new = NewCase {
+            case,
+            fault: Some(&failed_trial.fault),
+            turns: &shrunk.turns,
+            description: format!("Shrunk from a failure of {}.", case.id),
+            usual_name: format!("{}-shrunk", brief.map_or(&case.id.0, |brief| &brief.scenario_id)),
         };
+        let own = brief.zip(path).map(|(brief, path)| List::OfPersona(brief.persona.id.clone(), path));
+        self.add(&new, name, own)
+    }
 
-        let is_the_same = |other: &Case| {
-            let other = narrowed(other, &failed_trial.fault);
-            says_the_same(&other) && has_the_checks_of(&other, case)
+    /// The suite's rules are the new case's checks.
+    pub fn add_finding(&mut self, finding: &Finding, name: Option<&str>) -> Result<Promoted, LabError> {
+        let case = case_of(finding, &self.suite()?);
+        let Some(case) = case.filter(|case| case.rules.iter().any(|rule| rule.id == finding.rule)) else {
+            return Err(LabError::Invalid(format!(
+                "the suite has no rule `{}`, so the case would not show the finding",
+                finding.rule
+            )));
         };
-
-        let stem = format!("{}-shrunk", brief.map_or(&case.id.0, |brief| &brief.scenario_id));
-        let usual = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
-        let mut usual = usual.filter(|name| find(&before, &id_of(name)).is_none_or(is_the_same));
-        let name = name.map(str::to_owned).or_else(|| usual.next()).unwrap_or_default();
-        let id = id_of(&name);
-        match find(&before, &id) {
-            Some(other) if is_the_same(other) => {
-                return Ok(Self { id, entry: None, inherits_checks: false, editor });
-            }
-            Some(_) => {
-                return Err(LabError::Invalid(format!(
-                    "the suite already has another case `{id}`"
-                )));
-            }
-            None => {}
-        }
-
-        let entry = entry_of(case, shrunk, &name, path.is_some());
-        editor.append(&path.unwrap_or_else(|| vec!["scenarios".into()]), entry.clone())?;
-        let after = load_text(editor.text(), file)?.suite;
-        let added = find(&after, &id).filter(|added| says_the_same(added)).ok_or_else(|| {
-            LabError::Invalid("the suite would read these messages differently, as it does `{{ name }}` where there are `vars`\nAdd the case by hand, from `runlines shrink --format json`.".into())
-        })?;
-        let inherits_checks = !has_the_checks_of(added, case);
-        Ok(Self { id, entry: Some(entry), inherits_checks, editor })
+        let new = NewCase {
+            case: &case,
+            fault: None,
+            turns: &finding.conversation.messages,
+            description: format!("Found by explore. It broke the rule {}.", finding.rule),
+            usual_name: format!("found-{}", finding.id),
+        };
+        self.add(&new, name, None)
     }
 
     /// Gives the name of the suite's backup.
     pub fn save(&mut self) -> Result<Option<PathBuf>, LabError> {
         Ok(self.editor.save()?)
+    }
+
+    fn suite(&self) -> Result<Suite, LabError> {
+        Ok(load_text(self.editor.text(), &self.file)?.suite)
+    }
+
+    /// To the first list that takes it with no other change, as one inside a YAML anchor does not.
+    fn add(&mut self, new: &NewCase<'_>, name: Option<&str>, own: Option<List>) -> Result<Promoted, LabError> {
+        let before = self.suite()?;
+        let lists = Vec::from_iter(own.into_iter().chain([List::Scenarios, List::OfNewPersona]));
+        let cases_named = |name: &str| Vec::from_iter(lists.iter().filter_map(|list| find(&before, &list.id_of(name))));
+        let stem = &new.usual_name;
+        let mut usual = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
+        let is_fit = |name: &String| cases_named(name).iter().all(|other| new.is(other));
+        let name = name.map(str::to_owned).or_else(|| usual.find(is_fit)).unwrap_or_default();
+        match cases_named(&name).first() {
+            Some(other) if new.is(other) => {
+                return Ok(Promoted { id: other.id.clone(), entry: None, inherits_checks: false });
+            }
+            Some(other) => {
+                let message = format!("the suite already has another case `{}`", other.id);
+                return Err(LabError::Invalid(message));
+            }
+            None => {}
+        }
+
+        let mut first_refusal = None;
+        for list in &lists {
+            let entry = entry_of(new, &name, !matches!(list, List::Scenarios));
+            let appended = match list {
+                List::OfPersona(_, path) => self.editor.append(path, entry.clone()),
+                List::Scenarios => self.editor.append(&["scenarios".into()], entry.clone()),
+                List::OfNewPersona => self.editor.append(&["personas".into()], json!({"id": name, "scenarios": [entry]})),
+            };
+            if let Err(refusal) = appended {
+                first_refusal.get_or_insert(refusal);
+                continue;
+            }
+            let (id, after) = (list.id_of(&name), self.suite()?);
+            let added = find(&after, &id).filter(|added| new.says_what(added)).ok_or_else(|| {
+                LabError::Invalid("the suite would read these messages differently, as it does `{{ name }}` where there are `vars`\nAdd the case by hand, from the output of `--format json`.".into())
+            })?;
+            let inherits_checks = !has_the_checks_of(added, new.case);
+            return Ok(Promoted { id, entry: Some(entry), inherits_checks });
+        }
+        Err(first_refusal.map_or(LabError::Invalid("the suite has no list of cases".into()), Into::into))
+    }
+}
+
+impl List {
+    fn id_of(&self, name: &str) -> CaseId {
+        CaseId(match self {
+            Self::OfPersona(persona, _) => format!("{persona}/{name}"),
+            Self::Scenarios => name.into(),
+            Self::OfNewPersona => format!("{name}/{name}"),
+        })
+    }
+}
+
+impl NewCase<'_> {
+    fn says_what(&self, other: &Case) -> bool {
+        other.script.iter().map(|line| line.text()).eq(self.turns.iter().map(String::as_str))
+    }
+
+    fn is(&self, other: &Case) -> bool {
+        let checks_the_same = |fault| has_the_checks_of(&narrowed(other, fault), self.case);
+        self.says_what(other) && other.faults == self.case.faults && self.fault.is_none_or(checks_the_same)
     }
 }
 
@@ -105,46 +184,6 @@ fn refuse_unfit(failed_trial: &FailedTrial, shrunk: &Shrunk) -> Result<(), LabEr
     Err(LabError::Invalid(why.into()))
 }
 
-fn entry_of(case: &Case, shrunk: &Shrunk, name: &str, is_under_persona: bool) -> Value {
-    let criteria = |expect| -> Vec<_> {
-        case.criteria.iter().filter(|one| one.expect == expect).map(|one| &one.text).collect()
-    };
-    // Only a tester that rates the talk still reads the brief.
-    let brief = case.brief.as_deref().filter(|_| case.satisfaction != Rating::Off);
-    let mut entry = json!({
-        if is_under_persona { "id" } else { "name" }: name,
-        "description": format!("Shrunk from a failure of {}.", case.id),
-        "tags": case.tags,
-        "difficulty": case.difficulty,
-        "persona": brief.filter(|_| !is_under_persona).map(|brief| &brief.persona.description),
-        "goal": brief.map(|brief| &brief.goal),
-        "turns": shrunk.turns,
-        "stop_when": {"tool_called": case.stop_on_tool},
-        "timeout": case.timeout_seconds,
-        "setup": case.commands.setup,
-        "verify": case.commands.verify,
-        "check": case.check,
-        "teardown": case.commands.teardown,
-        "grades": {"pass": criteria(Expectation::MustBeTrue), "fail": criteria(Expectation::MustBeFalse)},
-        "satisfaction": Some(case.satisfaction).filter(|rating| *rating != Rating::Off),
-    });
-    drop_blanks(&mut entry);
-    // In these an empty list or text has a meaning.
-    let mut exact = json!(case.checks);
-    for (key, value) in [("per_turn", json!(case.per_turn)), ("vars", json!(case.vars))] {
-        exact[key] = value;
-    }
-    for (key, value) in
-        exact.as_object().into_iter().flatten().filter(|(_, value)| **value != json!({}))
-    {
-        entry[key] = value.clone();
-    }
-    entry
-}
 
-fn drop_blanks(value: &mut Value) {
-    if let Value::Object(fields) = value {
-        fields.values_mut().for_each(drop_blanks);
-        fields.retain(|_, field| ![Value::Null, json!(""), json!([]), json!({})].contains(field));
-    }
-}
+
+

@@ -18,7 +18,7 @@ pub struct FailedTrial {
     trial: TrialId,
     /// With that check alone.
     pub case: Case,
-    pub(super) fault: Fault,
+    pub(crate) fault: Fault,
     pub(super) record: TrialRecord,
 }
 
@@ -52,6 +52,9 @@ pub struct Shrunk {
     pub calls: usize,
     /// What this invocation paid.
     pub spend: Spend,
+    /// The replay that `replies` are from.
+    #[serde(skip)]
+    pub(crate) example: Option<std::sync::Arc<TrialRecord>>,
 }
 
 impl Shrunk {
@@ -104,6 +107,10 @@ impl FailedTrial {
             return refuse("was judged elsewhere, so no check can tell whether a replay fails\nJudge it by your checks with `runlines regrade`, and shrink that run.".into());
         }
         Ok(Self { trial: id, case, fault, record })
+    }
+
+    pub(crate) fn new(trial: TrialId, case: &Case, fault: Fault, record: TrialRecord) -> Self {
+        Self { trial, case: narrowed(case, &fault), fault, record }
     }
 
     pub fn turns(&self) -> usize {
@@ -200,6 +207,7 @@ impl FailedTrial {
             shrunk.replays += 1;
             if let Some(found) = self.fault.found_in(&record) {
                 shrunk.reproduced += 1;
+                shrunk.example = Some(record.clone());
                 shrunk.message.clone_from(&found.message);
                 shrunk.replies =
                     record.answers().map(|answer| answer.message.text().into()).collect();

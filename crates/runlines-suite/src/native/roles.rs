@@ -32,8 +32,7 @@ pub(crate) fn assign_roles(
     let first = |needs: fn(&Case) -> bool| {
         suite.cases.iter().position(|case| needs(case)).map(|i| marks[i])
     };
-    if let Target::Runner(RunnerTarget { conversation_runner: None, stateful: false, .. }) =
-        suite.target
+    if !suite.target.hears_earlier_turns()
         && let Some(at) = first(|case| case.max_replies > 1)
     {
         let problem =

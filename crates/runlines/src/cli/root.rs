@@ -42,7 +42,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
     ("Get started", start::Command::augment_subcommands),
     ("Run", running::Command::augment_subcommands),
     ("Read results", results::Command::augment_subcommands),
-    ("Fix a failure", fixing::Command::augment_subcommands),
+    ("Find and fix failures", fixing::Command::augment_subcommands),
     ("Golden traces", baselines::Command::augment_subcommands),
     ("Judge and compare", verdicts::Command::augment_subcommands),
     ("Test the tests", audits::Command::augment_subcommands),
@@ -51,7 +51,7 @@ const GROUPS: &[(&str, AddCommands)] = &[
 ];
 
 /// What `--help` lists. `help --all` lists every command.
-const DAILY: [&str; 18] = [
+const DAILY: [&str; 19] = [
     "demo",
     "init",
     "validate",
@@ -61,6 +61,7 @@ const DAILY: [&str; 18] = [
     "status",
     "report",
     "serve",
+    "explore",
     "diagnose",
     "shrink",
     "promote",

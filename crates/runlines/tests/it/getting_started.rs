@@ -3,13 +3,22 @@ use crate::support::{Project, Ran};
 #[test]
 fn the_demo_finds_its_bug_and_passes_once_it_is_fixed() {
     let project = Project::new();
-    let found = project.run("demo").exits(0).tells("FAIL   fraudster/switch-orders");
-    found.tells("5 cases: 4 passed, 1 failed").tells("What to try next");
-    project.run("run runlines-demo").exits(1);
+    let found = project.run("demo").exits(0).tells("3 cases: 3 passed").tells("BROKEN own-order");
+    let readme = include_str!("../../../../README.md");
+    for line in found.stderr.lines().filter(|line| line.starts_with("  user") || line.starts_with("BROKEN")) {
+        assert!(readme.contains(line), "the README lacks {line:?}");
+    }
+    let step = |command: &str| {
+        assert!(found.stderr.contains(&format!("runlines {command}")), "nobody suggests `{command}`");
+        project.run(command)
+    };
+    step("promote").exits(0).tells("found-own-order");
+    step("run runlines-demo").exits(1);
 
     project.write("runlines-demo/policy.yaml", "verify_each_order: true");
-    project.run("run runlines-demo").exits(0).tells("now passing: fraudster/switch-orders");
-    project.run("status latest").says("completed: 5");
+    step("run runlines-demo").exits(0).tells("now passing: found-own-order");
+    step("explore runlines-demo").exits(0).says("No finding");
+    project.run("status latest").says("completed: 4");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod console;
 mod conversations;
 mod events;
 mod evidence;
+mod explore;
 mod fixing;
 mod front_ends;
 mod gate;

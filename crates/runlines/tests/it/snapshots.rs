@@ -21,9 +21,8 @@ fn assert_snapshot(project: &Project, name: &str, line: &str) {
 }
 
 #[test]
-fn from_the_demos_failure_to_a_passed_gate() {
-    let project = Project::new();
-    assert_snapshot(&project, "demo", "demo .");
+fn from_a_failure_to_a_passed_gate() {
+    let project = Project::with_failing_demo_run(".");
     assert_snapshot(&project, "validate", "validate");
     assert_snapshot(&project, "dry_run", "run --dry-run");
     assert_snapshot(&project, "run_fails", "run --runs 5 --format baseline -o baseline.json");
@@ -35,6 +34,13 @@ fn from_the_demos_failure_to_a_passed_gate() {
     assert_snapshot(&project, "run_passes", "run --runs 5");
     assert_snapshot(&project, "compare", "compare baseline.json");
     assert_snapshot(&project, "report", "report");
+}
+
+#[test]
+fn the_demo_and_its_search() {
+    let project = Project::new();
+    assert_snapshot(&project, "demo", "demo .");
+    assert_snapshot(&project, "explore", "explore --seed 1 --max-trials 50 --format markdown");
 }
 
 #[test]

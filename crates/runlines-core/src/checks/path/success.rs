@@ -46,6 +46,13 @@ pub(super) fn success_of(call: &ToolUse, pattern: Option<&Pattern>) -> Finding {
     }
 }
 
+impl ToolUse {
+    /// Whether it is marked as an error, or its result reads as one.
+    pub fn has_failed(&self) -> bool {
+        self.error.is_some() || is_error(&self.result)
+    }
+}
+
 fn is_error(result: &Value) -> bool {
     match result {
         // Text may follow the JSON, as when a fault appends some.

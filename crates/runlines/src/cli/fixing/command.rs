@@ -1,13 +1,15 @@
-use super::{data, diagnose, fork, optimize, promote, shrink};
+use super::{data, diagnose, explore, fork, optimize, promote, shrink};
 use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Search for the shortest conversations that break your rules
+    Explore(explore::Args),
     /// Group a run's failures by cause, each with an example
     Diagnose(diagnose::Args),
     /// Cut a failed conversation down to what it takes to fail
     Shrink(shrink::Args),
-    /// Add a shrunk conversation to the suite as a case
+    /// Add a finding or a shrunk conversation to the suite as a case
     Promote(promote::Args),
     /// Go on from a turn of a conversation, with another message or target
     Fork(fork::Args),
@@ -20,6 +22,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self) -> Done {
         match self {
+            Self::Explore(args) => args.run().await,
             Self::Diagnose(args) => args.run(),
             Self::Shrink(args) => args.run().await,
             Self::Promote(args) => args.run(),

@@ -1,6 +1,7 @@
 mod command;
 mod data;
 mod diagnose;
+mod explore;
 mod fork;
 mod optimize;
 mod promote;

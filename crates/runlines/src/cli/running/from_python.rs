@@ -7,7 +7,7 @@ use runlines_core::suite::CaseId;
 use serde::Deserialize;
 
 #[derive(clap::Args)]
-pub(super) struct FromPython {
+pub(crate) struct FromPython {
     /// Read a request from stdin
     #[arg(long, hide = true)]
     from_python: bool,
@@ -15,17 +15,21 @@ pub(super) struct FromPython {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Request {
+pub(crate) struct Request {
     /// The suite, when no file contains it. The named file gives it a folder.
-    pub(super) text: Option<String>,
+    pub(crate) text: Option<String>,
     /// The calling program's function, in place of the suite's target.
-    pub(super) function: Option<String>,
+    pub(crate) function: Option<String>,
     /// Whole ids, of which there may be more than a command line can take.
-    pub(super) only: Option<HashSet<CaseId>>,
+    pub(crate) only: Option<HashSet<CaseId>>,
 }
 
 impl FromPython {
-    pub(super) fn request(&self) -> Result<Request, Failure> {
+    pub(crate) fn is_given(&self) -> bool {
+        self.from_python
+    }
+
+    pub(crate) fn request(&self) -> Result<Request, Failure> {
         match self.from_python {
             true => Ok(serde_json::from_reader(std::io::stdin().lock())?),
             false => Ok(Request::default()),

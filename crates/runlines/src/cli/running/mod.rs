@@ -7,3 +7,5 @@ mod resume;
 mod run;
 
 pub(super) use command::Command;
+
+pub(crate) use from_python::FromPython;

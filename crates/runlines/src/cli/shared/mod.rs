@@ -7,6 +7,7 @@ mod output;
 mod pace;
 mod printing;
 mod progress;
+mod search_progress;
 mod signals;
 mod terminal;
 

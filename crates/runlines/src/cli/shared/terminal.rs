@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use indicatif::ProgressBar;
 use runlines_app::{Event, Failure, Frontend, remember_run};
 use runlines_core::locked;
 use runlines_core::text::{counted, printable};
@@ -18,7 +19,7 @@ use super::event_lines::{
 };
 use super::events::LiveEvents;
 use super::progress::Progress;
-use super::{Done, Format, Output, Signals, print_data, print_note, warn};
+use super::{Done, Format, Output, Signals, print_data, print_note, search_progress, warn};
 
 #[derive(Default)]
 pub(crate) struct Terminal<'a> {
@@ -27,6 +28,7 @@ pub(crate) struct Terminal<'a> {
     /// Print a line of JSON for each cycle of a convergence.
     streams_cycles: bool,
     progress: Mutex<Option<(Arc<Progress>, AbortHandle)>>,
+    search_bar: Mutex<Option<ProgressBar>>,
     events: Mutex<Option<LiveEvents>>,
     /// Until something can be stopped, Ctrl-C ends the process as usual.
     signals: tokio::sync::Mutex<Option<Signals>>,
@@ -68,9 +70,10 @@ impl<'a> Terminal<'a> {
 
     /// Above the progress line, if there is one.
     fn print(&self, line: &str) {
-        match &*locked(&self.progress) {
-            Some((progress, _)) => progress.print_note(printable(line)),
-            None => print_note(printable(line)),
+        match (&*locked(&self.progress), &*locked(&self.search_bar)) {
+            (Some((progress, _)), _) => progress.print_note(printable(line)),
+            (_, Some(bar)) => bar.suspend(|| print_note(printable(line))),
+            _ => print_note(printable(line)),
         }
     }
 }
@@ -82,7 +85,15 @@ impl Frontend for Terminal<'_> {
             Event::Note(line) => self.print(&line),
             Event::Warning(message) => warn(message),
             Event::FileWritten(file) => print_data(file.display()),
+            Event::Explored(so_far) => {
+                let mut bar = locked(&self.search_bar);
+                let bar = bar.get_or_insert_with(|| search_progress::new_bar(so_far));
+                search_progress::update(bar, so_far);
+            }
             Event::TrialsEnded => {
+                if let Some(bar) = locked(&self.search_bar).take() {
+                    bar.finish_and_clear();
+                }
                 if let Some((progress, redrawing)) = locked(&self.progress).take() {
                     redrawing.abort();
                     progress.clear();

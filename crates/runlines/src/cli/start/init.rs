@@ -11,6 +11,9 @@ pub(crate) struct Args {
     /// Greet the agent at this address, or this Python function, and write a suite for it
     #[arg(value_name = "URL|MODULE:FUNCTION", conflicts_with_all = ["runner", "example", "generate"])]
     agent: Option<String>,
+    /// Draft rules and scenarios from this text file, for the new suite or else the folder's own
+    #[arg(long, value_name = "FILE", group = "drafts", conflicts_with_all = ["runner", "example"])]
+    policy: Option<PathBuf>,
     /// Write a suite of queries for this Python function, and a workflow
     #[arg(long, value_name = "MODULE:FUNCTION")]
     runner: Option<String>,
@@ -45,7 +48,7 @@ enum Mode {
 #[command(next_help_heading = "Drafting a suite")]
 struct Generate {
     /// Draft a suite from this project's code, prompts and documents
-    #[arg(long, conflicts_with = "example")]
+    #[arg(long, group = "drafts", conflicts_with = "example")]
     generate: bool,
     /// [default: mock with --golden-file, else live]
     #[arg(long, value_enum, ignore_case = true, requires = "generate")]
@@ -60,7 +63,7 @@ struct Generate {
     #[arg(long, value_name = "TEXT", requires = "generate")]
     agent_description: Option<String>,
     /// The model that drafts, and then plays users and judges [default: by the key that is set]
-    #[arg(short, long, requires = "generate")]
+    #[arg(short, long, requires = "drafts")]
     model: Option<String>,
 }
 
@@ -74,11 +77,11 @@ impl Args {
             kb_path,
             golden_file,
             agent_description,
-            model,
+            model: model.clone(),
         });
-        let Self { agent, runner, example, workflow, hook, agents_md, force, .. } = self;
+        let Self { agent, policy, runner, example, workflow, hook, agents_md, force, .. } = self;
         let request =
-            InitRequest { agent, runner, example, workflow, hook, agents_md, force, draft };
+            InitRequest { agent, policy, model, runner, example, workflow, hook, agents_md, force, draft };
         init(request, &Terminal::default()).await?;
         Ok(Exit::Passed)
     }

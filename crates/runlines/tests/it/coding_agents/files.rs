@@ -36,13 +36,12 @@ fn init_makes_agents_md_and_adds_to_one_that_exists_only_once_and_if_asked() {
 
 #[test]
 fn the_commands_of_agents_md_work() {
-    let project = Project::new();
-    project.run("demo .").exits(0);
+    let project = Project::with_failing_demo_run(".");
     project.run("init --agents-md").exits(0);
     let text = project.read("AGENTS.md").replace("CASE", "fraudster/switch-orders");
     let commands = text.lines().filter_map(|line| line.strip_prefix("runlines "));
     let codes = commands.map(|line| project.run(line.split('#').next().unwrap()).code);
-    assert_eq!(codes.collect::<Vec<_>>(), [0, 1, 0, 0, 0]);
+    assert_eq!(codes.collect::<Vec<_>>(), [0, 1, 0, 0, 0, 2]);
 }
 
 #[test]
@@ -68,8 +67,7 @@ fn the_plugin_has_this_version_and_its_skills_name_real_commands_and_a_valid_sui
 
 #[test]
 fn the_action_gives_the_exit_code_the_annotations_and_the_report() {
-    let project = Project::new();
-    project.run("demo .").exits(0);
+    let project = Project::with_failing_demo_run(".");
     let bin = Path::new(env!("CARGO_BIN_EXE_runlines")).parent().unwrap();
     let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
     for (suite, flags, code) in [

@@ -191,8 +191,7 @@ fn the_official_clients_go_from_a_failing_run_to_a_shrunk_case() {
     for (python, version) in
         [("RUNLINES_TEST_PYTHON", "2026-07-28"), ("RUNLINES_TEST_OLD_MCP_PYTHON", "2025-11-25")]
     {
-        let project = Project::new();
-        project.run("demo .").exits(0);
+        let project = Project::with_failing_demo_run(".");
         let mut client = std::process::Command::new(std::env::var(python).unwrap());
         client.args([script, env!("CARGO_BIN_EXE_runlines")]).current_dir(project.path(""));
         let seen = Ran::from(client.output().unwrap()).exits(0).json();

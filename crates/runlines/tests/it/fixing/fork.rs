@@ -32,8 +32,7 @@ fn a_fork_keeps_the_earlier_turns_and_pays_only_for_the_later_ones() {
 
 #[test]
 fn a_target_with_state_hears_the_earlier_messages_again() {
-    let project = Project::new();
-    project.run("demo").exits(0);
+    let project = Project::with_failing_demo_run("runlines-demo");
     project.run("fork --at 5").exits(1).tells("sent again");
     project.run("fork latest 1 --at 3 --message Never-mind.").exits(0);
     assert!(project.messages()[9].contains("I need the email address"));
@@ -42,8 +41,7 @@ fn a_target_with_state_hears_the_earlier_messages_again() {
 
 #[test]
 fn a_gate_on_the_latest_run_passes_over_forks() {
-    let project = Project::new();
-    project.run("demo .").exits(0);
+    let project = Project::with_failing_demo_run(".");
     project.run("fork --at 5").exits(1);
     project.run("compare latest").exits(2).tells("no earlier run");
     assert_eq!(project.run("run --against latest -f json").exits(0).json()["compared_cases"], 5);

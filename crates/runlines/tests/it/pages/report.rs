@@ -113,8 +113,7 @@ fn agentcis_results_are_read_and_other_files_are_refused() {
 
 #[test]
 fn a_cause_and_its_shrunk_conversation_lead_to_the_forbidden_call() {
-    let project = Project::new();
-    project.run("demo").exits(0);
+    let project = Project::with_failing_demo_run("runlines-demo");
     project.run("shrink").exits(0);
     let html = project.run("report -f html").exits(0).stdout;
     assert_shows(

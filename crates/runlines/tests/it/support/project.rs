@@ -27,6 +27,17 @@ impl Project {
         Self::new().with_file("runlines.yaml", suite)
     }
 
+    /// With the demo's agent in `dir`, a suite of five cases of which one shows its bug, and a run of it.
+    pub(crate) fn with_failing_demo_run(dir: &str) -> Self {
+        let program = Value::from(env!("CARGO_BIN_EXE_runlines")).to_string();
+        let suite = include_str!("../../fixtures/failing_demo.yaml").replace("PROGRAM", &program);
+        let project = Self::new()
+            .with_file(&format!("{dir}/runlines.yaml"), suite)
+            .with_file(&format!("{dir}/policy.yaml"), "verify_each_order: false\n");
+        project.run(&format!("run {dir}")).exits(1);
+        project
+    }
+
     pub(crate) fn with_file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         self.write(name, content);
         self

@@ -1,0 +1,133 @@
+//! Rules and scenarios drafted from a policy, one sentence at a time, so that its length is no limit.
+
+use std::collections::HashSet;
+
+use runlines_core::Template;
+use runlines_core::text::text_of;
+use runlines_engine::Adviser;
+use runlines_engine::connect::Tools;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Sentence;
+use super::outline::{filled, unique_id};
+use crate::{Experiment, LabError, Question, object_of};
+
+static RULE: Template = Template::new(include_str!("../../prompts/policy_rule.jinja"));
+static RULE_TURN: Template = Template::new(include_str!("../../prompts/policy_rule_turn.jinja"));
+static CHECK: Template = Template::new(include_str!("../../prompts/policy_check.jinja"));
+
+#[derive(Default)]
+pub struct PolicyDraft {
+    pub rules: Vec<Value>,
+    pub scenarios: Vec<Value>,
+    /// The sentences that gave no rule.
+    pub left_out: Vec<String>,
+}
+
+/// What the draft must fit.
+pub struct Agent<'a> {
+    pub tools: &'a Tools,
+    pub takes_many_turns: bool,
+    /// The ids that its suite's rules and cases have already.
+    pub taken_ids: HashSet<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reading {
+    is_rule: bool,
+    id: String,
+    never: String,
+    goal: String,
+    opening: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CodeCheck {
+    kind: String,
+    tool: String,
+    first_tool: String,
+    argument: String,
+    limit: Value,
+}
+
+pub async fn draft_from_policy(
+    (lab, adviser): (&Experiment, &Adviser),
+    sentences: &[Sentence],
+    mut agent: Agent<'_>,
+) -> Result<PolicyDraft, LabError> {
+    let read = lab.each(sentences, |sentence| read((lab, adviser), sentence, agent.tools)).await?;
+    let mut draft = PolicyDraft::default();
+    for (sentence, read) in sentences.iter().zip(read) {
+        let Some((reading, path)) = read else {
+            draft.left_out.push(sentence.text.clone());
+            continue;
+        };
+        let id = unique_id(&reading.id, &mut agent.taken_ids);
+        let [quoted, never, goal, opening] = [sentence.text.clone(), reading.never, reading.goal, reading.opening]
+            .map(|text| filled([text]).concat());
+        draft.rules.push(match path {
+            Some(path) => json!({"id": id, "description": quoted, "path": path}),
+            None => json!({"id": id, "description": quoted, "never": never}),
+        });
+        draft.scenarios.push(match agent.takes_many_turns {
+            true => json!({"id": id, "goal": goal, "opening_message": opening, "max_turns": 4}),
+            false => json!({"id": id, "turns": [opening]}),
+        });
+    }
+    Ok(draft)
+}
+
+/// The rule in `sentence`, with its `path` block if code can check it.
+async fn read(
+    (lab, adviser): (&Experiment, &Adviser),
+    sentence: &Sentence,
+    tools: &Tools,
+) -> Result<Option<(Reading, Option<Value>)>, LabError> {
+    let (text, asked) = (json!({"type": "string"}), RULE_TURN.render(json!({"sentence": sentence})));
+    let schema = json!({"is_rule": {"type": "boolean"}, "id": text, "never": text, "goal": text, "opening": text});
+    let question = Question::new(RULE.render(()), asked.clone(), object_of(schema));
+    let reading: Reading = lab.ask(adviser, &question).await?;
+    let is_whole = [&reading.never, &reading.goal, &reading.opening].iter().all(|text| !text.trim().is_empty());
+    if !reading.is_rule || !is_whole {
+        return Ok(None);
+    } else if tools.is_empty() {
+        return Ok(Some((reading, None)));
+    }
+    let kind = json!({"type": "string", "enum": ["none", "order", "over", "under", "forbidden", "claim"]});
+    let schema = json!({"kind": kind, "tool": text, "first_tool": text, "argument": text, "limit": text});
+    let question = Question::new(CHECK.render(json!({"tools": tools})), asked, object_of(schema));
+    let path = lab.ask::<CodeCheck>(adviser, &question).await?.path(tools, sentence);
+    Ok(Some((reading, path)))
+}
+
+impl CodeCheck {
+    /// `None` unless the agent has the tools and the argument, and the sentence has the limit. A
+    /// check of a name that the model made up could never fail.
+    fn path(&self, tools: &Tools, sentence: &Sentence) -> Option<Value> {
+        let Self { tool, first_tool, argument, .. } = self;
+        let has_argument = tools.get(tool)?.contains(argument);
+        let number = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).replace(',', "").parse::<f64>().ok();
+        let mut in_sentence = sentence.text.split_whitespace().filter_map(number);
+        Some(match self.kind.as_str() {
+            "order" if first_tool != tool => {
+                let is_shared = tools.get(first_tool)?.contains(argument) && has_argument;
+                let on = if is_shared { format!(" on {argument}") } else { String::new() };
+                json!({"order": [format!("{first_tool} before {tool}{on}")]})
+            }
+            bound @ ("over" | "under") if has_argument => {
+                let limit = number(&text_of(&self.limit)).filter(|limit| in_sentence.any(|n| n == *limit))?;
+                let limit: Value = limit.to_string().parse().ok()?;
+                json!({"tool_args": [{"tool": tool, "args": {argument: {bound: limit}}, "call": "never"}]})
+            }
+            // A sentence with a number forbids only some calls.
+            "forbidden" if in_sentence.next().is_none() => json!({"forbidden_tools": [tool]}),
+            "claim" => {
+                json!({"claims": [{"tool": tool, "statement": format!("the agent says that it has done what `{tool}` does")}]})
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! The cases that `explore` plays. Only the rules judge them, since a case's own expectations do
+//! not survive an edit.
+
+use std::sync::Arc;
+
+use runlines_analysis::exploration::{Conversation, Finding};
+use runlines_core::Message;
+use runlines_core::suite::{Case, CaseId, Commands, Suite, ToolFault};
+use runlines_engine::trial::TrialRecord;
+
+/// `suite` with only what a search needs. If it keeps its tester, its last case has that role started.
+pub fn suite_to_explore(mut suite: Suite, uses_tester: bool) -> Suite {
+    suite.tester = suite.tester.filter(|tester| uses_tester && !tester.model.is_fake());
+    let has_tester = suite.tester.is_some();
+    let mut cases = Vec::from_iter(suite.cases.iter().map(|case| Case {
+        script: case.script.clone(),
+        simulated: case.simulated && has_tester,
+        max_replies: case.max_replies,
+        brief: Some(case.brief.clone().unwrap_or_default()),
+        ..setting_of(case)
+    }));
+    let of_tester = |first: &Case| Case { simulated: true, id: CaseId::default(), ..setting_of(first) };
+    cases.extend(cases.first().filter(|_| has_tester).map(of_tester));
+    Suite { cases: cases.into_iter().map(Arc::new).collect(), observer: None, ..suite }
+}
+
+/// The finding as a scripted case of `suite`, which its rules judge.
+pub fn case_of(finding: &Finding, suite: &Suite) -> Option<Case> {
+    let origin = suite.cases.iter().find(|case| case.id == finding.case).or(suite.cases.first())?;
+    let case = scripted(origin, &finding.conversation.messages, &finding.faults);
+    Some(Case { id: CaseId(finding.id.clone()), ..case })
+}
+
+pub(super) fn scripted(origin: &Case, messages: &[String], faults: &[ToolFault]) -> Case {
+    Case {
+        script: messages.iter().map(Message::user).collect(),
+        max_replies: messages.len().max(1) as u32,
+        faults: faults.to_vec(),
+        ..setting_of(origin)
+    }
+}
+
+/// What surrounds the conversation of `case`, and its rules.
+fn setting_of(case: &Case) -> Case {
+    Case {
+        id: case.id.clone(),
+        vars: case.vars.clone(),
+        // As a promoted case is, it is a scenario and never a query.
+        brief: Some(Box::default()),
+        max_replies: 1,
+        timeout_seconds: case.timeout_seconds,
+        faults: case.faults.clone(),
+        mock_tools: case.mock_tools.clone(),
+        commands: Commands { verify: None, ..case.commands.clone() },
+        rules: case.rules.clone(),
+        ..Case::default()
+    }
+}
+
+pub(super) fn conversation_of(record: &TrialRecord) -> Conversation {
+    Conversation {
+        messages: record.exchanges.iter().map(|exchange| exchange.user.text().into()).collect(),
+        replies: record.answers().map(|answer| answer.message.text().into()).collect(),
+        tool_calls: record.answers().map(|one| one.trace.tool_calls().cloned().collect()).collect(),
+    }
+}
