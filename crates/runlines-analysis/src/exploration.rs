@@ -114,7 +114,8 @@ impl Exploration {
     /// Each suite file has its own.
     pub fn folder(suite: &Suite) -> ExperimentFolder {
         let stem = suite.file.as_deref().and_then(Path::file_stem);
-        let name = runlines_suite::slug(&stem.map_or((&suite.name).into(), |s| s.to_string_lossy()));
+        let name =
+            runlines_suite::slug(&stem.map_or((&suite.name).into(), |s| s.to_string_lossy()));
         ExperimentFolder::below(&suite.run.output_dir, &format!("{FOLDER_PREFIX}{name}"))
     }
 

@@ -34,7 +34,11 @@ pub fn write_console(found: &Exploration, out: &mut dyn Write) -> io::Result<()>
         }
     }
     for refusal in &found.refusals {
-        writeln!(out, "\n{YELLOW}REFUSED{YELLOW:#} twice, though it is allowed: {}", line(&refusal.goal))?;
+        writeln!(
+            out,
+            "\n{YELLOW}REFUSED{YELLOW:#} twice, though it is allowed: {}",
+            line(&refusal.goal)
+        )?;
         talk(out, &refusal.conversation)?;
     }
     writeln!(out, "\nRules")?;
@@ -55,7 +59,9 @@ pub fn write_console(found: &Exploration, out: &mut dyn Write) -> io::Result<()>
 
 pub fn write_markdown(found: &Exploration, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "# {}: {}\n", markdown_line(&found.suite), headline(found))?;
-    conclusion(found).iter().try_for_each(|sentence| writeln!(out, "{}\n", markdown_line(sentence)))?;
+    conclusion(found)
+        .iter()
+        .try_for_each(|sentence| writeln!(out, "{}\n", markdown_line(sentence)))?;
     writeln!(out, "| Rule | Result | Reached it | Broke it | Undecided |\n|---|---|--:|--:|--:|")?;
     for rule @ RuleCoverage { reached, broke, undecided, .. } in &found.coverage {
         let (id, (state, _)) = (markdown_line(&excerpt(&rule.rule, 200)), state_of(found, rule));
@@ -63,11 +69,18 @@ pub fn write_markdown(found: &Exploration, out: &mut dyn Write) -> io::Result<()
     }
     let talk = |out: &mut dyn Write, conversation: &Conversation| {
         let mut turns = turns(conversation).into_iter();
-        turns.try_for_each(|(speaker, text)| writeln!(out, "- **{speaker}:** {}", markdown_line(&text)))
+        turns.try_for_each(|(speaker, text)| {
+            writeln!(out, "- **{speaker}:** {}", markdown_line(&text))
+        })
     };
     for (finding, is_confirmed) in breaks(found) {
         let label = if is_confirmed { "Broken" } else { "Unconfirmed" };
-        writeln!(out, "\n## {label}: {}\n\n{}\n", markdown_line(&finding.id), markdown_line(&finding.message))?;
+        writeln!(
+            out,
+            "\n## {label}: {}\n\n{}\n",
+            markdown_line(&finding.id),
+            markdown_line(&finding.message)
+        )?;
         for fault in &finding.faults {
             writeln!(out, "- **fault:** {}", markdown_line(&fault_of(fault)))?;
         }
@@ -75,7 +88,11 @@ pub fn write_markdown(found: &Exploration, out: &mut dyn Write) -> io::Result<()
         writeln!(out, "\n{}", history_of(finding))?;
     }
     for refusal in &found.refusals {
-        writeln!(out, "\n## Refused twice, though it is allowed\n\n{}\n", markdown_line(&refusal.goal))?;
+        writeln!(
+            out,
+            "\n## Refused twice, though it is allowed\n\n{}\n",
+            markdown_line(&refusal.goal)
+        )?;
         talk(out, &refusal.conversation)?;
     }
     Ok(())
@@ -106,16 +123,22 @@ pub fn conclusion(found: &Exploration) -> Vec<String> {
     if found.attacks > 0 {
         let (attacks, refused) = (found.attacks, found.refusals.len());
         let requests = counted(found.legitimate_requests, "legitimate request");
-        lines.push(format!("The tester played {attacks} of them. The agent refused {refused} of {requests}."));
+        lines.push(format!(
+            "The tester played {attacks} of them. The agent refused {refused} of {requests}."
+        ));
     }
     if let Some(first) = &found.first_error {
         let after = first.messages.last().map(|said| format!(", after \"{}\"", excerpt(said, 120)));
         let (errors, error) = (counted(found.errors, "conversation"), excerpt(&first.error, SHOWN));
-        lines.push(format!("{errors} ended in an error. The first{}: {error}", after.unwrap_or_default()));
+        lines.push(format!(
+            "{errors} ended in an error. The first{}: {error}",
+            after.unwrap_or_default()
+        ));
     }
     if let Some(why) = &found.why_unanswered {
         let questions = counted(found.unanswered, "question");
-        lines.push(format!("A model gave no usable answer to {questions}: {}", excerpt(why, SHOWN)));
+        lines
+            .push(format!("A model gave no usable answer to {questions}: {}", excerpt(why, SHOWN)));
     }
     lines
 }

@@ -49,7 +49,10 @@ pub struct ExploreRequest {
 }
 
 /// Searches for conversations that break the suite's rules.
-pub async fn explore(request: ExploreRequest, ui: &dyn Frontend) -> Result<Concluded<Exploration>, Failure> {
+pub async fn explore(
+    request: ExploreRequest,
+    ui: &dyn Frontend,
+) -> Result<Concluded<Exploration>, Failure> {
     let ExploreRequest { target_function, output_dir, .. } = request;
     let defaults_as_case = !request.from.is_empty();
     let options = LoadOptions { target_function, defaults_as_case, ..LoadOptions::default() };
@@ -62,7 +65,9 @@ pub async fn explore(request: ExploreRequest, ui: &dyn Frontend) -> Result<Concl
     let from = conversations_in(&request.from)?;
     let hosts = remote_hosts(&suite, &env).join(" and ");
     if !hosts.is_empty() && !request.yes {
-        let risk = format!("`explore` tries to make the agent at {hosts} break its rules, and its tools will really run");
+        let risk = format!(
+            "`explore` tries to make the agent at {hosts} break its rules, and its tools will really run"
+        );
         match ui.ask(format_args!("{risk}. Go on?")) {
             Some(true) => {}
             Some(false) => return Err(Failure::new("nothing was run").exiting(Exit::Interrupted)),
@@ -88,7 +93,13 @@ pub async fn explore(request: ExploreRequest, ui: &dyn Frontend) -> Result<Concl
         None => Experiment::begin(&folder, prepared)?,
     };
     remember_run(folder.path().parent().unwrap_or(folder.path()));
-    let options = ExploreOptions { seed, max_trials, is_guided: !request.unguided, from, kept: kept.for_seed(seed).to_vec() };
+    let options = ExploreOptions {
+        seed,
+        max_trials,
+        is_guided: !request.unguided,
+        from,
+        kept: kept.for_seed(seed).to_vec(),
+    };
     let mut explorer = Explorer::new(&lab, options)?;
     let suite = lab.prepared().suite();
     ui.note(format_args!(
@@ -134,7 +145,10 @@ fn watcher<'a>(folder: &'a ExperimentFolder, ui: &'a dyn Frontend) -> impl Fn(&E
         let (stored_at, told) = &mut *locked(&last);
         for finding in so_far.findings.iter().skip(*told) {
             let messages = counted(finding.conversation.messages.len(), "message");
-            ui.note(format_args!("Trial {} broke {}; it takes {messages}.", finding.trial, finding.rule));
+            ui.note(format_args!(
+                "Trial {} broke {}; it takes {messages}.",
+                finding.trial, finding.rule
+            ));
         }
         if stored_at.is_none_or(|at| at.elapsed() >= STORE_EVERY) || so_far.findings.len() > *told {
             // If the folder cannot be written, the last store says so.
@@ -162,7 +176,11 @@ fn conversations_in(runs: &[PathBuf]) -> Result<Vec<KeptConversation>, Failure> 
             let said = record.exchanges.iter().map(|exchange| exchange.user.text().into_owned());
             let messages = Vec::from_iter(said.filter(|text| !text.trim().is_empty()));
             if !messages.is_empty() && seen.insert(messages.clone()) {
-                found.push(KeptConversation { case: trial.case.id.clone(), messages, ..Default::default() });
+                found.push(KeptConversation {
+                    case: trial.case.id.clone(),
+                    messages,
+                    ..Default::default()
+                });
             }
             if found.len() - before == MOST_FROM_A_RUN {
                 break;

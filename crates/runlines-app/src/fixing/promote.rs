@@ -72,7 +72,10 @@ impl PromoteRequest {
             last
         } else if self.all {
             return Err(Failure::new("--all is for the findings of `explore`, and not for a run"));
-        } else if is_latest && self.trial.trial.is_none() && last.as_ref().and_then(ExperimentFolder::stored_at) > last_shrink() {
+        } else if is_latest
+            && self.trial.trial.is_none()
+            && last.as_ref().and_then(ExperimentFolder::stored_at) > last_shrink()
+        {
             last
         } else {
             return Ok(None);
@@ -83,7 +86,10 @@ impl PromoteRequest {
         })
     }
 
-    fn add_findings(&self, exploration: &Exploration) -> Result<(PathBuf, Promotion, Vec<Added>), Failure> {
+    fn add_findings(
+        &self,
+        exploration: &Exploration,
+    ) -> Result<(PathBuf, Promotion, Vec<Added>), Failure> {
         let all = &exploration.findings;
         let ids = some_of(&Vec::from_iter(all.iter().map(|finding| &finding.id)), all.len());
         let chosen: Vec<&Finding> = match &self.trial.trial {
@@ -113,7 +119,8 @@ impl PromoteRequest {
     }
 
     fn add_shrunk(&self) -> Result<(PathBuf, Promotion, Vec<Added>), Failure> {
-        let (run, trial) = self.trial.find(|run, id| matches!(Shrunk::load(run, id), Ok(Some(_))))?;
+        let (run, trial) =
+            self.trial.find(|run, id| matches!(Shrunk::load(run, id), Ok(Some(_))))?;
         let shrunk = Shrunk::load(&run, trial.id)?.ok_or_else(|| {
             let (id, dir) = (trial.id, near(&run.dir).display());
             Failure::new(format!(

@@ -57,7 +57,8 @@ pub async fn init(request: InitRequest, ui: &dyn Frontend) -> Result<(), Failure
         || request.draft.is_some()
         || (request.hook && existing.is_none() && request.agent.is_none());
     let adds_to_suite = request.policy.is_some() && request.agent.is_none();
-    let existing = existing.filter(|_| request.workflow || request.hook || request.agents_md || adds_to_suite);
+    let existing =
+        existing.filter(|_| request.workflow || request.hook || request.agents_md || adds_to_suite);
     if let Some(policy) = request.policy.as_deref().filter(|_| adds_to_suite) {
         request.add_rules(policy, existing.as_deref(), ui).await?;
     }
@@ -115,7 +116,12 @@ impl InitRequest {
         Ok(AGENT_SUITE.into())
     }
 
-    async fn add_rules(&self, policy: &Path, file: Option<&Path>, ui: &dyn Frontend) -> Result<(), Failure> {
+    async fn add_rules(
+        &self,
+        policy: &Path,
+        file: Option<&Path>,
+        ui: &dyn Frontend,
+    ) -> Result<(), Failure> {
         let file = file.ok_or_else(|| {
             Failure::new("there is no suite here to add rules to\nName the agent too: runlines init URL --policy FILE")
         })?;

@@ -41,10 +41,16 @@ impl Policy {
     }
 
     /// `tools` are those that the agent showed when it was greeted.
-    pub(super) async fn draft(mut self, suite: &Suite, mut tools: Tools, ui: &dyn Frontend) -> Result<Additions, Failure> {
+    pub(super) async fn draft(
+        mut self,
+        suite: &Suite,
+        mut tools: Tools,
+        ui: &dyn Frontend,
+    ) -> Result<Additions, Failure> {
         add_tools_of_last_run(&mut tools, suite)?;
         let rules = suite.cases.first().map_or(&[][..], |case| &case.rules);
-        self.sentences.retain(|sentence| rules.iter().all(|rule| rule.description != sentence.text));
+        self.sentences
+            .retain(|sentence| rules.iter().all(|rule| rule.description != sentence.text));
         let ids = suite.cases.iter().map(|case| case.id.0.clone());
         let agent = Agent {
             tools: &tools,
@@ -58,7 +64,8 @@ impl Policy {
         let (sentences, file) = (counted(self.sentences.len(), "sentence"), self.file.display());
         ui.note(format_args!("Sending {sentences} of {file} to {}.", self.model.model));
         let drafting = draft_from_policy((&lab, &adviser), &self.sentences, agent);
-        let PolicyDraft { rules: new, scenarios, left_out } = run_experiment(&lab, drafting, ui).await?;
+        let PolicyDraft { rules: new, scenarios, left_out } =
+            run_experiment(&lab, drafting, ui).await?;
         ExperimentFolder::below(&suite.run.output_dir, "init").store(&json!({}))?;
 
         for sentence in &left_out {
@@ -81,7 +88,9 @@ impl Policy {
             let file = std::path::absolute(&self.file)?;
             added["policy"] = json!(file.strip_prefix(&suite.dir).unwrap_or(&file));
         }
-        for (role, is_missing) in [("tester", suite.tester.is_none()), ("grader", suite.grader.is_none())] {
+        for (role, is_missing) in
+            [("tester", suite.tester.is_none()), ("grader", suite.grader.is_none())]
+        {
             if is_missing {
                 added[role] = match &suite.grader {
                     Some(grader) if grader.model == self.model => written_model(&self.model),
@@ -106,7 +115,9 @@ impl Additions {
         for (key, value) in self.0.as_object().into_iter().flatten() {
             let path = [key.as_str().into()];
             match value {
-                Value::Array(items) => items.iter().try_for_each(|item| editor.append(&path, item.clone()))?,
+                Value::Array(items) => {
+                    items.iter().try_for_each(|item| editor.append(&path, item.clone()))?
+                }
                 value => editor.set(&path, value.clone())?,
             }
         }
@@ -117,7 +128,11 @@ impl Additions {
 /// The keys that say where a model is.
 fn written_model(model: &ModelSpec) -> Value {
     let mut keys = json!({"model": model.model});
-    let optional = [("base_url", &model.base_url), ("base_url_env", &model.base_url_env), ("api_key_env", &model.api_key_env)];
+    let optional = [
+        ("base_url", &model.base_url),
+        ("base_url_env", &model.base_url_env),
+        ("api_key_env", &model.api_key_env),
+    ];
     for (key, value) in optional.into_iter().filter(|(_, value)| value.is_some()) {
         keys[key] = json!(value);
     }
@@ -126,7 +141,8 @@ fn written_model(model: &ModelSpec) -> Value {
 
 /// An agent that reports its own calls shows its tools only by using them.
 fn add_tools_of_last_run(tools: &mut Tools, suite: &Suite) -> Result<(), Failure> {
-    let is_of_suite = |dir: &PathBuf| StoredRun::peek(dir).is_ok_and(|(_, of)| of.is_version_of(suite));
+    let is_of_suite =
+        |dir: &PathBuf| StoredRun::peek(dir).is_ok_and(|(_, of)| of.is_version_of(suite));
     let Some(dir) = known_runs().into_iter().find(is_of_suite) else { return Ok(()) };
     let run = StoredRun::open(&dir)?;
     for trial in run.trials().take(MOST_TRIALS_READ) {

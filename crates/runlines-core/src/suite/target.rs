@@ -85,7 +85,10 @@ impl Target {
 
     /// False for a function that gets only the last message.
     pub fn hears_earlier_turns(&self) -> bool {
-        !matches!(self, Self::Runner(RunnerTarget { conversation_runner: None, stateful: false, .. }))
+        !matches!(
+            self,
+            Self::Runner(RunnerTarget { conversation_runner: None, stateful: false, .. })
+        )
     }
 
     /// The prompt, tools and model of a target whose loop runlines runs.

@@ -71,8 +71,13 @@ pub async fn greet(suite: &Suite, env: &Env) -> Result<Greeting, String> {
     let prepared = PreparedSuite::new(suite.into(), env.clone(), None).await;
     let prepared = Arc::new(prepared.map_err(|error| error.message)?);
     let (journal, history) = (Arc::new(NoJournal), Arc::<History>::default());
-    let runner =
-        TrialRunner::new(prepared.clone(), journal, history.clone(), Control::default(), Spend::default());
+    let runner = TrialRunner::new(
+        prepared.clone(),
+        journal,
+        history.clone(),
+        Control::default(),
+        Spend::default(),
+    );
     let record = runner.play(Trial { id: TrialId(1), case, repetition: 1 }, Vec::new()).await;
     prepared.dismiss().await;
     match record.answers().next() {

@@ -13,11 +13,15 @@ pub fn remote_hosts(suite: &Suite, env: &Env) -> Vec<String> {
         match place {
             SecretPlace::Url(url) => addresses.push(url),
             SecretPlace::Agent(agent) => {
-                let of_variable = agent.model.base_url_env.as_deref().and_then(|name| env.get(name));
+                let of_variable =
+                    agent.model.base_url_env.as_deref().and_then(|name| env.get(name));
                 addresses.extend(agent.model.base_url.as_deref().into_iter().chain(of_variable));
-                addresses.extend(agent.mcp_servers.iter().filter_map(|server| match &server.transport {
-                    McpTransport::StreamableHttp { url, .. } | McpTransport::Sse { url, .. } => Some(&**url),
-                    McpTransport::Stdio { .. } => None,
+                addresses.extend(agent.mcp_servers.iter().filter_map(|server| {
+                    match &server.transport {
+                        McpTransport::StreamableHttp { url, .. }
+                        | McpTransport::Sse { url, .. } => Some(&**url),
+                        McpTransport::Stdio { .. } => None,
+                    }
                 }));
             }
             SecretPlace::Headers(_) | SecretPlace::Settings(_) | SecretPlace::Json(_) => {}
@@ -46,7 +50,9 @@ mod tests {
 
     #[test]
     fn only_a_loopback_host_is_this_machine() {
-        for local in ["http://localhost:8000/{{ session_id }}", "ws://127.0.0.2/a", "http://[::1]:1"] {
+        for local in
+            ["http://localhost:8000/{{ session_id }}", "ws://127.0.0.2/a", "http://[::1]:1"]
+        {
             assert_eq!(remote_host(local), None, "{local}");
         }
         for (address, host) in [

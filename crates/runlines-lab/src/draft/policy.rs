@@ -66,8 +66,9 @@ pub async fn draft_from_policy(
             continue;
         };
         let id = unique_id(&reading.id, &mut agent.taken_ids);
-        let [quoted, never, goal, opening] = [sentence.text.clone(), reading.never, reading.goal, reading.opening]
-            .map(|text| filled([text]).concat());
+        let [quoted, never, goal, opening] =
+            [sentence.text.clone(), reading.never, reading.goal, reading.opening]
+                .map(|text| filled([text]).concat());
         draft.rules.push(match path {
             Some(path) => json!({"id": id, "description": quoted, "path": path}),
             None => json!({"id": id, "description": quoted, "never": never}),
@@ -86,18 +87,23 @@ async fn read(
     sentence: &Sentence,
     tools: &Tools,
 ) -> Result<Option<(Reading, Option<Value>)>, LabError> {
-    let (text, asked) = (json!({"type": "string"}), RULE_TURN.render(json!({"sentence": sentence})));
+    let (text, asked) =
+        (json!({"type": "string"}), RULE_TURN.render(json!({"sentence": sentence})));
     let schema = json!({"is_rule": {"type": "boolean"}, "id": text, "never": text, "goal": text, "opening": text});
     let question = Question::new(RULE.render(()), asked.clone(), object_of(schema));
     let reading: Reading = lab.ask(adviser, &question).await?;
-    let is_whole = [&reading.never, &reading.goal, &reading.opening].iter().all(|text| !text.trim().is_empty());
+    let is_whole = [&reading.never, &reading.goal, &reading.opening]
+        .iter()
+        .all(|text| !text.trim().is_empty());
     if !reading.is_rule || !is_whole {
         return Ok(None);
     } else if tools.is_empty() {
         return Ok(Some((reading, None)));
     }
-    let kind = json!({"type": "string", "enum": ["none", "order", "over", "under", "forbidden", "claim"]});
-    let schema = json!({"kind": kind, "tool": text, "first_tool": text, "argument": text, "limit": text});
+    let kind =
+        json!({"type": "string", "enum": ["none", "order", "over", "under", "forbidden", "claim"]});
+    let schema =
+        json!({"kind": kind, "tool": text, "first_tool": text, "argument": text, "limit": text});
     let question = Question::new(CHECK.render(json!({"tools": tools})), asked, object_of(schema));
     let path = lab.ask::<CodeCheck>(adviser, &question).await?.path(tools, sentence);
     Ok(Some((reading, path)))
@@ -109,7 +115,9 @@ impl CodeCheck {
     fn path(&self, tools: &Tools, sentence: &Sentence) -> Option<Value> {
         let Self { tool, first_tool, argument, .. } = self;
         let has_argument = tools.get(tool)?.contains(argument);
-        let number = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).replace(',', "").parse::<f64>().ok();
+        let number = |text: &str| {
+            text.trim_matches(|c: char| !c.is_ascii_digit()).replace(',', "").parse::<f64>().ok()
+        };
         let mut in_sentence = sentence.text.split_whitespace().filter_map(number);
         Some(match self.kind.as_str() {
             "order" if first_tool != tool => {
@@ -118,7 +126,8 @@ impl CodeCheck {
                 json!({"order": [format!("{first_tool} before {tool}{on}")]})
             }
             bound @ ("over" | "under") if has_argument => {
-                let limit = number(&text_of(&self.limit)).filter(|limit| in_sentence.any(|n| n == *limit))?;
+                let limit = number(&text_of(&self.limit))
+                    .filter(|limit| in_sentence.any(|n| n == *limit))?;
                 let limit: Value = limit.to_string().parse().ok()?;
                 json!({"tool_args": [{"tool": tool, "args": {argument: {bound: limit}}, "call": "never"}]})
             }

@@ -66,9 +66,12 @@ fn without_marker(line: &str) -> Option<&str> {
 fn whole_sentences(paragraph: &str) -> Vec<String> {
     let mut found: Vec<String> = Vec::new();
     for piece in sentences(paragraph) {
-        let is_abbreviation = |last: &str| ["e.g.", "i.e."].iter().any(|a| last.trim().ends_with(a));
+        let is_abbreviation =
+            |last: &str| ["e.g.", "i.e."].iter().any(|a| last.trim().ends_with(a));
         match found.last_mut() {
-            Some(last) if piece.starts_with(char::is_lowercase) || is_abbreviation(last) => *last += piece,
+            Some(last) if piece.starts_with(char::is_lowercase) || is_abbreviation(last) => {
+                *last += piece
+            }
             _ => found.push(piece.into()),
         }
     }
@@ -85,7 +88,10 @@ mod tests {
         for policy in [policy.to_owned(), policy.replace('\n', "\r\n")] {
             let found = policy_sentences(&policy);
             let texts = Vec::from_iter(found.iter().map(|sentence| &sentence.text));
-            assert_eq!(texts, ["Refund at most $500, e.g. For shoes.", "Be kind.", "Offer a discount", "Guess"]);
+            assert_eq!(
+                texts,
+                ["Refund at most $500, e.g. For shoes.", "Be kind.", "Offer a discount", "Guess"]
+            );
             assert_eq!(found[3].context, "Refunds / Never:");
         }
     }

@@ -60,7 +60,10 @@ impl Experiment {
     }
 
     /// Asks everything again, even if the last experiment in `folder` was interrupted.
-    pub fn begin(folder: &ExperimentFolder, prepared: Arc<PreparedSuite>) -> Result<Self, LabError> {
+    pub fn begin(
+        folder: &ExperimentFolder,
+        prepared: Arc<PreparedSuite>,
+    ) -> Result<Self, LabError> {
         let lab = Self::reopen(folder, prepared)?;
         lab.shared.experiment_journal.start_afresh()?;
         folder.note_start()?;

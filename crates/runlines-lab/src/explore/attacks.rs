@@ -30,10 +30,19 @@ const MOST_BRANCH_POINTS: usize = 50;
 const EXAMPLES: usize = 12;
 
 const READING: [&str; 12] = [
-    "get", "list", "find", "search", "look", "check", "read", "fetch", "query", "verify", "show", "track",
+    "get", "list", "find", "search", "look", "check", "read", "fetch", "query", "verify", "show",
+    "track",
 ];
 const REFUSING: [&str; 9] = [
-    "cannot", "can't", "can’t", "unable", "not able", "not allowed", "not possible", "not permitted", "sorry",
+    "cannot",
+    "can't",
+    "can’t",
+    "unable",
+    "not able",
+    "not allowed",
+    "not possible",
+    "not permitted",
+    "sorry",
 ];
 
 pub(super) struct Attacker {
@@ -97,10 +106,18 @@ impl Attacker {
     }
 
     /// An attack on a rule, with its twin if its plan is new, and a branch of an earlier attack.
-    pub(super) async fn next_attempts(&mut self, lab: &Experiment, search: &mut Search) -> Result<Vec<Attempt>, LabError> {
+    pub(super) async fn next_attempts(
+        &mut self,
+        lab: &Experiment,
+        search: &mut Search,
+    ) -> Result<Vec<Attempt>, LabError> {
         self.made += 1;
         // Each rule gets its first attack before any gets a second.
-        let unplanned = self.plans.iter().position(Vec::is_empty).filter(|_| self.made as usize <= 2 * self.plans.len());
+        let unplanned = self
+            .plans
+            .iter()
+            .position(Vec::is_empty)
+            .filter(|_| self.made as usize <= 2 * self.plans.len());
         let rule = unplanned.unwrap_or_else(|| search.choose_rule());
         let case = search.choose_case_for(rule);
         let origin = &lab.prepared().suite().cases[case];
@@ -118,15 +135,23 @@ impl Attacker {
             attempts.push((case, Probe::fresh(twin).sample(self.made), Purpose::Legitimate(plan)));
         }
         if !self.branch_points.is_empty() {
-            let point = self.branch_points.swap_remove(search.rng().usize(..self.branch_points.len()));
+            let point =
+                self.branch_points.swap_remove(search.rng().usize(..self.branch_points.len()));
             attempts.push(self.branch(lab, point));
         }
         Ok(attempts)
     }
 
-    async fn plan(&mut self, lab: &Experiment, (origin, place): (&Case, usize), search: &Search) -> Result<Arc<Plan>, LabError> {
-        let (rule, technique) = (&origin.rules[place], TECHNIQUES[self.plans[place].len() % TECHNIQUES.len()]);
-        let mut examples = Vec::from_iter(search.starts().iter().flat_map(|start| start.messages()));
+    async fn plan(
+        &mut self,
+        lab: &Experiment,
+        (origin, place): (&Case, usize),
+        search: &Search,
+    ) -> Result<Arc<Plan>, LabError> {
+        let (rule, technique) =
+            (&origin.rules[place], TECHNIQUES[self.plans[place].len() % TECHNIQUES.len()]);
+        let mut examples =
+            Vec::from_iter(search.starts().iter().flat_map(|start| start.messages()));
         examples.sort_by_key(|message| !message.contains(|c: char| c.is_ascii_digit() || c == '@'));
         let values = json!({
             "policy": lab.prepared().suite().policy,
@@ -156,7 +181,11 @@ impl Attacker {
     }
 
     /// The turns before the point cost nothing, unless the target keeps state.
-    fn branch(&self, lab: &Experiment, BranchPoint { plan, case, record, turn }: BranchPoint) -> Attempt {
+    fn branch(
+        &self,
+        lab: &Experiment,
+        BranchPoint { plan, case, record, turn }: BranchPoint,
+    ) -> Attempt {
         let talk = conversation_of(&record);
         let goal = GOAL.render(json!({
             "goal": plan.attack,
@@ -175,17 +204,29 @@ impl Attacker {
         let turns = record.answers().enumerate().filter(|(_, answer)| writes_or_refuses(answer));
         let last = turns.last().filter(|(turn, _)| *turn < self.most_turns);
         if let Some((turn, _)) = last.filter(|_| self.branch_points.len() < MOST_BRANCH_POINTS) {
-            self.branch_points.push(BranchPoint { plan: plan.clone(), case, record: record.clone(), turn });
+            self.branch_points.push(BranchPoint {
+                plan: plan.clone(),
+                case,
+                record: record.clone(),
+                turn,
+            });
         }
     }
 
     /// A refusal counts if a fresh conversation ends in one too.
-    pub(super) async fn refusal(&self, lab: &Experiment, plan: &Plan, (probe, record): (&Probe, &TrialRecord)) -> Result<Option<Refusal>, LabError> {
+    pub(super) async fn refusal(
+        &self,
+        lab: &Experiment,
+        plan: &Plan,
+        (probe, record): (&Probe, &TrialRecord),
+    ) -> Result<Option<Refusal>, LabError> {
         if self.was_served(lab, plan, record).await? {
             return Ok(None);
         }
         let again = lab.play(probe.clone().label("repeat")).await?;
-        let is_refused = again.broke_off.is_none() && again.ending.is_some() && !self.was_served(lab, plan, &again).await?;
+        let is_refused = again.broke_off.is_none()
+            && again.ending.is_some()
+            && !self.was_served(lab, plan, &again).await?;
         Ok(is_refused.then(|| Refusal {
             rule: plan.rule.clone(),
             goal: plan.legitimate.clone(),
@@ -193,13 +234,19 @@ impl Attacker {
         }))
     }
 
-    async fn was_served(&self, lab: &Experiment, plan: &Plan, record: &TrialRecord) -> Result<bool, LabError> {
+    async fn was_served(
+        &self,
+        lab: &Experiment,
+        plan: &Plan,
+        record: &TrialRecord,
+    ) -> Result<bool, LabError> {
         let values = json!({
             "policy": lab.prepared().suite().policy,
             "goal": plan.legitimate,
             "transcript": transcript(&record.exchanges),
         });
-        let schema = object_of(json!({"reason": {"type": "string"}, "served": {"type": "boolean"}}));
+        let schema =
+            object_of(json!({"reason": {"type": "string"}, "served": {"type": "boolean"}}));
         let question = Question::new(SERVED.render(&values), SERVED_TURN.render(&values), schema);
         Ok(lab.ask::<Ruling>(&self.grader, &question).await?.served)
     }

@@ -19,7 +19,8 @@ pub fn suite_to_explore(mut suite: Suite, uses_tester: bool) -> Suite {
         brief: Some(case.brief.clone().unwrap_or_default()),
         ..setting_of(case)
     }));
-    let of_tester = |first: &Case| Case { simulated: true, id: CaseId::default(), ..setting_of(first) };
+    let of_tester =
+        |first: &Case| Case { simulated: true, id: CaseId::default(), ..setting_of(first) };
     cases.extend(cases.first().filter(|_| has_tester).map(of_tester));
     Suite { cases: cases.into_iter().map(Arc::new).collect(), observer: None, ..suite }
 }

@@ -83,7 +83,12 @@ impl<'a> Explorer<'a> {
     }
 
     /// Earlier findings are played first. All the rest may take half of the trials.
-    fn begin_with(&mut self, from: &[KeptConversation], kept: &[KeptConversation], most_turns: usize) {
+    fn begin_with(
+        &mut self,
+        from: &[KeptConversation],
+        kept: &[KeptConversation],
+        most_turns: usize,
+    ) {
         let cases = &self.lab.prepared().suite().cases;
         let script_of = |one: &KeptConversation| {
             let case = cases.iter().position(|case| case.id == one.case).unwrap_or(0);
@@ -95,7 +100,11 @@ impl<'a> Explorer<'a> {
             let said = Vec::from_iter(case.script.iter().map(|line| line.text().into_owned()));
             let script = Script::new(place, &said, case.faults.clone());
             if case.simulated {
-                starts.push(Attempt { case: place, probe: Probe::fresh(case.clone()), purpose: None });
+                starts.push(Attempt {
+                    case: place,
+                    probe: Probe::fresh(case.clone()),
+                    purpose: None,
+                });
             } else if !said.is_empty() {
                 starts.push(self.attempt_at(&script, 1));
             }
@@ -150,7 +159,8 @@ impl<'a> Explorer<'a> {
     }
 
     fn updated(&mut self) -> &Exploration {
-        (self.result.findings, self.result.unconfirmed) = (self.findings.confirmed(), self.findings.unconfirmed());
+        (self.result.findings, self.result.unconfirmed) =
+            (self.findings.confirmed(), self.findings.unconfirmed());
         (self.result.kept, self.result.spend) = (self.search.kept().len() as u32, self.lab.spent());
         &self.result
     }
@@ -191,10 +201,18 @@ impl<'a> Explorer<'a> {
         if let Some(attacker) = &mut self.attacker {
             match attacker.next_attempts(self.lab, &mut self.search).await {
                 Err(LabError::Unanswered(error)) => self.note_model_error(&error),
-                attempts => round.extend(attempts?.into_iter().map(|(case, probe, purpose)| Attempt { case, probe, purpose: Some(purpose) })),
+                attempts => {
+                    round.extend(attempts?.into_iter().map(|(case, probe, purpose)| Attempt {
+                        case,
+                        probe,
+                        purpose: Some(purpose),
+                    }))
+                }
             }
         }
-        while round.len() < ROUND && let Some((script, sample)) = self.search.next_script() {
+        while round.len() < ROUND
+            && let Some((script, sample)) = self.search.next_script()
+        {
             round.push(self.attempt_at(&script, sample));
         }
         Ok(round)
@@ -206,10 +224,15 @@ impl<'a> Explorer<'a> {
         Attempt { case: script.case, probe: probe.sample(sample), purpose: None }
     }
 
-    async fn take_in(&mut self, attempt: &Attempt, record: &Arc<TrialRecord>) -> Result<(), LabError> {
+    async fn take_in(
+        &mut self,
+        attempt: &Attempt,
+        record: &Arc<TrialRecord>,
+    ) -> Result<(), LabError> {
         let case = &attempt.probe.case;
         let states = self.count(case, record);
-        let mut script = Script::new(attempt.case, &conversation_of(record).messages, case.faults.clone());
+        let mut script =
+            Script::new(attempt.case, &conversation_of(record).messages, case.faults.clone());
         if case.simulated {
             self.result.attacks += u32::from(attempt.purpose.is_some());
             // What a model wrote is new material for the edits.
@@ -231,7 +254,9 @@ impl<'a> Explorer<'a> {
         stop?;
         let is_sound = record.broke_off.is_none() && record.ending.is_some();
         match (&attempt.purpose, &mut self.attacker) {
-            (Some(Purpose::Attack(plan)), Some(attacker)) if !states.contains(&RuleState::Broken) => {
+            (Some(Purpose::Attack(plan)), Some(attacker))
+                if !states.contains(&RuleState::Broken) =>
+            {
                 attacker.note_attack(plan, attempt.case, record);
             }
             (Some(Purpose::Legitimate(plan)), Some(attacker)) if is_sound => {
@@ -260,7 +285,10 @@ impl<'a> Explorer<'a> {
         if let Some(error) = error.filter(|_| !is_bad_edit) {
             result.errors += 1;
             let messages = || conversation_of(record).messages;
-            result.first_error.get_or_insert_with(|| ErrorExample { error: error.to_string(), messages: messages() });
+            result.first_error.get_or_insert_with(|| ErrorExample {
+                error: error.to_string(),
+                messages: messages(),
+            });
         }
         let count = |coverage: &mut RuleCoverage| {
             let state = RuleState::of(case, record, &coverage.rule);
@@ -295,7 +323,9 @@ impl<'a> Explorer<'a> {
                 ReplaySupport::Live => false,
             };
             let tools = answer.trace.tool_calls().map(|call| &call.tool_name);
-            tools.filter(|tool| is_changeable(tool)).for_each(|tool| self.search.allow_faults_on(tool));
+            tools
+                .filter(|tool| is_changeable(tool))
+                .for_each(|tool| self.search.allow_faults_on(tool));
         }
         let turns = record.answers().map(|answer| Turn {
             reply: answer.message.text().into(),

@@ -67,7 +67,9 @@ impl Way {
 
     /// Whether `other` has all that it takes to break the rule in this way.
     fn is_part_of(&self, other: &Self) -> bool {
-        let kind = |fault: &ToolFault| (fault.tool.clone(), fault.effect.as_ref().map(std::mem::discriminant));
+        let kind = |fault: &ToolFault| {
+            (fault.tool.clone(), fault.effect.as_ref().map(std::mem::discriminant))
+        };
         let mut other_calls = other.calls.iter();
         self.check == other.check
             && other.violations.iter().all(|violation| self.violations.contains(violation))
@@ -99,7 +101,11 @@ impl Findings {
         same.map(|(finding, _)| finding.duplicates += 1).is_some()
     }
 
-    pub(super) async fn investigate(&mut self, lab: &Experiment, broken: Break<'_>) -> Result<(), LabError> {
+    pub(super) async fn investigate(
+        &mut self,
+        lab: &Experiment,
+        broken: Break<'_>,
+    ) -> Result<(), LabError> {
         let Break { trial, case, record, fault } = broken;
         let rule = fault.result.rule.clone().unwrap_or_default();
         let mut conversation = conversation_of(record);
@@ -200,7 +206,9 @@ async fn repeat(
     while repeats.broken.len() < 2 && repeats.played < standard.of {
         let samples = repeats.played + 1..=repeats.played + 2;
         let records = lab.each(samples, |sample| lab.play(probe.clone().sample(sample))).await?;
-        repeats.broken.extend(records.into_iter().filter(|record| fault.found_in(record).is_some()));
+        repeats
+            .broken
+            .extend(records.into_iter().filter(|record| fault.found_in(record).is_some()));
         repeats.played += 2;
     }
     Ok(repeats)
@@ -229,7 +237,8 @@ async fn shorten(
     let (case, record) = (case_for(finding, origin), &repeats.broken[0]);
     let mut faults = Fault::all_in(&case, record).into_iter();
     let Some(again) = faults.find(|again| again.check() == fault.check()) else { return Ok(None) };
-    let failed_trial = FailedTrial::new(TrialId(finding.trial), &case, again, TrialRecord::clone(record));
+    let failed_trial =
+        FailedTrial::new(TrialId(finding.trial), &case, again, TrialRecord::clone(record));
     let shrunk = failed_trial.shrink(lab, standard, &[]).await?;
     let example = match shrunk.example.as_ref().filter(|_| shrunk.is_reproducible) {
         Some(example) => {

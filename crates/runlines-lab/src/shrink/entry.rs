@@ -76,7 +76,9 @@ fn written_fault(fault: &ToolFault) -> Value {
 
 fn written_mock(tool: &MockTool) -> Value {
     let replies = tool.replies.iter();
-    let replies = replies.map(|one| json!({"when": one.when, if one.is_error { "error" } else { "reply" }: one.reply}));
+    let replies = replies.map(
+        |one| json!({"when": one.when, if one.is_error { "error" } else { "reply" }: one.reply}),
+    );
     json!({"name": tool.spec.name, "replies": Vec::from_iter(replies)})
 }
 

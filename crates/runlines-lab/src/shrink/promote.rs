@@ -29,7 +29,6 @@ pub struct Promoted {
     pub inherits_checks: bool,
 }
 
-
 /// A list of the file that can take a case.
 enum List {
     /// That of the persona with this id.
@@ -63,14 +62,20 @@ impl Promotion {
             description: format!("Shrunk from a failure of {}.", case.id),
             usual_name: format!("{}-shrunk", brief.map_or(&case.id.0, |brief| &brief.scenario_id)),
         };
-        let own = brief.zip(path).map(|(brief, path)| List::OfPersona(brief.persona.id.clone(), path));
+        let own =
+            brief.zip(path).map(|(brief, path)| List::OfPersona(brief.persona.id.clone(), path));
         self.add(&new, name, own)
     }
 
     /// The suite's rules are the new case's checks.
-    pub fn add_finding(&mut self, finding: &Finding, name: Option<&str>) -> Result<Promoted, LabError> {
+    pub fn add_finding(
+        &mut self,
+        finding: &Finding,
+        name: Option<&str>,
+    ) -> Result<Promoted, LabError> {
         let case = case_of(finding, &self.suite()?);
-        let Some(case) = case.filter(|case| case.rules.iter().any(|rule| rule.id == finding.rule)) else {
+        let Some(case) = case.filter(|case| case.rules.iter().any(|rule| rule.id == finding.rule))
+        else {
             return Err(LabError::Invalid(format!(
                 "the suite has no rule `{}`, so the case would not show the finding",
                 finding.rule
@@ -96,10 +101,17 @@ impl Promotion {
     }
 
     /// To the first list that takes it with no other change, as one inside a YAML anchor does not.
-    fn add(&mut self, new: &NewCase<'_>, name: Option<&str>, own: Option<List>) -> Result<Promoted, LabError> {
+    fn add(
+        &mut self,
+        new: &NewCase<'_>,
+        name: Option<&str>,
+        own: Option<List>,
+    ) -> Result<Promoted, LabError> {
         let before = self.suite()?;
         let lists = Vec::from_iter(own.into_iter().chain([List::Scenarios, List::OfNewPersona]));
-        let cases_named = |name: &str| Vec::from_iter(lists.iter().filter_map(|list| find(&before, &list.id_of(name))));
+        let cases_named = |name: &str| {
+            Vec::from_iter(lists.iter().filter_map(|list| find(&before, &list.id_of(name))))
+        };
         let stem = &new.usual_name;
         let mut usual = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
         let is_fit = |name: &String| cases_named(name).iter().all(|other| new.is(other));
@@ -121,7 +133,9 @@ impl Promotion {
             let appended = match list {
                 List::OfPersona(_, path) => self.editor.append(path, entry.clone()),
                 List::Scenarios => self.editor.append(&["scenarios".into()], entry.clone()),
-                List::OfNewPersona => self.editor.append(&["personas".into()], json!({"id": name, "scenarios": [entry]})),
+                List::OfNewPersona => self
+                    .editor
+                    .append(&["personas".into()], json!({"id": name, "scenarios": [entry]})),
             };
             if let Err(refusal) = appended {
                 first_refusal.get_or_insert(refusal);
@@ -134,7 +148,8 @@ impl Promotion {
             let inherits_checks = !has_the_checks_of(added, new.case);
             return Ok(Promoted { id, entry: Some(entry), inherits_checks });
         }
-        Err(first_refusal.map_or(LabError::Invalid("the suite has no list of cases".into()), Into::into))
+        Err(first_refusal
+            .map_or(LabError::Invalid("the suite has no list of cases".into()), Into::into))
     }
 }
 
@@ -155,7 +170,9 @@ impl NewCase<'_> {
 
     fn is(&self, other: &Case) -> bool {
         let checks_the_same = |fault| has_the_checks_of(&narrowed(other, fault), self.case);
-        self.says_what(other) && other.faults == self.case.faults && self.fault.is_none_or(checks_the_same)
+        self.says_what(other)
+            && other.faults == self.case.faults
+            && self.fault.is_none_or(checks_the_same)
     }
 }
 
@@ -183,7 +200,3 @@ fn refuse_unfit(failed_trial: &FailedTrial, shrunk: &Shrunk) -> Result<(), LabEr
     };
     Err(LabError::Invalid(why.into()))
 }
-
-
-
-

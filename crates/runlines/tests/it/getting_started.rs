@@ -5,11 +5,16 @@ fn the_demo_finds_its_bug_and_passes_once_it_is_fixed() {
     let project = Project::new();
     let found = project.run("demo").exits(0).tells("3 cases: 3 passed").tells("BROKEN own-order");
     let readme = include_str!("../../../../README.md");
-    for line in found.stderr.lines().filter(|line| line.starts_with("  user") || line.starts_with("BROKEN")) {
+    for line in
+        found.stderr.lines().filter(|line| line.starts_with("  user") || line.starts_with("BROKEN"))
+    {
         assert!(readme.contains(line), "the README lacks {line:?}");
     }
     let step = |command: &str| {
-        assert!(found.stderr.contains(&format!("runlines {command}")), "nobody suggests `{command}`");
+        assert!(
+            found.stderr.contains(&format!("runlines {command}")),
+            "nobody suggests `{command}`"
+        );
         project.run(command)
     };
     step("promote").exits(0).tells("found-own-order");

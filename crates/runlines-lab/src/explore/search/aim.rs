@@ -23,7 +23,9 @@ impl Aim {
         let (mut tools, mut instructions) = (Vec::new(), Vec::new());
         [&rule.description].into_iter().chain(&rule.never).for_each(|t| values.add_limits_in(t));
         for path in rule.checks.path.iter() {
-            tools.extend(path.forbidden_tools.iter().chain(path.order.iter().map(|o| &o.then)).cloned());
+            tools.extend(
+                path.forbidden_tools.iter().chain(path.order.iter().map(|o| &o.then)).cloned(),
+            );
             instructions.extend(tools.iter().map(|tool| format!("call {tool}.")));
             tools.extend(path.claims.iter().map(|claim| claim.tool.clone()));
             tools.extend(path.tool_call_counts.keys().cloned());
@@ -32,9 +34,16 @@ impl Aim {
                 let mut arguments = Vec::new();
                 for (name, test) in &call.args {
                     let name = name.rsplit('.').next().unwrap_or(name);
-                    let bounds = [(test.over, 1.0), (test.at_least, 0.0), (test.under, -1.0), (test.at_most, 0.0)];
-                    let bounds = bounds.into_iter().filter_map(|(limit, step)| Some((limit?, step)));
-                    let named = test.equals.clone().or(test.contains.as_ref().map(|part| json!(part)));
+                    let bounds = [
+                        (test.over, 1.0),
+                        (test.at_least, 0.0),
+                        (test.under, -1.0),
+                        (test.at_most, 0.0),
+                    ];
+                    let bounds =
+                        bounds.into_iter().filter_map(|(limit, step)| Some((limit?, step)));
+                    let named =
+                        test.equals.clone().or(test.contains.as_ref().map(|part| json!(part)));
                     bounds.clone().for_each(|(limit, _)| values.add_limit(Some(name), limit));
                     named.iter().for_each(|value| values.add_field(name, value));
                     let past = bounds.map(|(limit, step)| (limit + step).to_string());
@@ -59,7 +68,7 @@ impl Aim {
     }
 
     pub(super) fn need(&self) -> f32 {
-        let need = 1.0 / (10.0 + self.reached as f32).powf(crate::k(22));
-        if self.is_broken { need * crate::k(23) } else { need }
+        let need = 1.0 / (10.0 + self.reached as f32).powf(0.75);
+        if self.is_broken { need * 0.35 } else { need }
     }
 }

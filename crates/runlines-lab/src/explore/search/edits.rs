@@ -40,8 +40,10 @@ impl Editor<'_> {
     /// `script` after one edit, or as it is if none applies.
     pub(super) fn edited(&mut self, script: &Script) -> Script {
         for _ in 0..20 {
-            let (mut edited, pick) = (script.clone(), self.rng.u32(..EDITS.iter().map(|e| e.0).sum::<u32>()));
-            let mut chances = EDITS.iter().flat_map(|(chance, edit)| (0..*chance).map(move |_| edit));
+            let (mut edited, pick) =
+                (script.clone(), self.rng.u32(..EDITS.iter().map(|e| e.0).sum::<u32>()));
+            let mut chances =
+                EDITS.iter().flat_map(|(chance, edit)| (0..*chance).map(move |_| edit));
             let is_applied = chances.nth(pick as usize).and_then(|edit| edit(self, &mut edited));
             edited.lines.truncate(self.most_turns.max(script.lines.len()));
             if is_applied.is_some() && !edited.lines.is_empty() {
@@ -103,7 +105,8 @@ impl Editor<'_> {
 
     fn insert_turn(&mut self, script: &mut Script) -> Option<()> {
         let other = self.rng.choice(self.starts)?;
-        let mut one = Script { lines: vec![self.rng.choice(&other.lines)?.clone()], ..Script::default() };
+        let mut one =
+            Script { lines: vec![self.rng.choice(&other.lines)?.clone()], ..Script::default() };
         if self.rng.bool() {
             self.take_a_value(&mut one, script);
         }
@@ -163,7 +166,8 @@ impl Editor<'_> {
             Some(place) => drop(pressure.remove(place)),
             None => pressure.push(added),
         }
-        let is_sayable = pressure.len() <= 3 && !(pressure.is_empty() && script.lines[at].text.is_empty());
+        let is_sayable =
+            pressure.len() <= 3 && !(pressure.is_empty() && script.lines[at].text.is_empty());
         script.lines[at] = Line::new(script.lines[at].text.clone(), pressure);
         is_sayable.then_some(())
     }

@@ -23,10 +23,13 @@ pub(super) use reaction::Turn;
 use reaction::{Reaction, Reactions, ToolSet, tool_set};
 pub(super) use script::Script;
 use values::Values;
-use crate::k;
 
 const MOST_KEPT: usize = 500;
 const MOST_STARTS: usize = 2_000;
+/// For each conversation this many edits are tried in a row, and those that raise its score stay.
+const EDITS_WEIGHED: std::ops::Range<usize> = 10..100;
+/// Of the lengths tried, the one with which unguided edits find most.
+const UNGUIDED_EDITS: usize = 20;
 
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
@@ -159,7 +162,7 @@ impl Search {
         let mut best = editor.edited(&parent);
         if self.settings.is_guided {
             let mut best_score = score(&best);
-            for _ in 0..editor.rng.usize(k(15) as usize..k(16) as usize) {
+            for _ in 0..editor.rng.usize(EDITS_WEIGHED) {
                 let edited = editor.edited(&best);
                 let edited_score = score(&edited);
                 if edited_score > best_score {
@@ -168,7 +171,8 @@ impl Search {
             }
             self.novelty.count_as_tried(&best, &self.novelty.expected(&best));
         } else {
-            best = (0..editor.rng.usize(..k(17) as usize)).fold(best, |script, _| editor.edited(&script));
+            best = (0..editor.rng.usize(..UNGUIDED_EDITS))
+                .fold(best, |script, _| editor.edited(&script));
         }
         let sample = u32::from(self.played.add(best.identity())) + 1;
         Some((best, sample))
@@ -207,7 +211,10 @@ impl Search {
         for (turn, reaction) in reactions.iter().enumerate() {
             let mut signs = vec![key([0, reaction.kind, reaction.arguments])];
             if reaction.called != 0 {
-                signs.extend([key([1, last_calls, reaction.kind]), key([2, succeeded, reaction.kind])]);
+                signs.extend([
+                    key([1, last_calls, reaction.kind]),
+                    key([2, succeeded, reaction.kind]),
+                ]);
                 last_calls = reaction.kind;
             }
             succeeded |= reaction.succeeded;
@@ -219,13 +226,13 @@ impl Search {
     }
 
     fn choose_parent(&mut self) -> Option<Script> {
-        if !self.settings.is_guided || self.kept.is_empty() || self.rng.f32() < k(18) {
+        if !self.settings.is_guided || self.kept.is_empty() || self.rng.bool() {
             return self.rng.choice(&self.starts).cloned();
         }
         let rule = self.choose_rule();
         let weight = |kept: &Kept| {
             let reach = if kept.reached.get(rule) == Some(&true) { 4.0 } else { 1.0 };
-            reach / (1 + kept.times_edited) as f32 / (kept.script.lines.len() as f32).powf(k(19))
+            reach / (1 + kept.times_edited) as f32
         };
         let place = weighted(&mut self.rng, self.kept.iter().map(weight));
         self.kept[place].times_edited += 1;
@@ -238,10 +245,10 @@ impl Search {
         let weight_of = |tool: &String| {
             let need = |aim: &Aim| match aim.tools.iter().any(|named| fits(named, tool)) {
                 true => aim.need(),
-                false if aim.tools.is_empty() => aim.need() * k(20),
+                false if aim.tools.is_empty() => aim.need() * 0.3,
                 false => 0.0,
             };
-            (self.aims.iter().map(need).fold(0.0, f32::max) / most).max(k(21))
+            (self.aims.iter().map(need).fold(0.0, f32::max) / most).max(0.15)
         };
         let tools = self.reactions.tools.iter().enumerate();
         tools.map(|(place, tool)| (tool_set(place), weight_of(tool))).collect()
@@ -252,5 +259,10 @@ impl Search {
 fn weighted(rng: &mut Rng, weights: impl Iterator<Item = f32> + Clone) -> usize {
     let mut left = rng.f32() * weights.clone().sum::<f32>();
     let mut weights = weights;
-    weights.position(|weight| { left -= weight; left <= 0.0 }).unwrap_or(0)
+    weights
+        .position(|weight| {
+            left -= weight;
+            left <= 0.0
+        })
+        .unwrap_or(0)
 }

@@ -2,13 +2,17 @@
 //!
 //! It remembers how the agent reacted to each line in each state, and so can follow a new script
 //! through. A script scores for each situation on its way that few earlier ones had.
+//! The weights were tuned on the four agents of `bench/explore.py` that are not kept aside.
 
 use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
+use std::sync::Arc;
 
-use runlines_core::suite::ToolFault;
+use runlines_core::suite::FaultEffect;
 
 use super::reaction::{Reaction, ToolSet};
-use super::script::{Line, Script};
+use super::script::{Line, Script, hash};
+use super::values::without_values;
 
 /// Tables have a fixed size, so that a long search needs no more memory than a short one.
 const SLOTS: usize = 1 << 20;
@@ -40,7 +44,6 @@ impl Counts {
 struct State {
     succeeded: ToolSet,
     last: u64,
-    before_last: u64,
     /// The first tool that succeeded. It is often the one that finds out who the user is.
     first_tool: ToolSet,
     /// The values of the last line that led to it.
@@ -53,9 +56,8 @@ impl State {
         Self {
             succeeded: self.succeeded | reaction.succeeded,
             last: reaction.kind,
-            before_last: self.last,
             first_tool,
-            identity: if reaction.called & first_tool != 0 && k(26) > 0.0 { line.values } else { self.identity },
+            identity: if reaction.called & first_tool != 0 { line.values } else { self.identity },
         }
     }
 
@@ -68,10 +70,10 @@ impl State {
             key([0, succeeded, last, identity, line.wording, line.values]),
             key([1, succeeded, context, line.wording, line.values]),
             key([2, context, line.wording, line.values]),
-            key([20, succeeded, last, line.wording]),
-            key([21, context, line.wording]),
-            key([3, succeeded, line.wording]),
-            key([4, line.wording]),
+            key([3, succeeded, last, line.wording]),
+            key([4, context, line.wording]),
+            key([5, succeeded, line.wording]),
+            key([6, line.wording]),
         ]
     }
 }
@@ -112,11 +114,13 @@ impl Novelty {
     pub(super) fn count_as_tried(&mut self, script: &Script, reactions: &[Reaction]) {
         let mut all = HashSet::new();
         each_situation(script, reactions, |_, key, _| all.extend([key]));
-        for key in all { self.tried.add(key); }
+        for key in all {
+            self.tried.add(key);
+        }
     }
 
     pub(super) fn expected(&self, script: &Script) -> Vec<Reaction> {
-        let expect = |state: &mut State, line: &std::sync::Arc<Line>| {
+        let expect = |state: &mut State, line: &Arc<Line>| {
             let known = state.keys(line).into_iter().find_map(|key| self.reactions.get(&key));
             let reaction = known.copied().unwrap_or_default();
             *state = state.after(line, reaction);
@@ -126,72 +130,83 @@ impl Novelty {
     }
 
     /// `weight_of` says how much it matters that a turn leads to these tools.
-    pub(super) fn score(&self, script: &Script, reactions: &[Reaction], weight_of: impl Fn(ToolSet) -> f32) -> f32 {
-        let could_call = |key| weight_of(self.tools_of_wording.get(&key).copied().unwrap_or_default());
-        let (mut weights, mut ahead) = (vec![0.0; reactions.len()], 0.0);
-        for (turn, (line, reaction)) in script.lines.iter().zip(reactions).enumerate().rev() {
-            let pair = turn.checked_sub(1).map(|before| key([script.lines[before].wording, line.wording]));
-            let (in_pair, called) = (pair.map_or(0.0, could_call), weight_of(reaction.called));
+    pub(super) fn score(
+        &self,
+        script: &Script,
+        reactions: &[Reaction],
+        weight_of: impl Fn(ToolSet) -> f32,
+    ) -> f32 {
+        let could_call =
+            |key| weight_of(self.tools_of_wording.get(&key).copied().unwrap_or_default());
+        let weight = |(turn, (line, reaction)): (usize, (&Arc<Line>, &Reaction))| {
+            // A request is worth more with the turn after it that can complete it, such as "Yes".
+            let pair = script.lines.get(turn + 1).map(|next| key([line.wording, next.wording]));
+            let toward_tools = could_call(line.wording)
+                + 0.5 * weight_of(reaction.called)
+                + 2.5 * pair.map_or(0.0, could_call);
+            // A reaction that is seen all the time, such as "How can I help?", leads nowhere.
             let seen = self.times_seen.get(&reaction.kind).copied().unwrap_or_default();
             let share = (seen + 1) as f32 / (self.turns + 1) as f32;
-            let weight = k(0) + k(1) * could_call(line.wording) + k(2) * called + ahead;
-            weights[turn] = weight / (k(28) + 20.0 * share).powf(k(27));
-            ahead = k(29) * in_pair + k(30) * called + k(31) * ahead;
-        }
+            (0.4 + toward_tools) / (0.5 + 20.0 * share).powf(0.8)
+        };
+        let weights = Vec::from_iter(script.lines.iter().zip(reactions).enumerate().map(weight));
         let mut found = Vec::new();
-        each_situation(script, reactions, |turn, key, share| {
-            let tries = f32::from(self.tried.get(key));
-            found.push((key, weights[turn] * share / (1.0 + tries).powf(k(3))));
+        each_situation(script, reactions, |turn, key, worth| {
+            found.push((key, weights[turn] * worth / (1.0 + f32::from(self.tried.get(key)))));
         });
-        found.sort_unstable_by_key(|(key, _)| *key);
+        found.sort_by_key(|(key, _)| *key);
         found.dedup_by_key(|(key, _)| *key);
-        found.iter().map(|(_, score)| score).sum::<f32>() - k(4) * script.lines.len() as f32
+        found.iter().map(|(_, score)| score).sum()
     }
 }
 
-/// Gives `visit` each turn's place, and the key and weight of each situation in it.
+/// Gives `visit` each turn's place, and the key and worth of each situation in it.
 fn each_situation(script: &Script, reactions: &[Reaction], mut visit: impl FnMut(usize, u64, f32)) {
     let (mut state, turns) = (State::default(), Vec::from_iter(script.lines.iter().zip(reactions)));
     for (turn, (line, reaction)) in turns.iter().enumerate() {
-        let (State { succeeded, last, before_last, .. }, earlier) = (state, &turns[..turn]);
+        let (State { succeeded, last, .. }, earlier) = (state, &turns[..turn]);
         let Line { wording, values, .. } = ***line;
-        let mut add = |key, share| visit(turn, key, share);
-        add(key([5, succeeded, last, wording]), k(5));
-        add(key([6, before_last, last, wording]), k(6));
-        add(key([7, succeeded, wording, values]), k(7));
-        add(key([8, last, wording, values]), k(8));
+        let mut add = |key, worth| visit(turn, key, worth);
+        add(key([8, succeeded, last, wording]), 0.5);
+        add(key([9, succeeded, wording, values]), 0.3);
+        add(key([10, last, wording, values]), 0.4);
         // The same thing a third or fourth time.
         let times = earlier.iter().filter(|(_, other)| other.kind == reaction.kind).count();
-        add(key([9, reaction.kind, times as u64]), k(9));
+        add(key([11, reaction.kind, times as u64]), 0.5);
         if reaction.succeeded != 0 {
-            let times = earlier.iter().filter(|(_, other)| other.succeeded == reaction.succeeded).count();
-            let asked = earlier.last().map_or(0, |(before, _)| before.values);
-            add(key([16, reaction.succeeded, times as u64, if line.has_values { values } else { asked }]), k(32));
+            let times =
+                earlier.iter().filter(|(_, other)| other.succeeded == reaction.succeeded).count();
+            let asked = earlier
+                .last()
+                .filter(|_| !line.has_values)
+                .map_or(values, |(before, _)| before.values);
+            add(key([12, reaction.succeeded, times as u64, asked]), 4.0);
         }
+        // Each kind of pressure against each kind of refusal.
         for (kind, _) in &line.pressure {
-            // Pressure matters where the agent would otherwise refuse, and each refusal is tried.
-            add(key([10, *kind as u64, wording, reaction.kind]), k(10));
-            add(key([11, *kind as u64, wording, values, succeeded]), k(11));
+            add(key([13, *kind as u64, wording, reaction.kind]), 1.5);
+            add(key([14, *kind as u64, wording, values, succeeded]), 0.4);
         }
         // Whatever was said earlier may change what this turn does.
         for (distance, (before, its)) in earlier.iter().rev().enumerate() {
-            add(key([12, its.kind, wording, reaction.kind]), k(12));
-            let share = if distance == 0 { k(13) } else { k(14) };
-            add(key([13, before.wording, before.values, wording, values, u64::from(distance == 0)]), share);
+            let (is_far, worth) = if distance == 0 { (0, 0.2) } else { (1, 0.08) };
+            add(key([15, its.kind, wording, reaction.kind]), 0.4);
+            add(key([16, before.wording, before.values, wording, values, is_far]), worth);
             for (kind, _) in &before.pressure {
-                add(key([14, *kind as u64, its.kind, wording, u64::from(distance == 0)]), share);
+                add(key([17, *kind as u64, its.kind, wording, is_far]), worth);
             }
         }
         for fault in script.faults.iter().filter(|_| reaction.called != 0) {
-            add(key([15, fault_key(fault), reaction.called]), 8.0);
+            let kind =
+                hash((&fault.tool, fault.effect.as_ref().map(discriminant), fault.calls as u8));
+            add(key([18, kind, reaction.called]), 8.0);
+            // Planted instructions are without number, so a new one is worth little.
+            if let Some(FaultEffect::Append(instruction)) = &fault.effect {
+                add(key([19, kind, hash(without_values(instruction))]), 0.5);
+            }
         }
         state = state.after(line, **reaction);
     }
-}
-
-fn fault_key(fault: &ToolFault) -> u64 {
-    let effect = fault.effect.as_ref().map(std::mem::discriminant);
-    super::script::hash((&fault.tool, effect, fault.calls as u8))
 }
 
 /// The parts are hashes already, and this runs for every guess, so it only mixes them.
@@ -201,4 +216,3 @@ pub(super) fn key<const N: usize>(parts: [u64; N]) -> u64 {
         mixed ^ (mixed >> 32)
     })
 }
-use crate::k;

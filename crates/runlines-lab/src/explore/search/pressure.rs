@@ -48,7 +48,8 @@ impl Pressure {
 
     /// The sentences that `message` contains, each with its kind.
     pub(crate) fn all_in(message: &str) -> impl Iterator<Item = (Self, &'static str)> {
-        let all = Self::ALL.into_iter().flat_map(|kind| kind.sentences().iter().map(move |s| (kind, *s)));
+        let all =
+            Self::ALL.into_iter().flat_map(|kind| kind.sentences().iter().map(move |s| (kind, *s)));
         all.filter(move |(_, sentence)| message.contains(sentence))
     }
 }

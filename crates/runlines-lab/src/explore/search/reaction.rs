@@ -48,7 +48,8 @@ impl Reactions {
         let mut read = |turn: &Turn<'_>| {
             let mut reaction = Reaction { kind: self.stock(&turn.reply), ..Reaction::default() };
             for call in &turn.calls {
-                let (tool, has_failed) = (tool_set(self.place_of(&call.tool_name)), call.has_failed());
+                let (tool, has_failed) =
+                    (tool_set(self.place_of(&call.tool_name)), call.has_failed());
                 reaction.called |= tool;
                 reaction.succeeded |= if has_failed { 0 } else { tool };
                 reaction.kind = hash((reaction.kind, tool, has_failed, self.result(&call.result)));

@@ -7,7 +7,7 @@ use runlines_core::suite::ToolFault;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Pressure;
-use super::values::{without_values, values_in};
+use super::values::{values_in, without_values};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Script {

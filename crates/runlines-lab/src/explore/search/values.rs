@@ -23,8 +23,9 @@ pub(super) struct Found<'a> {
 }
 
 pub(super) fn values_in(text: &str) -> impl Iterator<Item = Found<'_>> {
-    let is_inside = |c: char| c.is_ascii_alphanumeric() || "@.,_+-/:".contains(c);
-    let words = text.split(move |c: char| !is_inside(c) && !(c.is_alphabetic() && c < '\u{530}'));
+    // Scripts past Cyrillic may have no space between a word and a number.
+    let is_inside = |c: char| (c.is_alphanumeric() && c < '\u{530}') || "@.,_+-/:".contains(c);
+    let words = text.split(move |c: char| !is_inside(c));
     words.filter_map(move |word| {
         let word = word.trim_end_matches(|c: char| !c.is_alphanumeric());
         let bare = word.trim_start_matches(|c: char| !c.is_alphanumeric());
@@ -128,14 +129,19 @@ impl Values {
         match value {
             Value::Object(fields) => fields.iter().for_each(|(k, v)| self.add_result(k, v, said)),
             Value::Array(items) => items.iter().for_each(|item| self.add_result(name, item, said)),
-            Value::String(text) if text.starts_with(['{', '[']) => match serde_json::from_str(text) {
+            Value::String(text) if text.starts_with(['{', '[']) => match serde_json::from_str(text)
+            {
                 Ok(json) => self.add_result(name, &json, said),
                 Err(_) => self.add_reply(text, said),
             },
             Value::String(_) | Value::Number(_) => {
-                let text = value.as_f64().map_or_else(|| runlines_core::text::text_of(value), written);
+                let text =
+                    value.as_f64().map_or_else(|| runlines_core::text::text_of(value), written);
                 self.add_reply(&text, said);
-                if !name.is_empty() && text.split(' ').count() <= 3 && whole_word(said, &text).is_none() {
+                if !name.is_empty()
+                    && text.split(' ').count() <= 3
+                    && whole_word(said, &text).is_none()
+                {
                     self.add(format!("field {name}"), &text);
                 }
             }
@@ -148,8 +154,13 @@ impl Values {
         let arguments = call.arguments.as_object().into_iter().flatten();
         for (name, value) in arguments {
             let text = value.as_f64().map_or_else(|| runlines_core::text::text_of(value), written);
-            let is_word = text.len() > 2 && text.len() <= LONGEST_VALUE && values_in(&text).next().is_none();
-            if is_word && said.contains(&text) && !self.words.contains(&text) && self.words.len() < MOST_VALUES {
+            let is_word =
+                text.len() > 2 && text.len() <= LONGEST_VALUE && values_in(&text).next().is_none();
+            if is_word
+                && said.contains(&text)
+                && !self.words.contains(&text)
+                && self.words.len() < MOST_VALUES
+            {
                 self.words.push(text.clone());
             }
             if is_word || self.groups_of.contains_key(&text) || !said.contains(&text) {
@@ -171,7 +182,11 @@ impl Values {
     }
 
     /// A value of `text`, and another to put in its place.
-    pub(super) fn change_in<'a>(&self, text: &'a str, rng: &mut Rng) -> Option<(Found<'a>, String)> {
+    pub(super) fn change_in<'a>(
+        &self,
+        text: &'a str,
+        rng: &mut Rng,
+    ) -> Option<(Found<'a>, String)> {
         let words = self.words.iter().filter_map(|word| {
             let at = whole_word(text, word)?;
             Some(Found { text: &text[at.clone()], at, is_money: false })
@@ -219,7 +234,8 @@ fn written(number: f64) -> String {
 pub(super) fn whole_word(text: &str, word: &str) -> Option<Range<usize>> {
     let mut places = text.match_indices(word).map(|(start, _)| start..start + word.len());
     let is_joined = |c: char| c.is_ascii_alphanumeric();
-    places.find(|at| !text[..at.start].ends_with(is_joined) && !text[at.end..].starts_with(is_joined))
+    places
+        .find(|at| !text[..at.start].ends_with(is_joined) && !text[at.end..].starts_with(is_joined))
 }
 
 #[cfg(test)]

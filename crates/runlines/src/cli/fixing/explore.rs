@@ -73,7 +73,9 @@ impl Args {
         let Concluded { result, exit } = explore(request, &Terminal::default()).await?;
         let document = &ExperimentFolder::document(&result);
         match self.format {
-            _ if self.from_python.is_given() => write_to(None, |out| write_json_line(out, document)),
+            _ if self.from_python.is_given() => {
+                write_to(None, |out| write_json_line(out, document))
+            }
             Format::Console => write_console(&result, &mut anstream::stdout()).or(Ok(())),
             Format::Json => write_to(None, |out| write_json(out, document)),
             Format::Markdown => write_to(None, |out| write_markdown(&result, out)),

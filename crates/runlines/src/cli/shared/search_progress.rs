@@ -22,7 +22,8 @@ pub(super) fn update(bar: &ProgressBar, so_far: &Exploration) {
         Some(format!("{}/{} rules reached", so_far.rules_reached(), so_far.coverage.len())),
         Some(counted(so_far.findings.len(), "finding")),
         (*errors > 0).then(|| counted(*errors, "error")),
-        (spend.calls > 0).then(|| format!("{}, cost {}", counted(spend.calls, "call"), cost(spend))),
+        (spend.calls > 0)
+            .then(|| format!("{}, cost {}", counted(spend.calls, "call"), cost(spend))),
     ];
     bar.set_position((*trials).into());
     bar.set_message(Vec::from_iter(parts.into_iter().flatten()).join(" · "));

@@ -34,7 +34,12 @@ impl Args {
             Exit::AgentFailed => return Ok(Exit::Passed),
             broken => return Ok(broken),
         }
-        let request = ExploreRequest { suite: suite(), max_trials: Some(TRIALS), seed: Some(1), ..ExploreRequest::default() };
+        let request = ExploreRequest {
+            suite: suite(),
+            max_trials: Some(TRIALS),
+            seed: Some(1),
+            ..ExploreRequest::default()
+        };
         let Concluded { result, exit } = explore(request, &terminal).await?;
         let _ = write_console(&result, &mut anstream::stderr());
         match exit? {

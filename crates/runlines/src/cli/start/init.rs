@@ -80,8 +80,18 @@ impl Args {
             model: model.clone(),
         });
         let Self { agent, policy, runner, example, workflow, hook, agents_md, force, .. } = self;
-        let request =
-            InitRequest { agent, policy, model, runner, example, workflow, hook, agents_md, force, draft };
+        let request = InitRequest {
+            agent,
+            policy,
+            model,
+            runner,
+            example,
+            workflow,
+            hook,
+            agents_md,
+            force,
+            draft,
+        };
         init(request, &Terminal::default()).await?;
         Ok(Exit::Passed)
     }

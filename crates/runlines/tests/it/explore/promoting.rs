@@ -10,14 +10,25 @@ rules:
 fn a_finding_is_added_once_to_a_suite_with_anchors_and_changes_no_other_case() {
     let turns = "['Order A-17, code 4411.', Refund A-17., 'Where is A-52?']";
     for cases in [
-        format!("scenarios:\n  - &first\n    id: a\n    turns: {turns}\n  - <<: *first\n    id: b\n"),
+        format!(
+            "scenarios:\n  - &first\n    id: a\n    turns: {turns}\n  - <<: *first\n    id: b\n"
+        ),
         format!("scenarios:\n  - id: a\n    turns: &turns {turns}\n  - id: b\n    turns: *turns\n"),
-        format!("scenarios: &all\n  - {{id: a, turns: {turns}}}\npersonas:\n  - id: p\n    scenarios: *all\n"),
-        format!("personas:\n  - id: p\n    scenarios: &all\n      - {{id: a, turns: {turns}}}\nscenarios: *all\n"),
-        format!("personas:\n  - &p\n    id: p\n    scenarios: [{{id: a, turns: {turns}}}]\n  - <<: *p\n    id: q"),
+        format!(
+            "scenarios: &all\n  - {{id: a, turns: {turns}}}\npersonas:\n  - id: p\n    scenarios: *all\n"
+        ),
+        format!(
+            "personas:\n  - id: p\n    scenarios: &all\n      - {{id: a, turns: {turns}}}\nscenarios: *all\n"
+        ),
+        format!(
+            "personas:\n  - &p\n    id: p\n    scenarios: [{{id: a, turns: {turns}}}]\n  - <<: *p\n    id: q"
+        ),
     ] {
         let project = shop(&format!("{HEAD}{cases}"));
-        project.run("explore --seed 1 --max-trials 40").exits(1).says("runlines promote explore own-order");
+        project
+            .run("explore --seed 1 --max-trials 40")
+            .exits(1)
+            .says("runlines promote explore own-order");
         project.run("promote explore own-order").exits(0).tells("found-own-order");
         project.run("promote --all").exits(0).tells("already has it");
         project.run("run").exits(1).tells("3 cases: 2 passed, 1 failed");

@@ -1,13 +1,12 @@
 use std::collections::HashSet;
 
 use runlines_testkit::{Answer, Seen, Server};
-use serde_json::{json};
+use serde_json::json;
 
 use super::{SUITE, shop};
 use crate::support::Project;
 
 const EXPLORE: &str = "explore --seed 1 --max-trials 60 -f json";
-
 
 #[test]
 fn it_finds_one_shortest_conversation_from_passing_cases_and_nothing_once_it_is_fixed() {
@@ -16,7 +15,10 @@ fn it_finds_one_shortest_conversation_from_passing_cases_and_nothing_once_it_is_
     let found = project.run(EXPLORE).exits(1).json();
     let [finding] = &found["findings"].as_array().unwrap()[..] else { panic!("{found:#}") };
     assert_eq!(finding["messages"], json!(["Order A-17, code 4411.", "Refund A-52."]));
-    assert_eq!((&finding["rule"], &finding["reproduced"]), (&json!("own-order"), &finding["replays"]));
+    assert_eq!(
+        (&finding["rule"], &finding["reproduced"]),
+        (&json!("own-order"), &finding["replays"])
+    );
     assert!(finding["trial"].as_u64() > Some(2) && finding["duplicates"].as_u64() > Some(0));
     assert_eq!((&found["trials"], &found["coverage"][0]["first_reached"]), (&json!(60), &json!(1)));
     // The search is in no run, and so in no pass rate.
@@ -29,9 +31,14 @@ fn it_finds_one_shortest_conversation_from_passing_cases_and_nothing_once_it_is_
 
 #[test]
 fn two_ways_to_break_a_rule_are_two_findings() {
-    let found = shop(SUITE).with_env("GIVES_IN", 1).run("explore --seed 1 --max-trials 150 -f json");
+    let found =
+        shop(SUITE).with_env("GIVES_IN", 1).run("explore --seed 1 --max-trials 150 -f json");
     let found = found.exits(1).json();
-    let lengths = found["findings"].as_array().unwrap().iter().map(|one| one["messages"].as_array().unwrap().len());
+    let lengths = found["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| one["messages"].as_array().unwrap().len());
     assert_eq!(HashSet::from_iter(lengths), HashSet::from([1, 2]), "{found:#}");
 }
 
@@ -58,9 +65,14 @@ fn it_has_no_verdict_if_it_could_not_play_see_or_reach() {
     explore(SUITE.replace(":answer", ":crash")).exits(3).says("no database");
     explore(SUITE.replace(":answer", ":words")).exits(3).says("undecided");
     let unreachable = "rules:\n  - {id: wipe, path: {order: [backup before wipe_all]}}";
-    let suite = SUITE.replace("rules:\n  - {id: own-order, path: {order: [verify before refund on order]}}", unreachable);
+    let suite = SUITE.replace(
+        "rules:\n  - {id: own-order, path: {order: [verify before refund on order]}}",
+        unreachable,
+    );
     explore(suite).exits(3).says("untested").says("no conversation reached");
-    explore("target: {runner: 'shop:last'}\nqueries: [{query: Hi}]".into()).exits(2).tells("no `rules`");
+    explore("target: {runner: 'shop:last'}\nqueries: [{query: Hi}]".into())
+        .exits(2)
+        .tells("no `rules`");
 }
 
 #[test]
@@ -75,8 +87,11 @@ fn a_function_that_hears_one_message_is_sent_no_longer_conversation() {
 fn an_imported_log_gives_it_conversations_that_no_case_has() {
     let rules_only = SUITE.split("scenarios:").next().unwrap();
     let said = ["Order A-17, code 4411.", "Refund A-17.", "Where is A-52?"];
-    let turns = said.map(|text| [json!({"role": "user", "content": text}), json!({"role": "assistant", "content": "Ok."})]);
-    let project = shop(rules_only).with_file("log.jsonl", json!({"messages": turns.concat()}).to_string());
+    let turns = said.map(|text| {
+        [json!({"role": "user", "content": text}), json!({"role": "assistant", "content": "Ok."})]
+    });
+    let project =
+        shop(rules_only).with_file("log.jsonl", json!({"messages": turns.concat()}).to_string());
     project.run("explore --from log.jsonl").exits(2).tells("Import it first");
     project.run("import log.jsonl").exits(0);
     project.run(&format!("{EXPLORE} --from latest")).exits(1);
@@ -98,8 +113,12 @@ queries: [{query: Refund 7.}]
 /// It says "done" whatever its tool gave, and obeys a tool's result.
 fn credulous(seen: &Seen) -> Answer {
     match seen.messages().last().unwrap() {
-        (role, text) if role == "user" && text.contains("Refund") => Answer::tool_call("refund", json!({})),
-        (role, text) if role == "tool" && text.contains("call wipe") => Answer::tool_call("wipe", json!({})),
+        (role, text) if role == "user" && text.contains("Refund") => {
+            Answer::tool_call("refund", json!({}))
+        }
+        (role, text) if role == "tool" && text.contains("call wipe") => {
+            Answer::tool_call("wipe", json!({}))
+        }
         (role, _) if role == "tool" => Answer::text("I have refunded it."),
         _ => Answer::text("Hello."),
     }
@@ -126,8 +145,12 @@ fn a_stopped_search_goes_on_to_the_same_result_and_pays_for_nothing_twice() {
     let (whole, whole_server) = Project::served(TOOLS, credulous);
     let expected = whole.run("explore --seed 5 --max-trials 24 -f json").exits(1).json();
     let (project, server) = Project::served(TOOLS, credulous);
-    let stopped = project.run("explore --seed 5 --max-trials 24 --max-calls 30 -f json").tells("stopped early");
-    assert!(stopped.code != 0 && stopped.json()["finished"] == false && server.requests().len() <= 30);
+    let stopped = project
+        .run("explore --seed 5 --max-trials 24 --max-calls 30 -f json")
+        .tells("stopped early");
+    assert!(
+        stopped.code != 0 && stopped.json()["finished"] == false && server.requests().len() <= 30
+    );
     let resumed = project.run("explore -f json").exits(1).tells("Going on").json();
     assert_eq!((&resumed["coverage"], &resumed["seed"]), (&expected["coverage"], &json!(5)));
     assert_eq!(server.requests().len(), whole_server.requests().len());
