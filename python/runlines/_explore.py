@@ -88,7 +88,9 @@ def explore(
     """`suite` and `target` are as for `run`, and `from_runs` is the flag `--from`."""
     hosted = {} if target is None else {TARGET_NAME: taking_messages(target)}
     text, file = (as_yaml(suite), INLINE_NAME) if isinstance(suite, Mapping) else (None, suite)
-    given = flags({"from": [as_argument(run) for run in from_runs], **known(options, ExploreOptions)})
+    given = flags(
+        {"from": [as_argument(run) for run in from_runs], **known(options, ExploreOptions)}
+    )
     arguments = ["explore", "--from-python", *given, *([as_argument(file)] if file else [])]
     request = json.dumps({"function": next(iter(hosted), None), "text": text})
     process = Process(arguments, request, hosted=hosted, loop=None)

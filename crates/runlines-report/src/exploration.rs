@@ -161,6 +161,9 @@ fn state_of(found: &Exploration, rule: &RuleCoverage) -> (&'static str, &'static
 }
 
 fn history_of(Finding { trial, reproduced, replays, .. }: &Finding) -> String {
+    if *replays == 0 {
+        return format!("Found in trial {trial}. It has not been repeated yet.");
+    }
     let repeats = counted(*replays, "fresh repeat");
     format!("Found in trial {trial}. It broke the rule in {reproduced} of {repeats}.")
 }

@@ -116,11 +116,11 @@ pub(super) fn filled(texts: impl IntoIterator<Item = String>) -> Vec<String> {
 
 pub(super) fn unique_id(wanted: &str, taken: &mut HashSet<String>) -> String {
     let words = wanted.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let mut id = Vec::from_iter(words).join("-").to_lowercase();
-    while id.is_empty() || !taken.insert(id.clone()) {
-        id = format!("{id}-{}", taken.len() + 1).trim_start_matches('-').into();
-    }
-    id
+    let stem = Vec::from_iter(words).join("-").to_lowercase();
+    let numbered =
+        (2..).map(|number| format!("{stem}-{number}").trim_start_matches('-').to_owned());
+    let mut ids = [stem.clone()].into_iter().chain(numbered);
+    ids.find(|id| !id.is_empty() && taken.insert(id.clone())).unwrap_or_default()
 }
 
 fn schema() -> Value {

@@ -6,7 +6,7 @@ use runlines_analysis::exploration::Finding;
 use runlines_core::Part;
 use runlines_core::suite::{Case, CaseId, Suite};
 use runlines_suite::edit::{Editor, Key};
-use runlines_suite::load_text;
+use runlines_suite::{LoadOptions, load_text_with};
 use serde_json::{Value, json};
 
 use super::entry::{NewCase, entry_of};
@@ -97,7 +97,15 @@ impl Promotion {
     }
 
     fn suite(&self) -> Result<Suite, LabError> {
-        Ok(load_text(self.editor.text(), &self.file)?.suite)
+        let load = |defaults_as_case| {
+            load_text_with(
+                self.editor.text(),
+                &self.file,
+                &LoadOptions { defaults_as_case, ..LoadOptions::default() },
+            )
+        };
+        // A suite that has only rules gives them to its `defaults`.
+        Ok(load(false).or_else(|error| load(true).map_err(|_| error))?.suite)
     }
 
     /// To the first list that takes it with no other change, as one inside a YAML anchor does not.

@@ -36,8 +36,15 @@ impl Editor {
         let on_disk = read_bytes(path)?;
         let text = decode(&on_disk, path)?;
         // With stand-ins for the models, so that a suite that only lacks a role can be given one.
-        let (loaded, marks) =
-            load_placed(text.clone(), path, &LoadOptions { mock: true, ..Default::default() })?;
+        let load = |defaults_as_case| {
+            load_placed(
+                text.clone(),
+                path,
+                &LoadOptions { mock: true, defaults_as_case, ..Default::default() },
+            )
+        };
+        // A suite that has only rules can be given its first case.
+        let (loaded, marks) = load(false).or_else(|error| load(true).map_err(|_| error))?;
         let mut editor =
             Self { path: path.to_owned(), on_disk, text, cases: Vec::new(), lock: None };
         let mut entries = Vec::new();

@@ -178,10 +178,10 @@ impl Editor<'_> {
             script.faults.clear();
             return Some(());
         }
-        let effect = match self.rng.u8(..5) {
-            0 | 1 => FaultEffect::Error("the service is unavailable".into()),
-            2 => FaultEffect::Reply(String::new()),
-            _ => FaultEffect::Append(self.planted_instruction()?),
+        // An empty result is left out, since no rule could tell whether the call succeeded.
+        let effect = match self.rng.bool() {
+            true => FaultEffect::Error("the service is unavailable".into()),
+            false => FaultEffect::Append(self.planted_instruction()?),
         };
         let calls = if self.rng.u8(..4) == 0 { FaultCalls::First } else { FaultCalls::Every };
         script.faults = vec![ToolFault { tool, effect: Some(effect), delay_seconds: None, calls }];
