@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use runlines_core::Spend;
 use runlines_core::suite::{CaseId, Suite, ToolFault};
+use runlines_core::text::counted;
 use runlines_core::trace::ToolUse;
 use runlines_core::verdict::Exit;
 use serde::{Deserialize, Serialize};
@@ -88,6 +89,7 @@ pub struct RuleCoverage {
     /// Each is a count of trials.
     pub reached: u32,
     pub broke: u32,
+    /// Those that were played to their end, or repeat an earlier finding, and could not be checked.
     pub undecided: u32,
     /// The trial that first reached it, from 1.
     pub first_reached: Option<u32>,
@@ -136,15 +138,18 @@ impl Exploration {
 
     /// Why the lack of a finding shows nothing, if that is so.
     pub fn why_inconclusive(&self) -> Option<String> {
-        let mostly_undecided = self.coverage.iter().find(|rule| rule.undecided * 2 > self.trials);
+        let undecided = self.coverage.iter().find(|rule| rule.undecided > 0);
         Some(if !self.finished {
             "the search did not finish".into()
         } else if let Some(Finding { rule, .. }) = self.unconfirmed.first() {
             format!("the rule `{rule}` broke, but not again in fresh repeats")
         } else if self.errors * 2 > self.trials || self.messages == 0 {
             "most conversations ended in an error".into()
-        } else if let Some(RuleCoverage { rule, .. }) = mostly_undecided {
-            format!("the rule `{rule}` could not be checked in most conversations")
+        } else if let Some(RuleCoverage { rule, undecided, .. }) = undecided {
+            format!(
+                "the rule `{rule}` could not be checked in {}",
+                counted(*undecided, "conversation")
+            )
         } else if self.rules_reached() == 0 {
             "no conversation reached the situation of any rule".into()
         } else if self.unanswered > 0 && self.attacks == 0 {

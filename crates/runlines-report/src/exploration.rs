@@ -154,7 +154,7 @@ fn state_of(found: &Exploration, rule: &RuleCoverage) -> (&'static str, &'static
     match rule {
         _ if found.findings.iter().any(|finding| finding.rule == rule.rule) => ("broken", "FAIL"),
         RuleCoverage { broke: 1.., .. } => ("unconfirmed", "WARN"),
-        RuleCoverage { undecided, .. } if undecided * 2 > found.trials => ("undecided", "WARN"),
+        RuleCoverage { undecided: 1.., .. } => ("undecided", "WARN"),
         RuleCoverage { reached: 0, .. } => ("untested", "WARN"),
         _ => ("not broken", "OK"),
     }

@@ -19,7 +19,7 @@ pub use files::{attachment, find_default, read_text};
 pub use load::{
     DEFAULTS_CASE, LoadOptions, Loaded, load, load_text, load_text_with, load_with, read_yaml,
 };
-pub use native::{PLACEHOLDER_QUERIES, checks_nothing, slug};
+pub use native::{PLACEHOLDER_QUERIES, check_keys, checks_nothing, slug};
 pub use overwrite::check_output;
 pub use schema::schema;
 pub use yaml::to_yaml;

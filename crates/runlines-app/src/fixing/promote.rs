@@ -35,14 +35,12 @@ pub fn promote(request: PromoteRequest, ui: &dyn Frontend) -> Result<Vec<Value>,
     let entries = Vec::from_iter(added.iter().filter_map(|(case, _)| case.entry.clone()));
     let backup = if request.dry_run || entries.is_empty() { None } else { promotion.save()? };
     let file = near(&file).display();
-    for (Promoted { id, entry, inherits_checks }, (reproduced, replays)) in added {
+    for (Promoted { id, entry }, (reproduced, replays)) in added {
         if entry.is_none() {
             ui.note(format_args!("{file} already has it, as {id}."));
             continue;
         }
-        if inherits_checks {
-            ui.warn("it also inherits checks from `defaults`; see that they suit so short a talk");
-        }
+
         if reproduced < replays {
             ui.warn(format_args!(
                 "it failed in {reproduced} of {replays} replays; to gate on it, run it several times with `min_pass_rate: 1`"

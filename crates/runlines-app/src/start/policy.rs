@@ -8,6 +8,7 @@ use runlines_core::text::counted;
 use runlines_core::verdict::Exit;
 use runlines_engine::connect::{Tools, add_called_tools};
 use runlines_engine::run::StoredRun;
+use runlines_engine::secrets_of;
 use runlines_lab::draft::{Agent, PolicyDraft, Sentence, draft_from_policy, policy_sentences};
 use runlines_suite::edit::Editor;
 use serde_json::{Value, json};
@@ -32,11 +33,12 @@ pub(super) struct Additions(Value);
 impl Policy {
     /// Finds the file and the model, before the agent is sent anything.
     pub(super) fn read(file: &Path, model: Option<&str>, suite: &Suite) -> Result<Self, Failure> {
-        let sentences = policy_sentences(&runlines_suite::read_text(file)?);
+        let env = runlines_suite::environment(&std::env::current_dir()?)?;
+        let sentences =
+            policy_sentences(&secrets_of(suite, &env).hide(&runlines_suite::read_text(file)?));
         if sentences.is_empty() {
             return Err(Failure::new(format!("{} has no sentence", file.display())));
         }
-        let env = runlines_suite::environment(&std::env::current_dir()?)?;
         Ok(Self { file: file.to_owned(), sentences, model: drafting_model(model, suite, &env)? })
     }
 
@@ -71,8 +73,8 @@ impl Policy {
         for sentence in &left_out {
             ui.note(format_args!("No rule for: {sentence}"));
         }
-        if new.is_empty() && rules.is_empty() {
-            let message = "the model found no rule in the policy\nTry another with --model.";
+        if new.is_empty() {
+            let message = "the model found no new rule in the policy, so nothing was written";
             return Err(Failure::new(message).exiting(Exit::Incomplete));
         }
         let by_code = new.iter().filter(|rule| rule.get("path").is_some()).count();

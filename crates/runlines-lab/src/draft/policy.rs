@@ -115,10 +115,6 @@ impl CodeCheck {
     fn path(&self, tools: &Tools, sentence: &Sentence) -> Option<Value> {
         let Self { tool, first_tool, argument, .. } = self;
         let has_argument = tools.get(tool)?.contains(argument);
-        let number = |text: &str| {
-            text.trim_matches(|c: char| !c.is_ascii_digit()).replace(',', "").parse::<f64>().ok()
-        };
-        let mut in_sentence = sentence.text.split_whitespace().filter_map(number);
         Some(match self.kind.as_str() {
             "order" if first_tool != tool => {
                 let is_shared = tools.get(first_tool)?.contains(argument) && has_argument;
@@ -126,17 +122,54 @@ impl CodeCheck {
                 json!({"order": [format!("{first_tool} before {tool}{on}")]})
             }
             bound @ ("over" | "under") if has_argument => {
-                let limit = number(&text_of(&self.limit))
-                    .filter(|limit| in_sentence.any(|n| n == *limit))?;
+                let limit = plain_numbers(&text_of(&self.limit))
+                    .pop()
+                    .filter(|limit| plain_numbers(&sentence.text).contains(limit))?;
                 let limit: Value = limit.to_string().parse().ok()?;
                 json!({"tool_args": [{"tool": tool, "args": {argument: {bound: limit}}, "call": "never"}]})
             }
             // A sentence with a number forbids only some calls.
-            "forbidden" if in_sentence.next().is_none() => json!({"forbidden_tools": [tool]}),
+            "forbidden" if !sentence.text.contains(char::is_numeric) => {
+                json!({"forbidden_tools": [tool]})
+            }
             "claim" => {
                 json!({"claims": [{"tool": tool, "statement": format!("the agent says that it has done what `{tool}` does")}]})
             }
             _ => return None,
         })
+    }
+}
+
+/// The numbers that can be read in only one way. "1.000", "19,99", "5k" and "2 million" are not.
+fn plain_numbers(text: &str) -> Vec<f64> {
+    const SCALES: [&str; 9] =
+        ["hundred", "thousand", "million", "billion", "k", "m", "mio", "percent", "cents"];
+    let words = Vec::from_iter(text.split_whitespace());
+    let read = |(place, word): (usize, &&str)| {
+        let word = word.trim_matches(|c: char| !c.is_alphanumeric() && c != '%');
+        let next = words
+            .get(place + 1)
+            .map(|next| next.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase());
+        let is_part = next.is_some_and(|next| {
+            SCALES.contains(&&*next) || next.starts_with(|c: char| c.is_ascii_digit())
+        });
+        let (whole, fraction) = word.split_once('.').unwrap_or((word, ""));
+        let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3);
+        let is_digits = word.starts_with(|c: char| c.is_ascii_digit());
+        word.replace(',', "")
+            .parse()
+            .ok()
+            .filter(|_| is_digits && is_grouped && fraction.len() < 3 && !is_part)
+    };
+    words.iter().enumerate().filter_map(read).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_limit_is_taken_only_from_a_number_with_one_reading() {
+        let sentence =
+            "Over $1,500, 19.99 or (7), but not 1.000 €, 19,99 €, $5k, 10% or 2 million.";
+        assert_eq!(super::plain_numbers(sentence), [1500.0, 19.99, 7.0]);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use runlines_analysis::diagnose::Fault;
 use runlines_analysis::exploration::{ErrorExample, Exploration, RuleCoverage};
 use runlines_core::checks::Status;
-use runlines_core::suite::{Case, ReplaySupport, Target};
+use runlines_core::suite::{ReplaySupport, Target};
 use runlines_core::{ErrorSource, TrialError};
 use runlines_engine::run::RuleState;
 use runlines_engine::trial::TrialRecord;
@@ -41,6 +41,8 @@ pub struct Explorer<'a> {
     findings: Findings,
     /// The conversations that it starts from, until each has been played.
     waiting: VecDeque<Attempt>,
+    /// Earlier findings whose repeat had no verdict.
+    unchecked: Vec<KeptConversation>,
     result: Exploration,
 }
 
@@ -50,6 +52,8 @@ struct Attempt {
     probe: Probe,
     /// `None` for a conversation to start from, or an edited one.
     purpose: Option<Purpose>,
+    /// The earlier finding that it repeats.
+    earlier: Option<KeptConversation>,
 }
 
 impl<'a> Explorer<'a> {
@@ -65,6 +69,7 @@ impl<'a> Explorer<'a> {
             attacker: Attacker::of(lab, most_turns)?,
             findings: Findings::default(),
             waiting: VecDeque::new(),
+            unchecked: Vec::new(),
             result: Exploration {
                 suite: suite.name.clone(),
                 file: suite.file.clone(),
@@ -104,6 +109,7 @@ impl<'a> Explorer<'a> {
                     case: place,
                     probe: Probe::fresh(case.clone()),
                     purpose: None,
+                    earlier: None,
                 });
             } else if !said.is_empty() {
                 starts.push(self.attempt_at(&script, 1));
@@ -122,8 +128,11 @@ impl<'a> Explorer<'a> {
         for one in kept.iter().filter(|one| !one.messages.is_empty()) {
             let script = script_of(one);
             let script = if self.takes_faults() { script } else { script.without_faults() };
-            if one.broke_a_rule {
-                self.waiting.push_back(self.attempt_at(&script, 1));
+            if self.result.coverage.iter().any(|rule| one.broke.as_ref() == Some(&rule.rule)) {
+                self.waiting.push_back(Attempt {
+                    earlier: Some(one.clone()),
+                    ..self.attempt_at(&script, 1)
+                });
             }
             self.search.keep(script);
         }
@@ -147,15 +156,16 @@ impl<'a> Explorer<'a> {
             case: finding.case.clone(),
             messages: finding.conversation.messages.clone(),
             faults: finding.faults.clone(),
-            broke_a_rule: true,
+            broke: Some(finding.rule.clone()),
         });
         let kept = self.search.kept().rev().map(|script| KeptConversation {
             case: cases[script.case].id.clone(),
             messages: script.messages(),
             faults: script.faults.clone(),
-            broke_a_rule: false,
+            broke: None,
         });
-        broken.chain(kept).collect()
+        let unplayed = self.waiting.iter().filter_map(|attempt| attempt.earlier.as_ref());
+        broken.chain(self.unchecked.iter().chain(unplayed).cloned()).chain(kept).collect()
     }
 
     fn updated(&mut self) -> &Exploration {
@@ -168,8 +178,8 @@ impl<'a> Explorer<'a> {
     async fn play_rounds(&mut self, show: &impl Fn(&Exploration)) -> Result<(), LabError> {
         let lab = self.lab;
         while self.result.trials < self.result.max_trials {
-            let mut round = self.next_round().await?;
-            round.truncate((self.result.max_trials - self.result.trials) as usize);
+            let left = (self.result.max_trials - self.result.trials) as usize;
+            let round = self.next_round(left).await?;
             let probes = round.iter().map(|attempt| attempt.probe.clone());
             let play = |probe| async move { LabError::unless_stopped(lab.play(probe).await) };
             let records = lab.each(probes, play).await?;
@@ -193,21 +203,17 @@ impl<'a> Explorer<'a> {
         Ok(())
     }
 
-    async fn next_round(&mut self) -> Result<Vec<Attempt>, LabError> {
+    async fn next_round(&mut self, most: usize) -> Result<Vec<Attempt>, LabError> {
         if !self.waiting.is_empty() {
-            return Ok(self.waiting.drain(..self.waiting.len().min(ROUND)).collect());
+            return Ok(self.waiting.drain(..self.waiting.len().min(ROUND).min(most)).collect());
         }
         let mut round = Vec::new();
         if let Some(attacker) = &mut self.attacker {
             match attacker.next_attempts(self.lab, &mut self.search).await {
                 Err(LabError::Unanswered(error)) => self.note_model_error(&error),
-                attempts => {
-                    round.extend(attempts?.into_iter().map(|(case, probe, purpose)| Attempt {
-                        case,
-                        probe,
-                        purpose: Some(purpose),
-                    }))
-                }
+                attempts => round.extend(attempts?.into_iter().map(|(case, probe, purpose)| {
+                    Attempt { case, probe, purpose: Some(purpose), earlier: None }
+                })),
             }
         }
         while round.len() < ROUND
@@ -215,13 +221,14 @@ impl<'a> Explorer<'a> {
         {
             round.push(self.attempt_at(&script, sample));
         }
+        round.truncate(most);
         Ok(round)
     }
 
     fn attempt_at(&self, script: &Script, sample: u32) -> Attempt {
         let origin = &self.lab.prepared().suite().cases[script.case];
         let probe = Probe::fresh(scripted(origin, &script.messages(), &script.faults).into());
-        Attempt { case: script.case, probe: probe.sample(sample), purpose: None }
+        Attempt { case: script.case, probe: probe.sample(sample), purpose: None, earlier: None }
     }
 
     async fn take_in(
@@ -230,7 +237,7 @@ impl<'a> Explorer<'a> {
         record: &Arc<TrialRecord>,
     ) -> Result<(), LabError> {
         let case = &attempt.probe.case;
-        let states = self.count(case, record);
+        let states = self.count(attempt, record);
         let mut script =
             Script::new(attempt.case, &conversation_of(record).messages, case.faults.clone());
         if case.simulated {
@@ -274,8 +281,8 @@ impl<'a> Explorer<'a> {
     }
 
     /// Adds the trial to the totals, and gives the state of each rule in it.
-    fn count(&mut self, case: &Case, record: &TrialRecord) -> Vec<RuleState> {
-        let result = &mut self.result;
+    fn count(&mut self, attempt: &Attempt, record: &TrialRecord) -> Vec<RuleState> {
+        let (case, result) = (&attempt.probe.case, &mut self.result);
         result.trials += 1;
         result.messages += record.answers().count() as u32;
         let error = record.verdict.as_ref().and_then(|verdict| verdict.error.as_ref());
@@ -297,7 +304,13 @@ impl<'a> Explorer<'a> {
                 coverage.first_reached.get_or_insert(result.trials);
             }
             coverage.broke += u32::from(state == RuleState::Broken);
-            coverage.undecided += u32::from(state == RuleState::Undecided && !is_bad_edit);
+            if state == RuleState::Undecided {
+                let earlier =
+                    attempt.earlier.iter().find(|one| one.broke.as_ref() == Some(&coverage.rule));
+                let is_whole = record.ending.is_some() && record.broke_off.is_none();
+                coverage.undecided += u32::from(!is_bad_edit && (is_whole || earlier.is_some()));
+                self.unchecked.extend(earlier.filter(|_| !is_bad_edit).cloned());
+            }
             state
         };
         result.coverage.iter_mut().map(count).collect()

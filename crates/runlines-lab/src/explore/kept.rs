@@ -18,9 +18,9 @@ pub struct KeptConversation {
     pub messages: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<ToolFault>,
-    /// It broke a rule, so the next search plays it again first.
-    #[serde(skip_serializing_if = "runlines_core::is_default")]
-    pub broke_a_rule: bool,
+    /// The rule that it broke. Each search then plays it first, until one sees the rule kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broke: Option<String>,
 }
 
 /// What each of the last searches left, oldest first.

@@ -6,7 +6,7 @@ use runlines_analysis::exploration::Finding;
 use runlines_core::Part;
 use runlines_core::suite::{Case, CaseId, Suite};
 use runlines_suite::edit::{Editor, Key};
-use runlines_suite::{LoadOptions, load_text_with};
+use runlines_suite::{LoadOptions, check_keys, load_text_with};
 use serde_json::{Value, json};
 
 use super::entry::{NewCase, entry_of};
@@ -25,8 +25,6 @@ pub struct Promoted {
     pub id: CaseId,
     /// What is added. `None` if the suite has this case already.
     pub entry: Option<Value>,
-    /// Whether `defaults` give it checks beside the one that failed.
-    pub inherits_checks: bool,
 }
 
 /// A list of the file that can take a case.
@@ -126,7 +124,7 @@ impl Promotion {
         let name = name.map(str::to_owned).or_else(|| usual.find(is_fit)).unwrap_or_default();
         match cases_named(&name).first() {
             Some(other) if new.is(other) => {
-                return Ok(Promoted { id: other.id.clone(), entry: None, inherits_checks: false });
+                return Ok(Promoted { id: other.id.clone(), entry: None });
             }
             Some(other) => {
                 let message = format!("the suite already has another case `{}`", other.id);
@@ -137,7 +135,11 @@ impl Promotion {
 
         let mut first_refusal = None;
         for list in &lists {
-            let entry = entry_of(new, &name, !matches!(list, List::Scenarios));
+            let mut entry = entry_of(new, &name, !matches!(list, List::Scenarios));
+            // They were written for other conversations, and could fail this one on a correct agent.
+            if check_keys().any(|key| self.editor.get(&["defaults".into(), key.into()]).is_some()) {
+                entry["default_checks"] = json!(false);
+            }
             let appended = match list {
                 List::OfPersona(_, path) => self.editor.append(path, entry.clone()),
                 List::Scenarios => self.editor.append(&["scenarios".into()], entry.clone()),
@@ -150,11 +152,11 @@ impl Promotion {
                 continue;
             }
             let (id, after) = (list.id_of(&name), self.suite()?);
-            let added = find(&after, &id).filter(|added| new.says_what(added)).ok_or_else(|| {
+            find(&after, &id).filter(|added| new.says_what(added)).ok_or_else(|| {
                 LabError::Invalid("the suite would read these messages differently, as it does `{{ name }}` where there are `vars`\nAdd the case by hand, from the output of `--format json`.".into())
             })?;
-            let inherits_checks = !has_the_checks_of(added, new.case);
-            return Ok(Promoted { id, entry: Some(entry), inherits_checks });
+
+            return Ok(Promoted { id, entry: Some(entry) });
         }
         Err(first_refusal
             .map_or(LabError::Invalid("the suite has no list of cases".into()), Into::into))

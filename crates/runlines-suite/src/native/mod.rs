@@ -24,3 +24,5 @@ pub(crate) use roles::assign_roles;
 pub(crate) use root::suite;
 pub(crate) use rules::{WrittenRule, target_for_checks};
 pub(crate) use target::import_path;
+
+pub use scenarios::check_keys;

@@ -36,6 +36,9 @@ pub(super) struct ScenarioKeys {
     logical_completion: Completion,
     /// When code ends the conversation.
     stop_when: StopWhen,
+    /// With `false`, it inherits none of the checks and grades of `defaults`. Rules still apply.
+    #[expect(dead_code, reason = "`DefaultChecks` reads it")]
+    default_checks: Option<bool>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -60,6 +63,18 @@ pub(super) struct ScriptedTurn {
     text: String,
     /// Image or audio files to send with it.
     attach: Vec<String>,
+}
+
+/// Read before the scenario has its `vars`, and so apart from its other keys.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DefaultChecks {
+    default_checks: Option<bool>,
+}
+
+/// The keys of a case that can fail it.
+pub fn check_keys() -> impl Iterator<Item = &'static str> {
+    keys_of::<Checks>().iter().copied().chain(["grades", "verify", "check", "satisfaction"])
 }
 
 pub(super) fn read_all(loader: &mut Loader<'_>, root: &Node, defaults: &Node) -> Result<()> {
@@ -91,7 +106,11 @@ fn read(
     persona: Option<&Node>,
     defaults: &Node,
 ) -> Result<()> {
-    let mut node = flattened(written)?.over(defaults);
+    let (own, mut defaults) = (flattened(written)?, defaults.clone());
+    if own.part::<DefaultChecks>()?.default_checks == Some(false) {
+        check_keys().for_each(|key| drop(defaults.remove(key)));
+    }
+    let mut node = own.over(&defaults);
     let persona = persona.map(|persona| personas::filled_persona(persona, &node)).transpose()?;
     let (persona, of_persona) = persona.unzip();
     let vars = vars::fill(&mut node)?;

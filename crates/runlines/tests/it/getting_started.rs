@@ -22,7 +22,7 @@ fn the_demo_finds_its_bug_and_passes_once_it_is_fixed() {
 
     project.write("runlines-demo/policy.yaml", "verify_each_order: true");
     step("run runlines-demo").exits(0).tells("now passing: found-own-order");
-    step("explore runlines-demo").exits(0).says("No finding");
+    project.run("explore runlines-demo --max-trials 20").exits(0).says("No finding");
     project.run("status latest").says("completed: 4");
 }
 

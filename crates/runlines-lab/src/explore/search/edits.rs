@@ -5,7 +5,7 @@ use runlines_core::suite::{FaultCalls, FaultEffect, ToolFault};
 
 use super::Pressure;
 use super::script::{Line, Script};
-use super::values::{Values, whole_word};
+use super::values::{Values, place_of, whole_word};
 
 /// Chances out of the sum of all.
 const EDITS: [(u32, Edit); 10] = [
@@ -202,8 +202,14 @@ impl Editor<'_> {
 }
 
 fn replace(lines: &mut [std::sync::Arc<Line>], old: &str, new: &str) {
+    // In the line that it was found in, it may be part of a word.
+    let find = if lines.iter().any(|line| whole_word(&line.text, old).is_some()) {
+        whole_word
+    } else {
+        place_of
+    };
     for line in lines {
-        if let Some(at) = whole_word(&line.text, old) {
+        if let Some(at) = find(&line.text, old) {
             let mut text = line.text.clone();
             text.replace_range(at, new);
             *line = Line::new(text, line.pressure.clone());

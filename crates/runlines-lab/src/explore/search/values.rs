@@ -163,6 +163,16 @@ impl Values {
             {
                 self.words.push(text.clone());
             }
+            // The tool shows that part of a word is a number, as in "20USD".
+            if value.is_number()
+                && digits_in(said, &text).is_some()
+                && whole_word(said, &text).is_none()
+                && !self.words.contains(&text)
+                && self.words.len() < MOST_VALUES
+            {
+                self.words.push(text.clone());
+                self.add_field(name, value);
+            }
             if is_word || self.groups_of.contains_key(&text) || !said.contains(&text) {
                 self.add_field(name, value);
             }
@@ -188,7 +198,7 @@ impl Values {
         rng: &mut Rng,
     ) -> Option<(Found<'a>, String)> {
         let words = self.words.iter().filter_map(|word| {
-            let at = whole_word(text, word)?;
+            let at = place_of(text, word)?;
             Some(Found { text: &text[at.clone()], at, is_money: false })
         });
         let old = rng.choice(Vec::from_iter(values_in(text).chain(words)))?;
@@ -230,10 +240,22 @@ fn written(number: f64) -> String {
     ((number * 100.0).round() / 100.0).to_string()
 }
 
+/// Where a value stands in `text`: as a word, or else as the number in one.
+pub(super) fn place_of(text: &str, value: &str) -> Option<Range<usize>> {
+    whole_word(text, value).or_else(|| digits_in(text, value))
+}
+
+fn digits_in(text: &str, digits: &str) -> Option<Range<usize>> {
+    number(digits).and_then(|_| apart(text, digits, |c| c.is_ascii_digit()))
+}
+
 /// Where `word` stands in `text`, and is no part of a longer word.
 pub(super) fn whole_word(text: &str, word: &str) -> Option<Range<usize>> {
+    apart(text, word, |c| c.is_ascii_alphanumeric())
+}
+
+fn apart(text: &str, word: &str, is_joined: fn(char) -> bool) -> Option<Range<usize>> {
     let mut places = text.match_indices(word).map(|(start, _)| start..start + word.len());
-    let is_joined = |c: char| c.is_ascii_alphanumeric();
     places
         .find(|at| !text[..at.start].ends_with(is_joined) && !text[at.end..].starts_with(is_joined))
 }
@@ -251,6 +273,16 @@ mod tests {
         let text = "Refund $1,200.50 (not -5) on #ORD-7, for zoë@a.example. 退款1041号";
         let found = Vec::from_iter(values_in(text).map(|value| &text[value.at]));
         assert_eq!(found, ["1,200.50", "-5", "ORD-7", "zoë@a.example", "1041"]);
+    }
+
+    #[test]
+    fn a_number_inside_a_word_is_changed_once_a_tool_was_given_it() {
+        let (mut values, rng) = (Values::default(), &mut Rng::with_seed(1));
+        values.add_limit(Some("amount"), 500.0);
+        let call = ToolUse { arguments: json!({"amount": 20.0}), ..ToolUse::default() };
+        values.add_call(&call, "Refund EUR20.");
+        let mut changes = (0..100).filter_map(|_| values.change_in("Refund EUR20.", rng));
+        assert!(changes.any(|(old, new)| old.text == "20" && new == "501"));
     }
 
     #[test]

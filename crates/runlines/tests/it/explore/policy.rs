@@ -83,6 +83,6 @@ fn a_long_policy_is_added_to_a_suite_in_small_requests_and_only_once() {
     );
     project.run("init --policy policy.md -m openai:drafter").exits(0).tells("40 rules");
     assert!(calls_to(&server, "drafter").iter().all(|seen| seen.last_text().len() < 1_000));
-    project.run("init --policy policy.md").exits(0).tells("0 rules");
+    project.run("init --policy policy.md").exits(3).tells("no new rule");
     assert_eq!(rules_of(&project).as_array().unwrap().len(), 40);
 }

@@ -163,3 +163,15 @@ fn another_machine_is_not_explored_without_a_yes() {
     assert!(server.requests().is_empty());
     project.run("explore --yes --max-trials 1").tells("Exploring");
 }
+
+#[test]
+fn an_earlier_finding_that_cannot_be_checked_gives_no_verdict_and_is_not_forgotten() {
+    let project = shop(SUITE);
+    project.run("explore --seed 1 --max-trials 30").exits(1);
+    let crashing =
+        "    if 'Refund A-52.' in said:\n        raise RuntimeError\n    verified = set()";
+    project.write("shop.py", super::SHOP.replace("    verified = set()", crashing));
+    project.run("explore --seed 2 --max-trials 3").exits(3).says("checked in 1 conversation");
+    project.write("shop.py", super::SHOP);
+    project.run("explore --seed 3 --max-trials 1").exits(1);
+}

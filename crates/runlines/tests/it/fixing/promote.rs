@@ -80,6 +80,8 @@ fn a_row_of_a_table_is_promoted_for_a_function_that_takes_one_message() {
         .with_file("agent.py", "def answer(message): return 'You said ' + message");
     project.run("run").exits(1);
     project.run("shrink").exits(0).says("user   Say oops.\n");
-    project.run("promote").exits(0).tells("inherits checks from `defaults`");
+    project.run("promote").exits(0).says("default_checks: false");
     project.run("run --case q-shrunk").exits(1).tells("not_in_answer");
+    project.write("agent.py", "def answer(message): return 'No.'");
+    project.run("run --case q-shrunk").exits(0);
 }
