@@ -168,8 +168,7 @@ fn plain_numbers(text: &str) -> Vec<f64> {
 mod tests {
     #[test]
     fn a_limit_is_taken_only_from_a_number_with_one_reading() {
-        let sentence =
-            "Over $1,500, 19.99 or (7), but not 1.000 €, 19,99 €, $5k, 10% or 2 million.";
+        let sentence = "Over $1,500 or 19.99 or (7), not 1.000 €, 19,99 €, $5k, 10% or 2 million.";
         assert_eq!(super::plain_numbers(sentence), [1500.0, 19.99, 7.0]);
     }
 }

@@ -37,7 +37,6 @@ pub(super) struct ScenarioKeys {
     /// When code ends the conversation.
     stop_when: StopWhen,
     /// With `false`, it inherits none of the checks and grades of `defaults`. Rules still apply.
-    #[expect(dead_code, reason = "`DefaultChecks` reads it")]
     default_checks: Option<bool>,
 }
 
