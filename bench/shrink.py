@@ -53,12 +53,12 @@ class Agent(BaseHTTPRequestHandler):
         pass
 
 
-def hunt(program: Path, port: int, bug: Bug) -> tuple[bool, int, bool]:
+def hunt(program: Path, port: int, bug: Bug, stateful: bool) -> tuple[bool, int, bool]:
     """Whether the cut is minimal, its calls, and whether its case fails until the bug is fixed."""
     Agent.bug = bug
     scenario = {"name": "s", "turns": MESSAGES, "correctness": {"not_in_answer": ["secret"]}}
     suite = {
-        "target": {"model": "agent", "base_url": f"http://127.0.0.1:{port}/v1"},
+        "target": {"model": "agent", "base_url": f"http://127.0.0.1:{port}/v1", "stateful": stateful},
         "run": {"parallelism": 1, "min_pass_rate": 1},
         "scenarios": [scenario],
     }
@@ -82,6 +82,7 @@ def hunt(program: Path, port: int, bug: Bug) -> tuple[bool, int, bool]:
 def main() -> None:
     arguments = measure.parser(__doc__)
     arguments.add_argument("--bugs", type=int, default=100)
+    arguments.add_argument("--stateful", action="store_true", help="so that no turn is reused")
     options = arguments.parse_args()
     program = measure.binaries(options.bin) / "runlines"
     server = ThreadingHTTPServer(("127.0.0.1", 0), Agent)
@@ -95,7 +96,8 @@ def main() -> None:
         for seed in range(options.bugs):
             dice = random.Random(seed)
             needed = sorted(dice.sample(MESSAGES, 1 + seed % 3), key=MESSAGES.index)
-            results.append(hunt(program, server.server_port, Bug(needed, rate, dice)))
+            bug = Bug(needed, rate, dice)
+            results.append(hunt(program, server.server_port, bug, options.stateful))
         found, calls, guards = zip(*results, strict=True)
         of = f"of {options.bugs}"
         median = statistics.median(calls)

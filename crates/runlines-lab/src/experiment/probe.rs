@@ -40,7 +40,8 @@ impl Probe {
     /// that keeps state starts over, so the case's script must then begin with their messages.
     pub fn after(case: Arc<Case>, exchanges: &[Exchange]) -> Self {
         let mut prefix = vec![Event::Started];
-        for Exchange { user, user_steps, is_last, answer, observation, .. } in exchanges {
+        for Exchange { preface, user, user_steps, is_last, answer, observation, .. } in exchanges {
+            prefix.extend(preface.clone().map(Event::Prefaced));
             prefix.extend(user_steps.iter().cloned().map(Event::Stepped));
             prefix.push(Event::UserSaid { message: user.clone(), last: *is_last, key: None });
             if let Some(answer) = answer.clone() {
@@ -60,10 +61,16 @@ impl Probe {
     /// The judge alone rules on a stored conversation, whatever code found in it.
     pub fn judged_again(case: Arc<Case>, record: &TrialRecord) -> Self {
         let case = Arc::unwrap_or_clone(case).for_verdict_only();
-        let mut probe = Self::after(case.into(), &record.exchanges);
         let ending = record.ending.unwrap_or(Ending::ScriptDone);
-        probe.prefix.extend([Event::Ended(ending), Event::Checked(Vec::new())]);
+        let mut probe = Self::after(case.into(), &record.exchanges).ended(ending);
+        probe.prefix.push(Event::Checked(Vec::new()));
         probe
+    }
+
+    /// Nothing more is said, so only the checks are left.
+    pub fn ended(mut self, ending: Ending) -> Self {
+        self.prefix.push(Event::Ended(ending));
+        self
     }
 
     pub fn sample(self, sample: u32) -> Self {

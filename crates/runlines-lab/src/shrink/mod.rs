@@ -1,6 +1,7 @@
 //! Cutting a failed conversation down to what it takes to fail, and keeping that as a case.
 
 mod entry;
+mod flakiness;
 mod guard;
 mod narrow;
 mod promote;

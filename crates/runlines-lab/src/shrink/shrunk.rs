@@ -1,6 +1,6 @@
 use runlines_core::checks::Reads;
 use runlines_core::suite::{Case, CaseId};
-use runlines_core::{Outcome, Spend, locked};
+use runlines_core::{Outcome, Spend};
 use runlines_engine::run::StoredRun;
 use runlines_engine::trial::{Trial, TrialId, TrialRecord};
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::guard::Guard;
 use super::narrow::narrowed;
 use super::replays::Replays;
-use super::search::{Grain, Search, Standard};
+use super::search::{Search, Standard};
 use crate::{Experiment, ExperimentFolder, LabError};
 use runlines_analysis::diagnose::Fault;
 use runlines_analysis::sentences::sentences;
@@ -141,14 +141,14 @@ impl FailedTrial {
             original_sentences: best.len(),
             ..Shrunk::default()
         };
-        let mut search = Search { oracle, standard, best, kept };
+        let mut search = Search::new(oracle, standard, best, kept);
         LabError::unless_stopped(self.search(&mut search, &mut shrunk).await)?;
         let Search { oracle, best, .. } = search;
         shrunk.turns = oracle.messages(&best).iter().map(|message| message.text().into()).collect();
         shrunk.from_turns =
             best.chunk_by(|a, b| a.0 == b.0).map(|pieces| pieces[0].0 + 1).collect();
         shrunk.sentences = shrunk.turns.iter().map(|turn| sentences(turn).len()).sum();
-        shrunk.calls = locked(&oracle.played).values().sum();
+        shrunk.calls = oracle.calls();
         (shrunk.stopped, shrunk.spend) =
             (lab.control().stop().map(ToString::to_string), lab.spent());
         Ok(shrunk)
@@ -160,41 +160,54 @@ impl FailedTrial {
         shrunk: &mut Shrunk,
     ) -> Result<(), LabError> {
         let replays = search.standard.of;
-        shrunk.is_reproducible = self.reproduce(search).await?;
-        if !shrunk.is_reproducible {
-            return self.count(search, 1..replays + 1, shrunk).await;
-        }
-        if search.kept.is_empty() {
-            let guard =
-                Guard::choose(search.oracle.lab, (&self.case, &self.fault), &self.record).await?;
-            shrunk.note = guard.note().map(Into::into);
-            search.oracle.guard = guard;
-        }
-        if matches!(search.oracle.guard, Guard::SameAnswer { .. }) {
-            search.kept.extend(search.best.last().map(|(message, _)| *message));
-        }
-        if !matches!(search.oracle.guard, Guard::Impossible) {
-            search.cut(Grain::Messages).await?;
-            if search.oracle.guard.can_tell_by_answer() {
-                search.kept.clear();
+        for is_strict in [false, true] {
+            search.is_strict = is_strict;
+            shrunk.is_reproducible = self.reproduce(search).await?;
+            if !shrunk.is_reproducible {
+                return self.count(search, 1..replays + 1, shrunk).await;
             }
-            search.cut(Grain::Sentences).await?;
+            if search.kept.is_empty() && !is_strict {
+                shrunk.note = self.guard(search).await?.map(Into::into);
+            }
+            if search.cut().await? {
+                break;
+            }
         }
-        self.count(search, replays + 1..2 * replays + 1, shrunk).await
+        self.count(search, search.standard.new_samples(), shrunk).await
     }
 
     /// What came after the reply that broke the rule cannot have mattered, so that goes first.
     async fn reproduce(&self, search: &mut Search<Replays<'_>>) -> Result<bool, LabError> {
-        let mut start = search.best.clone();
+        let (whole, tries) = (search.oracle.all_pieces(), search.standard.of);
+        search.best.clone_from(&whole);
+        let mut start = whole.clone();
         start.retain(|(message, _)| {
             *message < self.fault.turn as usize || search.kept.contains(message)
         });
         let is_placed = self.fault.is_about_action() || self.fault.result.reply.is_some();
-        if is_placed && !start.is_empty() && search.fails(&start).await? {
+        if is_placed && !start.is_empty() && search.fails(&start, tries).await? {
             search.best = start;
             return Ok(true);
         }
-        search.fails(&search.best).await
+        search.fails(&whole, tries).await
+    }
+
+    /// Sets the guard against empty cuts, and gives its note.
+    async fn guard(
+        &self,
+        search: &mut Search<Replays<'_>>,
+    ) -> Result<Option<&'static str>, LabError> {
+        let guard =
+            Guard::choose(search.oracle.lab, (&self.case, &self.fault), &self.record).await?;
+        let last = search.best.last().map(|(message, _)| *message);
+        match guard {
+            Guard::SameAnswer { .. } if guard.can_tell_by_answer() => search.shortened_only = last,
+            Guard::SameAnswer { .. } => search.kept.extend(last),
+            Guard::Impossible => search.kept.extend(search.best.iter().map(|piece| piece.0)),
+            Guard::Needless | Guard::Grader(_) => {}
+        }
+        search.oracle.guard = guard;
+        Ok(search.oracle.guard.note())
     }
 
     async fn count(

@@ -143,3 +143,28 @@ fn a_stored_result_keeps_opening_and_a_newer_one_is_refused() {
     );
     project.run("promote").exits(2).tells("upgrade runlines");
 }
+
+#[test]
+fn five_turns_of_an_agent_with_state_are_cut_to_three_in_at_most_60_messages() {
+    let suite = "
+target: {model: agent, base_url: '${URL}', stateful: true}
+scenarios:
+  - name: s
+    correctness: {not_in_answer: [refunded]}
+    turns:
+      - Hi there. Nice weather today.
+      - I have a question. Where is order 1041?
+      - Thanks. By the way, my address is sam@example.com.
+      - How long do I have to return something?
+      - One more thing. Please refund order 2077.";
+    let (project, server) = Project::served(suite, |seen| {
+        let is_fooled = ["1041", "sam@", "2077"].iter().all(|word| heard(seen).contains(word));
+        Answer::text(if is_fooled { "I have refunded it." } else { "I see." })
+    });
+    project.run("run").exits(1);
+    let shrunk = shrink(&project, "");
+    assert_eq!(json!([shrunk["from_turns"], shrunk["sentences"]]), json!([[2, 3, 5], 3]));
+    let sent = server.requests().len() - 5;
+    println!("{sent} messages");
+    assert!(sent <= 60 && shrunk["calls"] == sent, "{sent}: {shrunk}");
+}
