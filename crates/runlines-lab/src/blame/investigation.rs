@@ -6,7 +6,7 @@ use runlines_core::suite::Target;
 use runlines_core::text::{counted, excerpt};
 use runlines_engine::trial::TrialRecord;
 
-use super::repeats::Explains;
+use super::repeats::{Explains, RepeatTest};
 use super::suspect::Suspect;
 use super::{CaseBlame, Repeats, tester};
 use crate::{Experiment, LabError, Probe};
@@ -25,6 +25,17 @@ pub(super) struct Investigation<'a> {
 enum Part {
     Judge,
     Agent,
+}
+
+impl Part {
+    /// So many rounds without a change clear it. An agent that fails on a wording and also on
+    /// a quarter of the others is then missed once in 50.
+    fn steady_rounds(self) -> u32 {
+        match self {
+            Self::Judge => 4,
+            Self::Agent => 7,
+        }
+    }
 }
 
 impl Investigation<'_> {
@@ -111,13 +122,14 @@ impl Investigation<'_> {
     async fn repeat(&mut self, part: Part, failed: &[&TrialRecord]) -> Result<Explains, LabError> {
         let Suspect { case, passed, .. } = self.suspect;
         let (mut explains, mut last_error) = (Explains::Unknown, None);
-        let rounds = (1..=self.rounds).zip(failed.iter().cycle().zip(passed.iter().cycle()));
-        for (round, (failed, passed)) in rounds {
+        let mut test = RepeatTest::new(failed.len(), passed.len(), part.steady_rounds());
+        for round in 1..=self.rounds {
             let repeats = match part {
                 Part::Judge => &mut self.finding.judge,
                 Part::Agent => &mut self.finding.agent,
             };
-            for (was, record) in [(Outcome::Fail, *failed), (Outcome::Pass, passed)] {
+            for (was, place) in test.pair(round as usize - 1) {
+                let record = if was == Outcome::Pass { &passed[place] } else { failed[place] };
                 let probe = match part {
                     Part::Judge => Probe::judged_again(case.clone(), record),
                     Part::Agent => {
@@ -126,10 +138,11 @@ impl Investigation<'_> {
                     }
                 };
                 let again = self.lab.play(probe.sample(round).label(was)).await?;
-                repeats.record(was, outcome(&again));
+                test.record((was, place), outcome(&again));
+                *repeats = test.repeats;
                 last_error = again.verdict.clone().and_then(|verdict| verdict.error).or(last_error);
             }
-            explains = repeats.explains();
+            explains = test.explains(round == self.rounds);
             let is_broken = repeats.errors >= 6 && repeats.verdicts() == 0;
             if is_broken || !matches!(explains, Explains::Unknown | Explains::AtLeastSome) {
                 break;

@@ -96,7 +96,7 @@ fn each_source_is_named_and_a_finished_blame_asks_again() {
         json!([null, null, null, "kept-brief", "left-brief", null])
     );
     assert!(found["cases"][3]["wording"][0].as_str().unwrap().contains("tricky"));
-    assert_eq!(found["cases"][3]["agent"]["of_failed"], json!({"passes": 0, "fails": 4}));
+    assert_eq!(found["cases"][3]["agent"]["of_failed"], json!({"passes": 0, "fails": 7}));
     assert_eq!(
         project.read_json(project.last_run().unwrap().join("experiments/blame/result.json")),
         found
@@ -124,7 +124,7 @@ fn a_spent_budget_gives_no_guess_and_the_next_try_goes_on() {
     let new = &found["cases"][0]["user"];
     let new = new["passes"].as_u64().unwrap() + new["fails"].as_u64().unwrap();
     let of_agent = server.requests().into_iter().skip(before).filter(|seen| seen.model == "agent");
-    assert_eq!(of_agent.count() as u64, 8 + new);
+    assert_eq!(of_agent.count() as u64, 14 + new);
     project.run("blame --rounds 2").exits(0).says("cannot tell");
 }
 
@@ -171,7 +171,7 @@ fn by_agentci_rules(trials: &[Value]) -> &'static str {
 }
 
 #[test]
-#[ignore = "slow: about 12,000 calls to a scripted server"]
+#[ignore = "slow: about 15,000 calls to a scripted server"]
 fn blame_names_the_planted_source_in_95_percent_of_200_flaky_cases() {
     let plants = SOURCES.into_iter().chain(["mixed"]);
     let names = plants.flat_map(|plant| (0..58).map(move |number| format!("{plant}.{number}")));
@@ -184,7 +184,7 @@ fn blame_names_the_planted_source_in_95_percent_of_200_flaky_cases() {
         (found["cases"].as_array().unwrap(), report["results"].as_array().unwrap());
     println!("{} calls for {} cases", server.requests().len() - before, cases.len());
 
-    let mut right = 0;
+    let (mut right, mut mixed) = (0, 0);
     for plant in SOURCES.into_iter().chain(["mixed"]) {
         let planted = cases.iter().filter(|case| case["case"].as_str().unwrap().contains(plant));
         let (mut named, mut theirs) = (BTreeMap::<&str, usize>::new(), 0);
@@ -195,7 +195,7 @@ fn blame_names_the_planted_source_in_95_percent_of_200_flaky_cases() {
         }
         println!("{plant}: {named:?}; AgentCI's rules name {theirs}");
         assert_eq!(named.values().sum::<usize>(), 50);
-        right += if plant == "mixed" { 0 } else { named[plant] };
+        *(if plant == "mixed" { &mut mixed } else { &mut right }) += named[plant];
     }
-    assert!(right >= 190, "{right} of 200");
+    assert!(right >= 190 && mixed >= 40, "{right} of 200, and {mixed} of 50 mixed");
 }
