@@ -24,6 +24,7 @@ pub(crate) static SATISFACTION_TURN: Template =
 pub(crate) static DIMENSIONS: Template = Template::new(include_str!("../prompts/dimensions.jinja"));
 pub(crate) static DIMENSIONS_TURN: Template =
     Template::new(include_str!("../prompts/dimensions_turn.jinja"));
+pub(crate) static POLICY: Template = Template::new(include_str!("../prompts/policy.jinja"));
 pub(crate) static ASK_AGAIN: Template = Template::new(include_str!("../prompts/ask_again.jinja"));
 
 static CONDUCT: Template = Template::new(include_str!("../prompts/conduct.jinja"));

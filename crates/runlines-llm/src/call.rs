@@ -12,11 +12,32 @@ pub struct Request<'a> {
     pub messages: &'a [Message],
     pub tools: &'a [ToolSpec],
     pub output: Option<&'a OutputSchema>,
+    /// `None` for the agent under test, which is sent nothing that its own code would not send.
+    pub cache: Option<CachePlan<'a>>,
+}
+
+/// What later requests will have in common with this one, beside its system prompt. It changes no
+/// text. A provider that must be told what to cache charges for that, so only these parts are marked.
+#[derive(Clone, Copy, Debug)]
+pub struct CachePlan<'a> {
+    /// How many bytes at the start of the system prompt also begin other system prompts.
+    pub shared_start: usize,
+    pub last_message: LastMessage<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum LastMessage<'a> {
+    Differs,
+    /// The next request adds messages after it.
+    Stays,
+    /// The next request inserts text at the last of these byte offsets, as earlier ones did at the
+    /// others.
+    Grows(&'a [usize]),
 }
 
 impl<'a> Request<'a> {
     pub fn new(messages: &'a [Message]) -> Self {
-        Self { messages, tools: &[], output: None }
+        Self { messages, tools: &[], output: None, cache: None }
     }
 }
 

@@ -181,6 +181,8 @@ impl Client {
             completion_cap: is_openai,
             encrypted_reasoning: is_openai,
             reasoning_in_every_reply: route.provider == &DEEPSEEK,
+            // Many of Bedrock's models refuse them.
+            cache_marks: route.api != Api::Converse || takes_cache_points(&route.model),
             ..Dialect::default()
         })
     }
@@ -336,6 +338,11 @@ impl Client {
         let list = route.provider.price_list?;
         price::listed((route.is_own || route.provider == &BEDROCK).then_some(list), model, usage)
     }
+}
+
+/// Claude from version 4 on.
+fn takes_cache_points(model: &str) -> bool {
+    model.contains("claude-") && !["claude-3", "claude-v", "claude-instant"].iter().any(|old| model.contains(old))
 }
 
 /// Stops reading once past `most`.

@@ -15,14 +15,14 @@ mod route;
 pub mod wire;
 
 pub use call::{
-    CallError, Completion, ErrorKind, Finish, OutputSchema, Patience, Reply, Request, Watch,
+    CachePlan, CallError, Completion, ErrorKind, Finish, LastMessage, OutputSchema, Patience, Reply, Request, Watch,
 };
 pub use client::Client;
 pub use endpoints::Endpoints;
 pub use failure::is_refused_key;
 pub use http::is_loopback;
 pub use json_in::json_in;
-pub use price::{cost_in_headers, long_reply_to, price_of};
+pub use price::{cost_in_headers, long_reply_to, price_of, price_of_spec};
 pub use provider::names_provider;
 pub use retry::{backoff, retry_after};
 pub use route::SetupError;

@@ -3,7 +3,7 @@
 use genai_prices::{PriceRequest, UsageKey};
 use reqwest::header::HeaderMap;
 use runlines_core::Usage;
-use runlines_core::suite::Price;
+use runlines_core::suite::{ModelSpec, Price};
 
 use crate::provider::Provider;
 
@@ -35,6 +35,11 @@ pub fn price_of(model: &str, usage: Usage) -> Option<f64> {
         Some((provider, name)) => listed(Some(provider.price_list?), name, usage),
         None => listed(None, model, usage),
     }
+}
+
+/// The same at the suite's own price, if it sets one.
+pub fn price_of_spec(spec: &ModelSpec, usage: Usage) -> Option<f64> {
+    spec.price.map(|price| at_price(price, usage)).or_else(|| price_of(&spec.model, usage))
 }
 
 /// Without a provider, only a model that one vendor alone sells has a price: open weights cost

@@ -59,6 +59,8 @@ impl Adviser {
             system: secrets.hide(&inquiry.system).into_owned(),
             text: secrets.hide(&inquiry.text).into_owned(),
             schema: &inquiry.schema,
+            policy: None,
+            grows: false,
             asker: 0,
             fake: &|| inquiry.fake.clone(),
         };

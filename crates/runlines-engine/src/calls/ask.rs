@@ -1,12 +1,13 @@
 //! Asking a model for JSON, and asking again when its reply cannot be used.
 
 use runlines_core::Message;
-use runlines_llm::{OutputSchema, Request};
+use runlines_llm::{CachePlan, LastMessage, OutputSchema, Request};
 use serde_json::{Map, Value, json};
 
 use super::answer::answer_in;
 use super::{ModelCaller, RoleModel};
 use crate::event::{CallKey, Event};
+use crate::judge::exchange_ends;
 use crate::prompts;
 use crate::trial::Halt;
 
@@ -14,8 +15,12 @@ use crate::trial::Halt;
 pub(crate) const MOST_ASKS: usize = 3;
 
 pub(crate) struct Question<'a> {
+    /// It comes before `system`, since every judge of every case is given it.
+    pub(crate) policy: Option<&'a str>,
     pub(crate) system: String,
     pub(crate) text: String,
+    /// Whether it is asked again with a longer transcript in `text`.
+    pub(crate) grows: bool,
     pub(crate) schema: &'a OutputSchema,
     /// Tells apart the members of an ensemble.
     pub(crate) asker: u32,
@@ -31,7 +36,13 @@ impl ModelCaller {
         question: Question<'_>,
         read: impl Fn(&Value) -> Result<T, String>,
     ) -> Result<(T, CallKey), Halt> {
-        let Question { system, text, schema, asker, fake } = question;
+        let Question { policy, mut system, text, grows, schema, asker, fake } = question;
+        let start = policy.map(|policy| prompts::POLICY.render(json!({"policy": policy})) + "\n\n");
+        let start = start.unwrap_or_default();
+        system.insert_str(0, &start);
+        let ends = grows.then(|| exchange_ends(&text));
+        let last_message = ends.as_deref().map_or(LastMessage::Differs, LastMessage::Grows);
+        let cache = Some(CachePlan { shared_start: start.len(), last_message });
         let mut messages = [Message::system(system), Message::user(text.as_str())];
         loop {
             let complaints = self.complaints(asker);
@@ -47,7 +58,7 @@ impl ModelCaller {
                 }
                 None => {}
             }
-            let request = Request { output: Some(schema), ..Request::new(&messages) };
+            let request = Request { output: Some(schema), cache, ..Request::new(&messages) };
             let called = self.call(role_model, request, asker, &|| fake().to_string()).await?;
             match answer_in(&called.reply, role_model, &text).and_then(|answer| read(&answer)) {
                 Ok(answer) => return Ok((answer, called.key)),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use runlines_agent::{Agent, Aside, Fatal, Model, ToolError, TurnEnd};
 use runlines_core::{Message, locked};
-use runlines_llm::{Client, Patience, Reply, Request};
+use runlines_llm::{CachePlan, Client, LastMessage, Patience, Reply, Request};
 
 use super::{KeyHasher, ModelCaller, RoleModel, RoleTools};
 use crate::event::{CallKey, Party};
@@ -65,7 +65,9 @@ impl Model for LoopModel<'_> {
                 if self.role_model.party == Party::Tester { FAKE_TESTER } else { FAKE_TARGET };
             lines[self.caller.recorder.record().answers().count() % lines.len()].to_owned()
         };
-        let started = Instant::now();
+        let cache = (self.role_model.party == Party::Tester)
+            .then_some(CachePlan { shared_start: 0, last_message: LastMessage::Stays });
+        let (request, started) = (Request { cache, ..request }, Instant::now());
         let called = self.caller.call(self.role_model, request, 0, &fake).await?;
         let mut so_far = locked(&self.so_far);
         *so_far = (Some(called.key), so_far.1 + started.elapsed());

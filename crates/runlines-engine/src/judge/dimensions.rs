@@ -20,9 +20,11 @@ pub(crate) async fn score_dimensions(caller: &ModelCaller) -> Result<Vec<Score>,
     let fake = json!({"score": 5, "rationale": "A fake grader gives full marks."});
     let question = Question {
         system: prompts::DIMENSIONS
-            .render(json!({"instructions": grader.instructions, "policy": policy(caller)})),
+            .render(json!({"instructions": grader.instructions})),
         text: prompts::DIMENSIONS_TURN.render(json!({"transcript": talk, "dimensions": keyed})),
         schema: &OutputSchema { name: "dimensions".into(), schema },
+        policy: policy(caller),
+        grows: false,
         asker: 0,
         fake: &|| keyed.iter().map(|(key, _)| (key.clone(), fake.clone())).collect(),
     };

@@ -14,4 +14,5 @@ pub(crate) use background::agent_instructions;
 pub(crate) use dimensions::score_dimensions;
 pub(crate) use satisfaction::rate;
 pub(crate) use task::{JudgeTask, judge, judge_tasks, most_judge_calls};
+pub(crate) use transcript::exchange_ends;
 pub use transcript::{contains_quote, transcript};

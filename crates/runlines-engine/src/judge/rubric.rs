@@ -53,10 +53,12 @@ async fn ask(
         (shown(caller, question, reply), caller.recorder.trial_runner.prepared.rubric_judges()?);
     let mut votes = Vec::new();
     for (judge, asker) in judges.iter().zip(round * judges.len() as u32..) {
-        let values = json!({"instructions": judge.instructions, "rubric": question.rubric, "policy": policy(caller)});
+        let values = json!({"instructions": judge.instructions, "rubric": question.rubric});
         let asked = Question {
             system: prompts::RUBRIC.render(values),
             text: text.clone(),
+            policy: policy(caller),
+            grows: reply.is_some() && question.subject.is_none(),
             schema: &SCHEMA,
             asker,
             fake: &|| json!({"score": 5, "rationale": "A fake grader passes every answer."}),

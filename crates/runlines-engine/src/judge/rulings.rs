@@ -86,11 +86,12 @@ async fn ask(
     let statements: Vec<_> = keyed.iter().map(|(key, criterion)| (key, &criterion.text)).collect();
     let (talk, mut values) = (request.transcript.as_str(), request.values.clone());
     values["instructions"] = json!(grader.instructions);
-    values["policy"] = json!(policy(caller));
     let question = Question {
         system: prompts::GRADER.render(values),
         text: prompts::GRADER_TURN.render(json!({"transcript": talk, "statements": statements})),
         schema: &schema(keyed.iter().map(|(key, _)| key), request.flags),
+        policy: policy(caller),
+        grows: false,
         asker,
         fake: &|| {
             keyed

@@ -31,6 +31,8 @@ pub(crate) async fn rate(caller: &ModelCaller) -> Result<Satisfaction, Halt> {
         system: prompts::SATISFACTION.render(json!({"brief": caller.recorder.trial.case.brief})),
         text: prompts::SATISFACTION_TURN.render(json!({"rounds": rounds})),
         schema: &OutputSchema { name: "satisfaction".into(), schema },
+        policy: None,
+        grows: false,
         asker: 0,
         fake: &|| keys().map(|key| (key, fake.clone())).collect(),
     };

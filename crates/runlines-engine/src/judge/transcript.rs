@@ -60,6 +60,12 @@ pub(super) fn add_line(lines: &mut String, speaker: &str, text: &str) {
     }
 }
 
+/// Where each exchange ends in a question that begins with a transcript.
+pub(crate) fn exchange_ends(question: &str) -> Vec<usize> {
+    let users = question.match_indices("\nUSER: ").skip(1).map(|(at, _)| at);
+    users.chain(question.find("\n</transcript>")).map(|at| at + 1).collect()
+}
+
 /// Whether `quote` stands in `transcript`, whatever its letter case and typography. Words may be
 /// left out at an ellipsis, at a line break and after a speaker's name.
 pub fn contains_quote(transcript: &str, quote: &str) -> bool {

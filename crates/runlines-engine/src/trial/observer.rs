@@ -49,6 +49,8 @@ pub(super) async fn observe(caller: &ModelCaller) -> Result<Observation, Halt> {
         ),
         text: prompts::OBSERVER_TURN.render(json!({"transcript": talk})),
         schema: &SCHEMA,
+        policy: None,
+        grows: true,
         asker: 0,
         fake: &|| json!({"decision": if halts { "halt_success" } else { "continue" }}),
     };

@@ -19,6 +19,7 @@ pub(crate) struct Dialect {
     pub(crate) reasoning_in_every_reply: bool,
     /// Whether signed thinking blocks are sent back. A refusal applies to its own request only.
     pub(crate) bound_reasoning: bool,
+    pub(crate) cache_marks: bool,
 }
 
 impl Default for Dialect {
@@ -32,6 +33,7 @@ impl Default for Dialect {
             stream_usage: true,
             encrypted_reasoning: false,
             reasoning_in_every_reply: false,
+            cache_marks: true,
             bound_reasoning: true,
         }
     }
@@ -50,6 +52,7 @@ impl Dialect {
             encrypted_reasoning: self.encrypted_reasoning && other.encrypted_reasoning,
             reasoning_in_every_reply: self.reasoning_in_every_reply
                 || other.reasoning_in_every_reply,
+            cache_marks: self.cache_marks && other.cache_marks,
             bound_reasoning: true,
         }
     }
@@ -85,6 +88,7 @@ impl Dialect {
         if failure.cause == Cause::Invalid {
             dialect.completion_cap |= says(&["use 'max_completion_tokens'"]);
             dialect.stream_usage &= !says(&["stream_options"]);
+            dialect.cache_marks &= !(request.cache.is_some() && says(&["cach"]));
             dialect.encrypted_reasoning &= !says(&["encrypted"]);
             dialect.reasoning_in_every_reply |=
                 says(&["reasoning_content"]) && says(&["passed back", "missing"]);

@@ -2,6 +2,7 @@
 
 mod bill;
 mod bound_reasoning;
+mod cache_marks;
 mod chat;
 mod converse;
 mod dialect;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::bound_reasoning::drop_bound_reasoning;
 use super::dialect::Dialect;
+use super::draft::items;
 use super::outgoing::{Fields, Outgoing, SCHEMA_PROMPT};
 use super::{chat, converse, messages, responses};
 use crate::Request;
@@ -56,8 +57,9 @@ pub fn conversation_in(body: &[u8]) -> Value {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     let mut conversation: Value =
         CONVERSATION.iter().map(|key| (*key, body[key].clone())).collect();
-    for place in ["/system", "/system/0/text", "/instructions", "/messages/0/content"] {
-        if let Some(Value::String(text)) = conversation.pointer_mut(place) {
+    let blocks = (0..items(&body["system"]).len()).map(|n| format!("/system/{n}/text"));
+    for place in blocks.chain(["/system", "/instructions", "/messages/0/content"].map(Into::into)) {
+        if let Some(Value::String(text)) = conversation.pointer_mut(&place) {
             text.truncate(text.rfind(&format!("\n\n{SCHEMA_PROMPT}")).unwrap_or(text.len()));
         }
     }
@@ -69,7 +71,8 @@ pub fn conversations_of(request: Request<'_>) -> Vec<Value> {
     let (spec, plain) = (&ModelSpec::default(), Dialect::default());
     let ways = [Api::Chat, Api::Responses, Api::Messages, Api::Converse].map(|api| (api, plain));
     let with_reasoning = (Api::Chat, Dialect { reasoning_in_every_reply: true, ..plain });
-    let bodies = ways.into_iter().chain([with_reasoning]).filter_map(|(api, dialect)| {
+    let unmarked = [Api::Messages, Api::Converse].map(|api| (api, Dialect { cache_marks: false, ..plain }));
+    let bodies = ways.into_iter().chain([with_reasoning]).chain(unmarked).filter_map(|(api, dialect)| {
         write(&Outgoing { request, spec, model: "", dialect }, api).ok()
     });
     bodies.map(|body| conversation_in(&body)).collect()

@@ -1,12 +1,14 @@
 use runlines_core::{Message, Part, Role, ToolSpec};
 use serde_json::{Value, json};
 
+use crate::wire::cache_marks::Piece;
 use crate::wire::draft::items;
 use crate::wire::json::members;
 use crate::wire::names::{plain_id, tool_name};
 use crate::wire::outgoing::{
     Fields, Outgoing, echoed, object_arguments, unless_blank, unless_empty,
 };
+use crate::{CachePlan, LastMessage};
 
 pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Result<Vec<u8>> {
     let (sampling, tools) = (&out.spec.sampling, out.request.tools);
@@ -31,9 +33,39 @@ pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Re
     let output = json!({"effort": sampling.reasoning_effort, "textFormat": format});
     body.put("outputConfig", members_that_are_set(&output))?;
     let (system, rest) = out.system_and_rest();
-    body.put("system", system.map(|text| json!([{"text": text}])))?;
+    let system = system.map(|text| match out.cache_plan() {
+        Some(plan) => text_blocks(plan.system_pieces(&text)),
+        None => vec![json!({"text": text})],
+    });
+    body.put("system", system)?;
     let groups = rest.chunk_by(|a, b| (a.role == Role::Assistant) == (b.role == Role::Assistant));
-    body.end("messages", groups.map(|group| turn(group, tools)).collect::<Vec<_>>())
+    let mut turns: Vec<_> = groups.map(|group| turn(group, tools)).collect();
+    let last = turns.last_mut().and_then(|last| last["content"].as_array_mut());
+    if let Some((plan, blocks)) = out.cache_plan().zip(last) {
+        mark_last(blocks, plan);
+    }
+    body.end("messages", turns)
+}
+
+fn mark_last(blocks: &mut Vec<Value>, plan: CachePlan<'_>) {
+    if let [only] = &blocks[..]
+        && let Some(text) = only["text"].as_str()
+    {
+        *blocks = text_blocks(plan.last_pieces(text));
+    } else if matches!(plan.last_message, LastMessage::Stays) {
+        blocks.push(cache_point());
+    }
+}
+
+fn text_blocks<'a>(pieces: impl IntoIterator<Item = Piece<'a>>) -> Vec<Value> {
+    let blocks = |(text, is_marked): Piece<'_>| {
+        [json!({"text": text})].into_iter().chain(is_marked.then(cache_point))
+    };
+    pieces.into_iter().flat_map(blocks).collect()
+}
+
+fn cache_point() -> Value {
+    json!({"cachePoint": {"type": "default"}})
 }
 
 fn members_that_are_set(object: &Value) -> Option<Value> {

@@ -2,11 +2,13 @@ use runlines_core::{Message, Part, Role, ToolSpec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::wire::cache_marks::Piece;
 use crate::wire::draft::items;
 use crate::wire::names::{plain_id, tool_name};
 use crate::wire::outgoing::{
     Content, Fields, Outgoing, echoed, object_arguments, unless_blank, unless_empty,
 };
+use crate::{CachePlan, LastMessage};
 
 /// The format requires a cap.
 const DEFAULT_MAX_TOKENS: u32 = 8192;
@@ -35,9 +37,39 @@ pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Re
     }
     body.put("output_config", config.as_object())?;
     let (system, rest) = out.system_and_rest();
-    body.put("system", system)?;
+    match out.cache_plan().zip(system.as_deref()) {
+        Some((plan, text)) => body.put("system", Some(text_blocks(plan.system_pieces(text))))?,
+        None => body.put("system", system.as_deref())?,
+    }
     let groups = rest.chunk_by(|a, b| (a.role == Role::Assistant) == (b.role == Role::Assistant));
-    body.end("messages", groups.map(|group| turn(group, tools)).collect::<Vec<_>>())
+    let mut turns: Vec<_> = groups.map(|group| turn(group, tools)).collect();
+    if let Some((plan, last)) = out.cache_plan().zip(turns.last_mut()) {
+        mark_last(&mut last.content, plan);
+    }
+    body.end("messages", turns)
+}
+
+fn mark_last(content: &mut Content<'_>, plan: CachePlan<'_>) {
+    match (&mut *content, plan.last_message) {
+        (Content::Parts(blocks), LastMessage::Stays) => blocks.last_mut().into_iter().for_each(mark),
+        (Content::Parts(_), _) | (_, LastMessage::Differs) => {}
+        (Content::Text(text), _) => *content = Content::Parts(text_blocks(plan.last_pieces(text))),
+    }
+}
+
+fn text_blocks<'a>(pieces: impl IntoIterator<Item = Piece<'a>>) -> Vec<Value> {
+    let block = |(text, is_marked): Piece<'_>| {
+        let mut block = json!({"type": "text", "text": text});
+        if is_marked {
+            mark(&mut block);
+        }
+        block
+    };
+    pieces.into_iter().map(block).collect()
+}
+
+fn mark(block: &mut Value) {
+    block["cache_control"] = json!({"type": "ephemeral"});
 }
 
 fn turn<'a>(group: &'a [Message], tools: &[ToolSpec]) -> BlockMessage<'a> {
