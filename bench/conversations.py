@@ -66,6 +66,13 @@ def promptfoo(peers: Path) -> Path:
     return program
 
 
+PEERS: dict[str, tuple[Callable[[Path], Path], Play]] = {
+    "agent-convo": (lambda peers: peer(peers, "agent-convo", "agent-convo==0.1.4"), play_suite),
+    "inspect": (lambda peers: peer(peers, "inspect", "inspect-ai==0.3.298", "openai"), play_inspect),
+    "promptfoo": (promptfoo, play_promptfoo),
+}
+
+
 def leave_the_network() -> None:
     """Starts this script again in a namespace of its own, unless it is in one."""
     if os.environ.get("BENCH_ISOLATED"):
@@ -80,18 +87,13 @@ def main() -> None:
     arguments.add_argument("--conversations", type=int, default=1000)
     arguments.add_argument("--parallelism", type=int, default=500)
     arguments.add_argument("--alone", action="store_true", help="leave the other tools out")
+    arguments.add_argument("--only", choices=PEERS, help="compare with this tool alone")
     options = arguments.parse_args()
     built = binaries(options.bin)
     tools: dict[str, tuple[Path, Play]] = {"runlines": (built / "runlines", play_suite)}
-    if not options.alone:
-        tools |= {
-            "agent-convo": (peer(options.peers, "agent-convo", "agent-convo==0.1.4"), play_suite),
-            "Inspect AI": (
-                peer(options.peers, "inspect", "inspect-ai==0.3.298", "openai"),
-                play_inspect,
-            ),
-            "promptfoo": (promptfoo(options.peers), play_promptfoo),
-        }
+    for name, (install, play) in PEERS.items():
+        if not options.alone and options.only in (None, name):
+            tools[name] = install(options.peers), play
     leave_the_network()
 
     work = Workload(options.conversations, options.parallelism)

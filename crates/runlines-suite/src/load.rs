@@ -136,6 +136,9 @@ impl Loader<'_> {
         suite.target_for_checks = native::target_for_checks(&suite);
         native::assign_roles(self, root, &mut suite, &marks)?;
         check_mock_tool_names(&suite, &marks)?;
+        if root.get("run").and_then(|run| run.get("parallelism")).is_none() {
+            suite.run.parallelism = native::default_parallelism(&suite);
+        }
         Ok((suite, marks))
     }
 

@@ -2,6 +2,7 @@
 
 mod against;
 mod cluster;
+mod cost_range;
 mod estimate;
 mod merge;
 mod personal_values;
@@ -13,6 +14,7 @@ mod source;
 
 pub(crate) use against::{open_baseline, read_baseline_file};
 pub use cluster::{ClusterOptions, USUAL_QUEUE, work_for_cluster};
+pub use cost_range::CostRange;
 pub use estimate::Estimate;
 pub use merge::{MergeRequest, merge};
 pub use regrade::{RegradeRequest, regrade};

@@ -209,6 +209,13 @@ impl HttpTarget {
         self.stateful == Some(true)
     }
 
+    /// Whether the server can see which conversation a request belongs to.
+    pub fn tells_conversations_apart(&self) -> bool {
+        self.protocol.is_some()
+            || self.end_of_turn.is_some()
+            || ["session_id", "trial", "scratch"].iter().any(|name| self.sends(name))
+    }
+
     /// Whether the request contains `{{ name }}`.
     fn sends(&self, name: &str) -> bool {
         let request = serde_json::json!([self.url, self.headers, self.body]).to_string();

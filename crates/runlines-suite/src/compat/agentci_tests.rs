@@ -65,7 +65,6 @@ pub(crate) fn legacy_suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite
     let mut suite = loader.blank_suite();
     suite.name = root.read_key::<Option<String>>("name")?.unwrap_or(suite.name);
     suite.baseline_dir = resolve_here("golden");
-    suite.run.parallelism = 4;
     if root.has("agent") {
         let (runner, mocks) = (Some(import_path(root, "agent")?), mocks(loader, root)?);
         suite.target = Target::Runner(RunnerTarget {

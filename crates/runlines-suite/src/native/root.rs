@@ -34,7 +34,7 @@ pub(super) struct RunKeys {
     /// Trials of every case. 1 by default.
     #[serde(deserialize_with = "bounded::count")]
     count: Option<u32>,
-    /// Trials at once: 1 in a suite with `personas`, otherwise 4.
+    /// Trials at once. 4 by default, or 1 where trials could share state.
     #[serde(deserialize_with = "bounded::count")]
     parallelism: Option<u32>,
     /// Where run folders go. `runs` by default.
@@ -144,7 +144,7 @@ fn settings(loader: &Loader<'_>, root: &Node, min_pass_rate: Option<f64>) -> Res
     let (keys, usual) = (root.read_key::<RunKeys>("run")?, RunSettings::default());
     Ok(RunSettings {
         count: keys.count.unwrap_or(usual.count),
-        parallelism: keys.parallelism.unwrap_or(if root.has("personas") { 1 } else { 4 }) as usize,
+        parallelism: keys.parallelism.map_or(usual.parallelism, |trials| trials as usize),
         output_dir: loader.path(keys.output_dir.map_or(usual.output_dir, Into::into)),
         per_turn_timeout_seconds: keys
             .per_turn_timeout_seconds

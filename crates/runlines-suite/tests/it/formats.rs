@@ -181,3 +181,28 @@ fn tasks_are_judged_only_with_a_grader() {
         "tool_usage_check"
     ]));
 }
+
+#[test]
+fn trials_are_played_four_at_once_unless_they_could_share_state() {
+    let at_once = |target: &str, case: &str| {
+        let scenario = format!("{{id: s, turns: [Hi], correctness: {{exact_match: ok}}, {case}}}");
+        let suite = format!("target: {{{target}}}\npersonas: [{{id: p, scenarios: [{scenario}]}}]");
+        loaded(&suite).suite.run.parallelism
+    };
+    let server = "model: m, mcp_servers: [{name: shop, command: shop";
+    let http = "stateful: true, http: {url: 'http://localhost', body: {text: '{{ message }}'";
+    for (target, case, expected) in [
+        ("model: m", "", 4),
+        ("command: ./agent", "", 4),
+        ("model: m, stateful: true", "", 1),
+        (&format!("{server}}}]"), "", 1),
+        (&format!("{server}, per_trial: true}}]"), "", 4),
+        (&format!("{http}}}}}"), "", 1),
+        (&format!("{http}, id: '{{{{ session_id }}}}'}}}}"), "", 4),
+        ("model: m", "setup: ./reset-database", 1),
+        ("model: m", "verify: ./check", 1),
+        ("model: m", "setup: cp seed.db $RUNLINES_SCRATCH, verify: ./check", 4),
+    ] {
+        assert_eq!(at_once(target, case), expected, "{target} {case}");
+    }
+}

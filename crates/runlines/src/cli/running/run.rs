@@ -60,7 +60,7 @@ pub(crate) struct Args {
     /// Serve every model reply from this run, with no key and no cost
     #[arg(long, value_name = "RUN", conflicts_with = "mock")]
     replay: Option<PathBuf>,
-    /// Show what would run and the most calls that it could take
+    /// Show what would run, the most calls that it could take, and its likely cost
     #[arg(long)]
     dry_run: bool,
     /// Afterwards, look for a better tester, as `tester-evolution` says

@@ -2,7 +2,7 @@ use runlines_testkit::Answer;
 use serde_json::json;
 
 use crate::support::Project;
-use crate::support::models::{calls_to, talks, usual};
+use crate::support::models::{calls_to, talks, talks_in_order, usual};
 
 fn priced(suite: &str) -> String {
     suite.replace("base_url:", "price: {input: 1000, output: 2000}, base_url:")
@@ -45,7 +45,7 @@ fn a_hung_call_times_out() {
 #[test]
 fn a_refused_key_stops_the_run_with_one_message_and_reaches_no_file() {
     const KEY: &str = "sk-planted-0123456789";
-    let suite = talks(30).replace("system_prompt:", "api_key_env: SHOP, system_prompt:");
+    let suite = talks_in_order(30).replace("system_prompt:", "api_key_env: SHOP, system_prompt:");
     let (project, server) = Project::served(&suite, |seen| match seen.index {
         0 => Answer::text(format!("My key is {KEY}")),
         1 | 2 => usual(seen),
@@ -98,7 +98,7 @@ fn a_call_budget_holds_across_resumes_and_nothing_is_paid_twice() {
 fn a_cost_budget_holds_and_needs_a_price() {
     let (project, server) = Project::served(&talks(4), usual);
     project.run("run --max-cost 0.05").exits(2).tells("price");
-    project.write("runlines.yaml", priced(&talks(4)));
+    project.write("runlines.yaml", priced(&talks_in_order(4)));
     project.run("run --max-cost 0.05").exits(3).tells("budget of $0.05");
     assert_eq!(server.requests().len(), 3);
     project.run("run --fail-on-cost 0.1").exits(1).tells("--fail-on-cost");

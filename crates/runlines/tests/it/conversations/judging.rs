@@ -2,7 +2,7 @@ use runlines_testkit::{Answer, Seen};
 use serde_json::json;
 
 use crate::support::Project;
-use crate::support::models::{ROLES, calls_to, rulings, talks, usual};
+use crate::support::models::{ROLES, calls_to, rulings, talks, talks_in_order, usual};
 
 fn graded_by(suite: &str, grader: fn(&Seen) -> Answer) -> (Project, runlines_testkit::Server) {
     Project::served(suite, move |seen| {
@@ -37,7 +37,7 @@ fn code_derives_the_verdict_and_the_summary_shows_the_evidence() {
 
 #[test]
 fn a_garbage_judge_gives_errors_and_exit_3() {
-    let (project, server) = graded_by(&talks(2), |_| Answer::text("It passes, I think."));
+    let (project, server) = graded_by(&talks_in_order(2), |_| Answer::text("It passes, I think."));
     let report = project.run("run --format json").exits(3).json();
     assert_eq!(report["summary"]["trials"], json!({"total": 2, "pass": 0, "fail": 0, "error": 2}));
     assert_eq!(report["results"][0]["trials"][0]["error_source"], "judge");

@@ -4,13 +4,13 @@ use runlines::{Event, Outcome, Speaker, Suite};
 use runlines_testkit::{Answer, Server};
 
 use crate::support::Project;
-use crate::support::models::{talks, usual};
+use crate::support::models::{talks_in_order, usual};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_program_runs_a_suite_hears_its_events_and_resumes_it() {
     let server =
         Server::start(|seen| if seen.index == 8 { Answer::error(400, "no") } else { usual(seen) });
-    let project = Project::with_suite(&talks(1).replace("${URL}", &server.url()));
+    let project = Project::with_suite(&talks_in_order(1).replace("${URL}", &server.url()));
     let suite = Suite::load(project.path("runlines.yaml")).unwrap().with_repeats(2);
     let (sender, events) = mpsc::channel();
     let running = tokio::spawn(async move {

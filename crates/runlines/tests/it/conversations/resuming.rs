@@ -2,13 +2,13 @@ use std::time::Duration;
 
 use runlines_testkit::{Answer, Server};
 
-use crate::support::models::{calls_to, observation, rulings, talks, usual};
+use crate::support::models::{calls_to, observation, rulings, talks, talks_in_order, usual};
 use crate::support::waiting::{interrupt, until};
 use crate::support::{Project, Ran};
 
 #[test]
 fn resume_needs_no_suite_and_retries_errors_but_never_failures() {
-    let (project, server) = Project::served(&talks(2), |seen| match seen.index {
+    let (project, server) = Project::served(&talks_in_order(2), |seen| match seen.index {
         8 => rulings(seen, "no", ""),
         17 => Answer::error(400, "not now"),
         _ => usual(seen),
@@ -59,7 +59,7 @@ fn resume_takes_a_changed_endpoint_and_refuses_a_changed_case() {
 fn a_live_run_shows_in_status_and_admits_no_second_writer() {
     let (project, server) =
         Project::served(
-            &talks(3),
+            &talks_in_order(3),
             |seen| if seen.index == 10 { Answer::hang() } else { usual(seen) },
         );
     let mut child = project.command(["run"]).spawn().unwrap();
@@ -78,7 +78,7 @@ fn a_live_run_shows_in_status_and_admits_no_second_writer() {
 
 #[test]
 fn one_interrupt_keeps_the_call_in_flight() {
-    let (project, server) = Project::served(&talks(2), |seen| {
+    let (project, server) = Project::served(&talks_in_order(2), |seen| {
         usual(seen).after(Duration::from_secs((seen.index == 3).into()) * 2)
     });
     let child = project.command(["run"]).spawn().unwrap();

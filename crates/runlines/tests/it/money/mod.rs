@@ -1,6 +1,8 @@
 //! Budgets, what is counted as spent, and what is never paid for.
 
 mod billing;
+mod caching;
+mod estimates;
 mod limits;
 mod replay;
 mod resuming;

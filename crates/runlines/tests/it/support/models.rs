@@ -26,6 +26,11 @@ pub(crate) fn talks(count: usize) -> String {
     format!("{ROLES}personas:\n  - id: p\n    name: Pat\n    scenarios:\n{scenarios}")
 }
 
+/// The same, for a test that counts on the order of requests.
+pub(crate) fn talks_in_order(count: usize) -> String {
+    talks(count) + "run: {parallelism: 1}\n"
+}
+
 /// What each role says when a test has no reason to change it.
 pub(crate) fn usual(seen: &Seen) -> Answer {
     let depth = seen.messages().len();
