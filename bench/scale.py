@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from measure import Measured, binaries, measure, model_server, parser
-from workload import Workload
+from workload import KEY, Workload
 
 READERS = ["status", "report", "report --format json", "report --format html", "export", "resume"]
 
@@ -16,7 +16,7 @@ def run_and_read(built: Path, conversations: int) -> dict[str, Measured]:
         results = {"run": Workload(conversations, 500).play([runlines, "run"], folder, url)}
         for reader in READERS:
             results[reader] = measure(
-                [runlines, *reader.split(), "latest"], folder, BENCH_KEY="none"
+                [runlines, *reader.split(), "latest"], folder, BENCH_KEY=KEY
             )
         return results
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from measure import Measured, measure, server_counts
 
 OPENING = "How much is a bike?"
+# Like a real key, so that all stored text is searched for it.
+KEY = "sk-bench-7Qm2Xv9LpR4tZc8NwB1yHd6KfJ3sGa5UeT0oWi"
 CRITERION = "the agent names a price"
 
 
@@ -51,7 +53,7 @@ class Workload:
     def play(self, command: list[str | Path], folder: Path, url: str) -> Measured:
         """`command` is a `run` of runlines or agent-convo. All must be graded, and paid once."""
         (folder / "suite.yaml").write_text(self.suite(url))
-        measured = measure([*command, "suite.yaml"], folder, BENCH_KEY="none")
+        measured = measure([*command, "suite.yaml"], folder, BENCH_KEY=KEY)
         graded = sum(1 for _ in folder.glob("runs/*/conversations/*/grade.json"))
         answered = server_counts(url)["answered"]
         assert (graded, answered) == (self.conversations, self.calls), (command, graded, answered)

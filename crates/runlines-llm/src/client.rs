@@ -342,7 +342,8 @@ impl Client {
 
 /// Claude from version 4 on.
 fn takes_cache_points(model: &str) -> bool {
-    model.contains("claude-") && !["claude-3", "claude-v", "claude-instant"].iter().any(|old| model.contains(old))
+    model.contains("claude-")
+        && !["claude-3", "claude-v", "claude-instant"].iter().any(|old| model.contains(old))
 }
 
 /// Stops reading once past `most`.

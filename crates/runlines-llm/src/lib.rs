@@ -15,7 +15,8 @@ mod route;
 pub mod wire;
 
 pub use call::{
-    CachePlan, CallError, Completion, ErrorKind, Finish, LastMessage, OutputSchema, Patience, Reply, Request, Watch,
+    CachePlan, CallError, Completion, ErrorKind, Finish, LastMessage, OutputSchema, Patience,
+    Reply, Request, Watch,
 };
 pub use client::Client;
 pub use endpoints::Endpoints;

@@ -1,6 +1,6 @@
 //! What a run is likely to cost, from the suite's last run where there is one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use runlines_core::suite::{Case, CaseId, ModelSpec, Suite, Target};
 use runlines_core::{Outcome, Spend, Usage};
@@ -35,14 +35,15 @@ pub struct CostRange {
 type Bounds = Option<(f64, f64)>;
 
 /// Of each role in the last run: in each case, and under `None` in any.
-type SeenCosts = HashMap<(Option<CaseId>, Party), Bounds>;
+type SeenCosts = BTreeMap<(Option<CaseId>, Party), Bounds>;
 
 impl Estimate {
     pub fn cost_range(&self) -> CostRange {
         let Self { suite, plan } = self;
         let (from_run, seen) = last_costs(suite).unzip();
-        let (seen, mut range) = (seen.unwrap_or_default(), CostRange { from_run, ..Default::default() });
-        let mut by_prices = HashMap::new();
+        let (seen, mut range) =
+            (seen.unwrap_or_default(), CostRange { from_run, ..Default::default() });
+        let mut by_prices = BTreeMap::new();
         for (place, case) in suite.cases.iter().enumerate() {
             for (party, calls) in most_calls(suite, case).into_iter().filter(|(_, n)| *n > 0) {
                 let seen = seen.get(&(Some(case.id.clone()), party)).or(seen.get(&(None, party)));
@@ -78,7 +79,7 @@ fn last_costs(suite: &Suite) -> Option<(String, SeenCosts)> {
 }
 
 fn costs_in(last: &StoredRun, suite: &Suite) -> SeenCosts {
-    let cases: HashMap<_, _> = suite.cases.iter().map(|case| (&case.id, &**case)).collect();
+    let cases: BTreeMap<_, _> = suite.cases.iter().map(|case| (&case.id, &**case)).collect();
     let mut seen = SeenCosts::new();
     for trial in last.trials() {
         let Ok(Progress::Finished(end)) = last.progress(trial.id) else { continue };
@@ -139,7 +140,8 @@ fn call_cost(suite: &Suite, party: Party) -> Bounds {
 
 fn highest_price(models: &[&ModelSpec], (input, output): (u64, u64)) -> Option<f64> {
     let usage = Usage { input, output, ..Usage::default() };
-    let price = |model: &&ModelSpec| if model.is_fake() { Some(0.0) } else { price_of_spec(model, usage) };
+    let price =
+        |model: &&ModelSpec| if model.is_fake() { Some(0.0) } else { price_of_spec(model, usage) };
     let prices: Option<Vec<_>> = models.iter().map(price).collect();
     prices?.into_iter().reduce(f64::max)
 }

@@ -19,8 +19,7 @@ pub(crate) async fn score_dimensions(caller: &ModelCaller) -> Result<Vec<Score>,
     let talk = transcript(&caller.recorder.record().exchanges);
     let fake = json!({"score": 5, "rationale": "A fake grader gives full marks."});
     let question = Question {
-        system: prompts::DIMENSIONS
-            .render(json!({"instructions": grader.instructions})),
+        system: prompts::DIMENSIONS.render(json!({"instructions": grader.instructions})),
         text: prompts::DIMENSIONS_TURN.render(json!({"transcript": talk, "dimensions": keyed})),
         schema: &OutputSchema { name: "dimensions".into(), schema },
         policy: policy(caller),

@@ -163,7 +163,8 @@ mod tests {
             assert!(right >= 285, "{right} of 300 at {rate}");
         }
         for (low, high) in [(0.25, 1.0), (0.15, 0.85)] {
-            let right = shares(|dice| if dice.f64() < 0.35 { high } else { low }, &[Explains::Some]);
+            let right =
+                shares(|dice| if dice.f64() < 0.35 { high } else { low }, &[Explains::Some]);
             assert!(right >= 225, "{right} of 300 at {low} and {high}");
         }
         assert_eq!(shares(|dice| dice.bool().into(), &[Explains::Nothing]), 300);

@@ -193,7 +193,8 @@ impl<O: Oracle> Search<O> {
 
     /// Those that may be left out, in order.
     fn messages(&self) -> Vec<Vec<Piece>> {
-        let is_free = |message| !self.kept.contains(&message) && self.shortened_only != Some(message);
+        let is_free =
+            |message| !self.kept.contains(&message) && self.shortened_only != Some(message);
         let messages = self.best.chunk_by(|a, b| a.0 == b.0);
         messages.filter(|message| is_free(message[0].0)).map(<[_]>::to_vec).collect()
     }

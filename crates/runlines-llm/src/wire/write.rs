@@ -71,9 +71,11 @@ pub fn conversations_of(request: Request<'_>) -> Vec<Value> {
     let (spec, plain) = (&ModelSpec::default(), Dialect::default());
     let ways = [Api::Chat, Api::Responses, Api::Messages, Api::Converse].map(|api| (api, plain));
     let with_reasoning = (Api::Chat, Dialect { reasoning_in_every_reply: true, ..plain });
-    let unmarked = [Api::Messages, Api::Converse].map(|api| (api, Dialect { cache_marks: false, ..plain }));
-    let bodies = ways.into_iter().chain([with_reasoning]).chain(unmarked).filter_map(|(api, dialect)| {
-        write(&Outgoing { request, spec, model: "", dialect }, api).ok()
-    });
+    let unmarked =
+        [Api::Messages, Api::Converse].map(|api| (api, Dialect { cache_marks: false, ..plain }));
+    let bodies =
+        ways.into_iter().chain([with_reasoning]).chain(unmarked).filter_map(|(api, dialect)| {
+            write(&Outgoing { request, spec, model: "", dialect }, api).ok()
+        });
     bodies.map(|body| conversation_in(&body)).collect()
 }

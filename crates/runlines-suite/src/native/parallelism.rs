@@ -6,8 +6,8 @@ const USUAL: usize = 4;
 
 /// One at a time where a trial could see what another did.
 pub(crate) fn default_parallelism(suite: &Suite) -> usize {
-    let shares_state =
-        target_shares_state(&suite.target) || suite.cases.iter().any(|case| code_shares_state(case));
+    let shares_state = target_shares_state(&suite.target)
+        || suite.cases.iter().any(|case| code_shares_state(case));
     if shares_state { 1 } else { USUAL }
 }
 

@@ -114,9 +114,7 @@ pub(crate) fn suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> {
         ..blank
     };
     judges::read(loader, root, &mut suite)?;
-    if let Some(staging) = root.get("staging") {
-        loader.warn_unused(staging, "redact_patterns");
-    }
+    refuse_redact_patterns(root)?;
     suite.policy = rules::policy(loader, root)?;
     rules::read_all(loader, root)?;
     let defaults = queries::defaults(loader, root)?;
@@ -138,6 +136,20 @@ fn check_version(root: &Node) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// A run would store the very text that they are there to keep out of files.
+fn refuse_redact_patterns(root: &Node) -> Result<()> {
+    let Some(staging) = root.get("staging").filter(|staging| staging.has("redact_patterns")) else {
+        return Ok(());
+    };
+    if staging.read_key::<Vec<String>>("redact_patterns")?.is_empty() {
+        return Ok(());
+    }
+    let problem =
+        "runlines cannot apply `redact_patterns`, and would store the text that they match";
+    let hint = "put each secret in a variable such as SHOP_TOKEN, which is always hidden, and remove this key";
+    Err(staging.at_key("redact_patterns").problem(problem).hint(hint))
 }
 
 fn settings(loader: &Loader<'_>, root: &Node, min_pass_rate: Option<f64>) -> Result<RunSettings> {

@@ -94,3 +94,14 @@ fn text_pasted_from_a_page_is_refused_with_the_cause() {
 fn a_diagnostic_holds_no_escape_sequence() {
     assert!(!refusal("\"\\e[2J\": 1").contains('\x1b'));
 }
+
+#[test]
+fn patterns_that_would_hide_nothing_are_refused() {
+    let suite = |staging| {
+        format!("staging: {staging}\nqueries: [{{query: Hi, correctness: {{exact_match: ok}}}}]")
+    };
+    assert!(refusal(&suite("{redact_patterns: ['ACC-[0-9]+']}")).contains("would store the text"));
+    for harmless in ["true", "{redact_patterns: []}"] {
+        assert_eq!(crate::support::loaded(&suite(harmless)).suite.cases.len(), 1);
+    }
+}

@@ -6,17 +6,19 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::marker::{self, Marker};
 use super::sources::Secret;
-use super::spelling::{spell, spellings_of};
+use super::spelling::{in_base64, spell, spellings_of};
 
 const BLOCK: usize = 8;
 /// So much of a secret is hidden wherever it turns up. It always contains a whole block.
 pub(super) const SHORTEST_PART: usize = 2 * BLOCK;
 /// The most bytes between two lines of a wrapped secret.
 const WIDEST_GAP: usize = 80;
+/// Up to this many blocks, the quickest kind of automaton takes under 2 MB.
+const MOST_BLOCKS_FOR_DFA: usize = 400;
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -56,7 +58,11 @@ impl Search {
             }
         }
         let automaton = (!blocks.is_empty()).then(|| {
-            AhoCorasick::new(blocks.keys()).expect("an environment is far below the size limit")
+            let kind = (blocks.len() <= MOST_BLOCKS_FOR_DFA).then_some(AhoCorasickKind::DFA);
+            AhoCorasick::builder()
+                .kind(kind)
+                .build(blocks.keys())
+                .expect("an environment is far below the size limit")
         });
         Self { automaton, places: blocks.into_values().collect(), forms }
     }
@@ -98,14 +104,19 @@ impl Search {
 
 fn forms_of(secret: &Secret) -> impl Iterator<Item = Form> {
     let Secret { variable, value, parts } = secret;
+    let marker = move |spelling| variable.as_deref().map(|name| Marker::new(name, value, spelling));
     parts.iter().flat_map(move |part| {
-        spellings_of(&value[part.clone()]).into_iter().filter_map(move |spelling| {
+        let escaped = spellings_of(&value[part.clone()]).into_iter().filter_map(move |spelling| {
             let text = spell(&value[part.clone()], &spelling)?;
             let offset = spell(&value[..part.start], &spelling)?.len();
             let whole = offset + text.len() + spell(&value[part.end..], &spelling)?.len();
-            let marker = variable.as_deref().map(|name| Marker::new(name, value, spelling));
-            Some(Form { text, marker, offset, whole })
-        })
+            Some(Form { text, marker: marker(spelling), offset, whole })
+        });
+        escaped.chain(in_base64(part.clone()).filter_map(move |(spelling, at)| {
+            let whole = spell(value, spelling)?;
+            let (text, marker) = (whole[at.clone()].into(), marker(spelling.into()));
+            Some(Form { text, marker, offset: at.start, whole: whole.len() })
+        }))
     })
 }
 

@@ -1,6 +1,10 @@
 //! The ways in which programs escape a value. Stored markers use these names, so a name keeps its
 //! meaning for good.
 
+use std::ops::Range;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -33,7 +37,17 @@ const ESCAPES: [(&str, Escape); 12] = [
     }),
 ];
 
-/// Every spelling that is looked for in place of `part`: names of escapes with dots between them.
+/// Base64 has three spellings of a value, by how many bytes of a group of three come before it.
+const BASE64: [&str; 3] = ["base64", "base64a", "base64b"];
+
+/// Each base64 spelling, and the characters in it that depend on nothing but `part` of the value.
+pub(super) fn in_base64(part: Range<usize>) -> impl Iterator<Item = (&'static str, Range<usize>)> {
+    BASE64.into_iter().zip(0..).map(move |(spelling, before)| {
+        (spelling, ((before + part.start) * 4).div_ceil(3)..(before + part.end) * 4 / 3)
+    })
+}
+
+/// Every other spelling that is looked for in place of `part`: names of escapes with dots between them.
 pub(super) fn spellings_of(part: &str) -> Vec<String> {
     let mut all = vec![String::new()];
     if utf8_percent_encode(part, RESERVED).all(|piece| !piece.starts_with('%')) {
@@ -53,6 +67,9 @@ pub(super) fn spellings_of(part: &str) -> Vec<String> {
 
 /// `None` for a spelling that is not known.
 pub(super) fn spell(value: &str, spelling: &str) -> Option<String> {
+    if let Some(before) = BASE64.iter().position(|name| *name == spelling) {
+        return Some(BASE64_STANDARD_NO_PAD.encode(" ".repeat(before) + value));
+    }
     // Each step can double the length.
     let steps = spelling.split_terminator('.');
     steps.clone().nth(5).is_none().then_some(())?;

@@ -160,3 +160,16 @@ fn what_cannot_be_restored_is_said() {
 fn a_stored_marker_keeps_its_meaning() {
     assert_eq!(stored("s3cr@t-pw"), "[secret:DATABASE_URL:4130:decoded:15..24]");
 }
+
+#[test]
+fn a_secret_is_found_in_base64_wherever_it_starts() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    for secret in [KEY, PASSWORD, "s3cr%40t-pw"] {
+        for user in ["a:", "ab:", "abc:"] {
+            let shown =
+                outline(&format!("Basic {}", BASE64_STANDARD.encode(format!("{user}{secret}"))));
+            let (before, after) = shown.split_once('#').unwrap();
+            assert!(before.len() <= "Basic ".len() + 6 && after.len() <= 3, "{shown}");
+        }
+    }
+}

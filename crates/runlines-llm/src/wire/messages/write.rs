@@ -51,7 +51,9 @@ pub(in crate::wire) fn write(out: &Outgoing, mut body: Fields) -> serde_json::Re
 
 fn mark_last(content: &mut Content<'_>, plan: CachePlan<'_>) {
     match (&mut *content, plan.last_message) {
-        (Content::Parts(blocks), LastMessage::Stays) => blocks.last_mut().into_iter().for_each(mark),
+        (Content::Parts(blocks), LastMessage::Stays) => {
+            blocks.last_mut().into_iter().for_each(mark)
+        }
         (Content::Parts(_), _) | (_, LastMessage::Differs) => {}
         (Content::Text(text), _) => *content = Content::Parts(text_blocks(plan.last_pieces(text))),
     }

@@ -64,7 +64,9 @@ fn describe_cost(CostRange { least_usd, most_usd, from_run, unpriced }: &CostRan
     let unpriced = Vec::from_iter(unpriced.iter().map(|party| party.name())).join(", ");
     let range = match (dollars(*least_usd), dollars(*most_usd)) {
         _ if *most_usd == 0.0 && unpriced.is_empty() => return "It costs nothing.".into(),
-        _ if *most_usd == 0.0 => return format!("Its cost is unknown, since these roles have no price: {unpriced}."),
+        _ if *most_usd == 0.0 => {
+            return format!("Its cost is unknown, since these roles have no price: {unpriced}.");
+        }
         (least, most) if least == most => least,
         (least, most) => format!("{least} to {most}"),
     };
