@@ -1,5 +1,6 @@
 """How time, memory and the journal grow with a run's size, length and parallelism."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -9,14 +10,18 @@ from workload import KEY, Workload
 READERS = ["status", "report", "report --format json", "report --format html", "export", "resume"]
 
 
-def run_and_read(built: Path, conversations: int) -> dict[str, Measured]:
+def run_and_read(built: Path, conversations: int, tries: int) -> dict[str, Measured]:
     runlines = built / "runlines"
     with tempfile.TemporaryDirectory() as name, model_server(built) as url:
         folder = Path(name)
         results = {"run": Workload(conversations, 500).play([runlines, "run"], folder, url)}
+        # Or else the readers would compete with the kernel's writing of the run.
+        os.sync()
         for reader in READERS:
-            results[reader] = measure(
-                [runlines, *reader.split(), "latest"], folder, BENCH_KEY=KEY
+            command: list[str | Path] = [runlines, *reader.split(), "latest"]
+            results[reader] = min(
+                (measure(command, folder, BENCH_KEY=KEY) for _ in range(tries)),
+                key=lambda result: result.cpu_seconds,
             )
         return results
 
@@ -39,21 +44,25 @@ def all_at_once(built: Path, conversations: int) -> str:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--conversations", type=int, default=100_000)
+    arguments.add_argument("--tries", type=int, default=3, help="of each reader; the least counts")
+    arguments.add_argument("--only-size", action="store_true", help="leave out length and pace")
     options = arguments.parse_args()
     built, many = binaries(options.bin), options.conversations
 
-    ratio = journal_bytes(built, 200) / journal_bytes(built, 20)
-    print(f"200 turns against 20: {ratio:.1f} x the journal's size")
-    print(f"5,000 at once, with a soft limit of 1,024 files: {all_at_once(built, 5000)}")
-    print(f"{many:,} conversations against {many // 10:,}, 500 at once, no delay:", flush=True)
-    smaller, larger = run_and_read(built, many // 10), run_and_read(built, many)
+    if not options.only_size:
+        ratio = journal_bytes(built, 200) / journal_bytes(built, 20)
+        print(f"200 turns against 20: {ratio:.1f} x the journal's size")
+        print(f"5,000 at once, with a soft limit of 1,024 files: {all_at_once(built, 5000)}")
+    print(f"{many:,} conversations, 500 at once, no delay:\n", flush=True)
+    smaller, larger = (run_and_read(built, size, options.tries) for size in (many // 10, many))
+    against = f"Against {many // 10:,}"
+    print(f"| Command | Time | CPU | {against} | Peak memory | {against} |\n{'|---' * 6}|")
     for command, large in larger.items():
         small = smaller[command]
         print(
-            f"  {command:21} {large.wall_seconds:6.2f} s "
-            f"({large.wall_seconds / small.wall_seconds:.1f} x; "
-            f"CPU {large.cpu_seconds / small.cpu_seconds:.1f} x), "
-            f"{large.peak_megabytes:.0f} MB ({large.peak_megabytes / small.peak_megabytes:.2f} x)"
+            f"| `{command}` | {large.wall_seconds:.2f} s | {large.cpu_seconds:.2f} s "
+            f"| {large.cpu_seconds / small.cpu_seconds:.1f} | {large.peak_megabytes:.0f} MB "
+            f"| {large.peak_megabytes / small.peak_megabytes:.2f} |"
         )
 
 

@@ -31,6 +31,8 @@ static CONDUCT: Template = Template::new(include_str!("../prompts/conduct.jinja"
 
 /// How the case's user behaves: its persona's own instructions, then its ready-made behaviours.
 pub(crate) fn conduct_of(case: &Case) -> String {
-    let rendered = case.brief.as_ref().map(|brief| CONDUCT.render(&brief.persona));
-    rendered.unwrap_or_default().trim().into()
+    match case.brief.as_ref().map(|brief| &brief.persona) {
+        Some(persona) if !persona.behaviours.is_empty() => CONDUCT.render(persona).trim().into(),
+        plain => plain.map(|persona| persona.instructions.trim().into()).unwrap_or_default(),
+    }
 }

@@ -123,7 +123,7 @@ impl Client {
                     if dialect != self.dialect() {
                         self.learn(dialect);
                     }
-                    let request_body = String::from_utf8_lossy(&body).into_owned();
+                    let request_body = String::from_utf8(body.into()).expect("JSON is UTF-8");
                     return Ok(Completion { request_body, reply, latency });
                 }
                 Err((error, failure)) => {

@@ -22,13 +22,20 @@ pub struct StoredRequest {
     text: String,
 }
 
+const BLOCK: usize = 64;
+
 /// The part of `body` that is left without the head and the tail that it shares with `earlier`.
 fn changed(earlier: &str, body: &str) -> Range<usize> {
-    let same = |(a, b): &(u8, u8)| a == b;
-    let head = earlier.bytes().zip(body.bytes()).take_while(same).count();
-    let head = body.floor_char_boundary(head);
-    let tail = earlier[head..].bytes().rev().zip(body[head..].bytes().rev()).take_while(same);
-    head..body.ceil_char_boundary(body.len() - tail.count())
+    let (old, new) = (earlier.as_bytes(), body.as_bytes());
+    // Whole blocks are compared first, which is many times quicker.
+    let blocks = alike(old.chunks_exact(BLOCK), new.chunks_exact(BLOCK)) * BLOCK;
+    let head = body.floor_char_boundary(blocks + alike(old[blocks..].iter(), new[blocks..].iter()));
+    let tail = alike(old[head..].iter().rev(), new[head..].iter().rev());
+    head..body.ceil_char_boundary(body.len() - tail)
+}
+
+fn alike<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
+    a.zip(b).take_while(|(a, b)| a == b).count()
 }
 
 impl StoredRequest {
@@ -88,7 +95,7 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
         #[test]
-        fn every_request_is_rebuilt_exactly(bodies in prop::collection::vec("[aéè日春]{0,8}", 1..24)) {
+        fn every_request_is_rebuilt_exactly(bodies in prop::collection::vec("(é{40}){0,2}[aéè日春]{0,8}", 1..24)) {
             let mut recent = RecentRequests::default();
             for (place, body) in bodies.iter().enumerate() {
                 let stored = recent.store(place, body.clone());

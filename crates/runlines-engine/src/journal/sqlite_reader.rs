@@ -73,9 +73,18 @@ impl SqliteReader {
     }
 
     pub(crate) fn history(&self, trial: TrialId) -> Result<Vec<Entry>, JournalError> {
+        self.entries("SELECT body, at FROM events WHERE trial = ? ORDER BY seq", trial)
+    }
+
+    pub(crate) fn history_without_calls(&self, trial: TrialId) -> Result<Vec<Entry>, JournalError> {
+        let select = r#"SELECT body, at FROM events
+            WHERE trial = ? AND substr(body, 1, 10) != '{"called":' ORDER BY seq"#;
+        self.entries(select, trial)
+    }
+
+    fn entries(&self, select: &str, trial: TrialId) -> Result<Vec<Entry>, JournalError> {
         let database = self.database();
-        let mut select =
-            database.prepare_cached("SELECT body, at FROM events WHERE trial = ? ORDER BY seq")?;
+        let mut select = database.prepare_cached(select)?;
         let entry = |row: &rusqlite::Row<'_>| {
             let at = Timestamp::from_microsecond(row.get(1)?).unwrap_or_default();
             Ok(Entry { at, event: body(row)? })

@@ -1,3 +1,4 @@
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::JoinHandle;
@@ -15,6 +16,10 @@ use super::{Journal, JournalError, Note, Row, insert_note, insert_rows};
 
 /// How long a row that nobody waits for may stay unwritten.
 const QUEUE_DELAY: Duration = Duration::from_millis(100);
+/// A commit costs about as much as the rest of a model call, however few rows it has. So the writer
+/// pauses after each, for longer the more trials could join the next.
+const PAUSE_PER_TRIAL: Duration = Duration::from_micros(10);
+const PAUSES: RangeInclusive<Duration> = Duration::from_micros(500)..=Duration::from_millis(5);
 
 /// `run.db`. One thread writes, and commits together all that arrived during the last commit.
 pub(crate) struct SqliteJournal {
@@ -27,6 +32,7 @@ struct Shared {
     database: Mutex<Connection>,
     group: Mutex<Group>,
     arrived: Condvar,
+    pause: Mutex<Option<Duration>>,
 }
 
 #[derive(Default)]
@@ -51,12 +57,18 @@ impl SqliteJournal {
             database: database.into(),
             group: Mutex::default(),
             arrived: Condvar::new(),
+            pause: Mutex::default(),
         });
         let writer = Arc::clone(&shared);
         let thread =
             std::thread::Builder::new().name("journal".into()).spawn(move || writer.serve());
         let thread = Some(thread.map_err(|error| JournalError(error.to_string()))?);
         Ok(Self { shared, thread, file: file.into() })
+    }
+
+    pub(crate) fn expect_trials_at_once(&self, trials: usize) {
+        let pause = PAUSE_PER_TRIAL * trials.try_into().unwrap_or(u32::MAX);
+        *locked(&self.shared.pause) = (pause >= *PAUSES.start()).then(|| pause.min(*PAUSES.end()));
     }
 
     pub(crate) fn note(
@@ -121,6 +133,8 @@ impl Shared {
             if group.closed {
                 return;
             }
+            let pause = *locked(&self.pause);
+            pause.into_iter().for_each(std::thread::sleep);
         }
     }
 

@@ -54,7 +54,10 @@ pub(super) fn event_json(
         }),
         _ => None,
     };
-    let text = serde_json::to_string(event)?;
+    // Most events fit, and growing a buffer costs more than writing one.
+    let mut text = Vec::with_capacity(1000);
+    serde_json::to_writer(&mut text, event)?;
+    let text = String::from_utf8(text).expect("JSON is UTF-8");
     if !matches!(stream, Some(Cow::Owned(_))) && is_storable(&text, secrets) {
         return Ok((text, false));
     }

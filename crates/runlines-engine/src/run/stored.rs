@@ -134,6 +134,12 @@ impl StoredRun {
     pub fn record(&self, id: TrialId) -> Result<TrialRecord, JournalError> {
         Ok(TrialRecord::of(&self.history(id)?))
     }
+
+    /// Quicker, but its `spend` and `ignored_in_replay` lack the model calls. A verdict has its own
+    /// `spend`, which is whole.
+    pub fn record_without_calls(&self, id: TrialId) -> Result<TrialRecord, JournalError> {
+        Ok(TrialRecord::of(&self.reader.history_without_calls(id)?))
+    }
 }
 
 /// The run folders in `output_dir`, newest first.

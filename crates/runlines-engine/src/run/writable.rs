@@ -174,6 +174,7 @@ impl Run {
             (Ok(_), None) if self.stored.away.is_some() => control
                 .drain(Stop::Cluster("it has the run's trials; use `runlines resume`".into())),
             (Ok(spent), None) => {
+                self.journal.expect_trials_at_once(prepared.suite().run.parallelism);
                 let journal: Arc<dyn Journal> = self.journal.clone();
                 let trial_runner = TrialRunner::new(
                     Arc::clone(prepared),

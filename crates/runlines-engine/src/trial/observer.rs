@@ -1,8 +1,11 @@
 //! The model that decides after each reply whether the conversation goes on.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use runlines_core::suite::Brief;
 use runlines_llm::OutputSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Halt;
@@ -29,6 +32,13 @@ static SCHEMA: LazyLock<OutputSchema> = LazyLock::new(|| OutputSchema {
     ]),
 });
 
+#[derive(Serialize)]
+struct Values<'a> {
+    instructions: &'a str,
+    brief: Option<&'a Brief>,
+    conduct: &'a str,
+}
+
 pub(super) async fn observe(caller: &ModelCaller) -> Result<Observation, Halt> {
     let observer = caller.recorder.trial_runner.prepared.role_model(Party::Observer)?;
     let case = &caller.recorder.trial.case;
@@ -44,10 +54,12 @@ pub(super) async fn observe(caller: &ModelCaller) -> Result<Observation, Halt> {
     let conduct = prompts::conduct_of(case);
     let halts = brief.as_ref().is_some_and(|brief| !brief.halt_when.is_empty());
     let question = Question {
-        system: prompts::OBSERVER.render(
-            json!({"instructions": observer.instructions, "brief": brief, "conduct": conduct}),
-        ),
-        text: prompts::OBSERVER_TURN.render(json!({"transcript": talk})),
+        system: prompts::OBSERVER.render(Values {
+            instructions: &observer.instructions,
+            brief: brief.as_deref(),
+            conduct: &conduct,
+        }),
+        text: prompts::OBSERVER_TURN.render(BTreeMap::from([("transcript", talk)])),
         schema: &SCHEMA,
         policy: None,
         grows: true,

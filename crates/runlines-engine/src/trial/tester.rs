@@ -1,9 +1,10 @@
 //! The model that plays the user.
 
 use runlines_agent::TurnEnd;
-use runlines_core::suite::Case;
+use runlines_core::suite::{Brief, Case};
 use runlines_core::{Message, Part, Role};
 use runlines_llm::Finish;
+use serde::Serialize;
 use serde_json::json;
 
 use super::made_up::made_up_value;
@@ -16,6 +17,18 @@ use crate::target::{pause_notices, waits_for_approval, yes_or_no};
 /// What the tester writes when it has no more to say.
 const END_MARK: &str = "[END]";
 const ASKER: u32 = 0;
+
+/// For its prompts. They borrow, since every turn so far is written again for each message.
+#[derive(Clone, Copy, Serialize)]
+struct Values<'a> {
+    greeting: Option<&'a String>,
+    instructions: &'a str,
+    brief: Option<&'a Brief>,
+    end_mark: Option<&'a str>,
+    conduct: &'a str,
+    reply: &'a str,
+    feedback: Option<&'a str>,
+}
 
 pub(super) async fn speak(live: &LiveTrial) -> Result<Event, Halt> {
     let (prepared, case) = (&live.recorder.trial_runner.prepared, &live.recorder.trial.case);
@@ -79,10 +92,18 @@ fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) ->
     let end_mark = may_end.then_some(END_MARK);
     let first = record.exchanges.first().map_or(&record.preface, |first| &first.preface);
     let greeting = first.as_ref().and_then(|preface| preface.greeting.as_ref());
-    let brief = json!({"greeting": greeting, "instructions": tester.instructions, "brief": case.brief, "end_mark": end_mark, "conduct": conduct});
+    let brief = Values {
+        greeting,
+        instructions: &tester.instructions,
+        brief: case.brief.as_deref(),
+        end_mark,
+        conduct: &conduct,
+        reply: "",
+        feedback: None,
+    };
     let mut messages = vec![
-        Message::system(prompts::TESTER.render(&brief)),
-        Message::user(prompts::TESTER_START.render(&brief)),
+        Message::system(prompts::TESTER.render(brief)),
+        Message::user(prompts::TESTER_START.render(brief)),
     ];
     for exchange in &record.exchanges {
         messages.extend(exchange.user_steps.iter().cloned());
@@ -90,8 +111,7 @@ fn view(tester: &RoleModel, case: &Case, record: &TrialRecord, may_end: bool) ->
         let reply = exchange.answer.as_ref().map(on_screen).unwrap_or_default();
         let reply = if reply.trim().is_empty() { "(no reply)" } else { &reply };
         let feedback = exchange.observation.as_ref().map(|(seen, _)| seen.feedback.trim());
-        let values =
-            json!({"reply": reply, "feedback": feedback, "brief": case.brief, "conduct": conduct});
+        let values = Values { reply, feedback, ..brief };
         messages.push(Message::user(prompts::TESTER_TURN.render(values)));
     }
     messages.extend(record.steps.iter().cloned());

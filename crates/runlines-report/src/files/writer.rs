@@ -1,4 +1,4 @@
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
@@ -16,6 +16,10 @@ use super::conversation::{ConversationFolder, write_manifest};
 const BACKLOG: usize = 4096;
 /// Waking the thread costs as much as a file, so it lets work gather.
 const GATHER: Duration = Duration::from_millis(10);
+/// Exists while every finished conversation has its files, and contains the number of their
+/// folders. Without it, a resume reads a file of each.
+const COMPLETE: &str = ".files-complete";
+const TRIALS_WORTH_MARKING: u64 = 200;
 
 /// Keeps the per-conversation files in step with a run that is being played.
 pub struct FileWriter {
@@ -27,7 +31,11 @@ pub struct FileWriter {
 impl FileWriter {
     /// Unless the run `is_blank`, this first writes the files that a kill left out.
     pub fn start(run: &StoredRun, is_blank: bool) -> io::Result<Self> {
-        let restored = if is_blank { write_manifest } else { write_files }(run);
+        let marker = run.dir.join(COMPLETE);
+        let noted = fs_err::read_to_string(&marker).ok();
+        noted.iter().try_for_each(|_| fs_err::remove_file(&marker))?;
+        let is_whole = is_blank || noted.is_some_and(|noted| noted == count_folders(run));
+        let restored = if is_whole { write_manifest } else { write_files }(run);
         let ((jobs, queue), dir) = (sync_channel(BACKLOG), run.dir.clone());
         let thread =
             std::thread::Builder::new().name("files".into()).spawn(|| serve(dir, queue))?;
@@ -43,8 +51,18 @@ impl FileWriter {
         let _ = self.jobs.send(Job::Stop);
         // An adaptive run has grown meanwhile.
         let restored = self.restored.and_then(|()| write_manifest(run));
-        restored.and(self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        restored
+            .and(self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))?;
+        // A trial that was cut off may have its verdict and no files.
+        if run.stop.is_some() || run.plan.trial_count(&run.suite.cases) < TRIALS_WORTH_MARKING {
+            return Ok(());
+        }
+        fs_err::File::create_new(run.dir.join(COMPLETE))?.write_all(count_folders(run).as_bytes())
     }
+}
+
+fn count_folders(run: &StoredRun) -> String {
+    std::fs::read_dir(run.dir.join("conversations")).map_or(0, Iterator::count).to_string()
 }
 
 /// Writes the manifest, and the files that finished conversations lack.

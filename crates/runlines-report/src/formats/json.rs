@@ -159,7 +159,7 @@ fn case_result<'a>(report: &'a Report, case: CaseReport<'a>) -> io::Result<impl 
 }
 
 fn trial_result(report: &Report, trial: &Trial) -> io::Result<TrialResult> {
-    Ok(result_of(trial, report.run.record(trial.id)?, report.run.stop.as_ref()))
+    Ok(result_of(trial, report.run.record_without_calls(trial.id)?, report.run.stop.as_ref()))
 }
 
 pub(super) fn result_of(trial: &Trial, record: TrialRecord, stop: Option<&Stop>) -> TrialResult {

@@ -231,7 +231,7 @@ impl<'a> QueryStability<'a> {
         let (mut verdicts, mut cost_usd, mut latency_ms) = (Vec::new(), Vec::new(), Vec::new());
         let mut answers = BTreeSet::new();
         for trial in case.trials() {
-            let record = report.run.record(trial.id)?;
+            let record = report.run.record_without_calls(trial.id)?;
             let Some(Verdict { outcome, error: None, .. }) = record.verdict else { continue };
             let trace = record.trace();
             verdicts.push(outcome == Outcome::Pass);

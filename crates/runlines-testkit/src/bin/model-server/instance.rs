@@ -2,6 +2,9 @@ use serde_json::Value;
 
 const DEEPEST: usize = 16;
 
+/// What every speaker says, and so what a grader can quote.
+pub(crate) const REPLY: &str = "That makes sense. What happens next?";
+
 /// The plainest value that a JSON Schema allows.
 pub(crate) fn instance_of(schema: &Value) -> Value {
     instance(schema, schema, DEEPEST)
@@ -29,7 +32,9 @@ fn instance(schema: &Value, root: &Value, depth: usize) -> Value {
         }
         _ => {
             let properties = schema["properties"].as_object().into_iter().flatten();
-            Value::Object(properties.map(|(name, schema)| (name.clone(), inner(schema))).collect())
+            let value =
+                |name: &str, schema| if name == "quote" { REPLY.into() } else { inner(schema) };
+            properties.map(|(name, schema)| (name.clone(), value(name, schema))).collect()
         }
     }
 }

@@ -123,6 +123,6 @@ fn reply_to(seen: &Seen) -> Answer {
         (None, "grader") => {
             Answer::json(json!({"result": "pass", "rationale": "ok", "pass": true, "score": 1}))
         }
-        (None, _) => Answer::text("That makes sense. What happens next?"),
+        (None, _) => Answer::text(instance::REPLY),
     }
 }

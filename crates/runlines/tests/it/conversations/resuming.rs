@@ -57,11 +57,9 @@ fn resume_takes_a_changed_endpoint_and_refuses_a_changed_case() {
 
 #[test]
 fn a_live_run_shows_in_status_and_admits_no_second_writer() {
-    let (project, server) =
-        Project::served(
-            &talks_in_order(3),
-            |seen| if seen.index == 10 { Answer::hang() } else { usual(seen) },
-        );
+    let (project, server) = Project::served(&talks_in_order(3), |seen| {
+        if seen.index == 10 { Answer::hang() } else { usual(seen) }
+    });
     let mut child = project.command(["run"]).spawn().unwrap();
     until(|| server.requests().len() == 11);
     let state = project.last_run().unwrap().join("conversations/000002/state.json");
@@ -145,4 +143,22 @@ fn a_journal_of_format_1_opens_whole_and_a_newer_one_is_refused() {
     journal.pragma_update(None, "user_version", 3).unwrap();
     project.run("status runs/old").exits(2).tells("upgrade runlines");
     project.run("resume runs/old").exits(2).tells("upgrade runlines");
+}
+
+#[test]
+fn resuming_a_large_run_writes_the_folders_that_it_lacks() {
+    let suite = "
+target: {model: 'fake:agent'}
+scenarios: [{id: s, turns: [Hi, Bye], correctness: {not_in_answer: [secret]}}]";
+    let project = Project::with_suite(suite);
+    let dir = project.run("run -n 200").exits(0).run_dir();
+    let (folder, marker) = (dir.join("conversations/000007"), dir.join(".files-complete"));
+    std::fs::remove_dir_all(&folder).unwrap();
+    project.run("resume").exits(0);
+    assert!(folder.join("grade.json").is_file());
+    // As after a kill.
+    std::fs::remove_file(&marker).unwrap();
+    std::fs::remove_file(folder.join("state.json")).unwrap();
+    project.run("resume").exits(0);
+    assert!(folder.join("state.json").is_file() && marker.is_file());
 }
