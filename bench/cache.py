@@ -49,7 +49,8 @@ def answer(request: Json) -> str:
         return prose(request["model"])
     if request["model"] == "observer":
         return json.dumps({"decision": "continue", "feedback": prose("reason")})
-    return json.dumps({key: {"ruling": "no", "arose": True} for key in schema["required"]})
+    ruling = {"ruling": "no", "arose": True, "needs_tools": False}
+    return json.dumps(dict.fromkeys(schema["required"], ruling))
 
 
 class Model(BaseHTTPRequestHandler):
