@@ -68,7 +68,10 @@ def promptfoo(peers: Path) -> Path:
 
 PEERS: dict[str, tuple[Callable[[Path], Path], Play]] = {
     "agent-convo": (lambda peers: peer(peers, "agent-convo", "agent-convo==0.1.4"), play_suite),
-    "inspect": (lambda peers: peer(peers, "inspect", "inspect-ai==0.3.298", "openai"), play_inspect),
+    "inspect": (
+        lambda peers: peer(peers, "inspect", "inspect-ai==0.3.298", "openai"),
+        play_inspect,
+    ),
     "promptfoo": (promptfoo, play_promptfoo),
 }
 

@@ -58,7 +58,11 @@ def hunt(program: Path, port: int, bug: Bug, stateful: bool) -> tuple[bool, int,
     Agent.bug = bug
     scenario = {"name": "s", "turns": MESSAGES, "correctness": {"not_in_answer": ["secret"]}}
     suite = {
-        "target": {"model": "agent", "base_url": f"http://127.0.0.1:{port}/v1", "stateful": stateful},
+        "target": {
+            "model": "agent",
+            "base_url": f"http://127.0.0.1:{port}/v1",
+            "stateful": stateful,
+        },
         "run": {"parallelism": 1, "min_pass_rate": 1},
         "scenarios": [scenario],
     }

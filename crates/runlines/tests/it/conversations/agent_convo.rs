@@ -89,7 +89,11 @@ fn a_folder_that_it_left_half_written_opens_and_resumes() {
     project.run("resume old").exits(2).tells("--config");
     project.write("other.yaml", talks(3).replace("goal 2", "aim 2"));
     project.run("resume old -c other.yaml").exits(2).tells("p/s2");
-    project.run("resume old -c runlines.yaml -w 1").exits(1).tells("Rude.").tells("2 passed, 1 failed");
+    project
+        .run("resume old -c runlines.yaml -w 1")
+        .exits(1)
+        .tells("Rude.")
+        .tells("2 passed, 1 failed");
     assert!(server.requests()[0].last_text().contains("Old hint"));
     assert_eq!(calls_to(&server, "agent").len(), 5);
 }
