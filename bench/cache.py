@@ -1,4 +1,4 @@
-"""The share of the tester's, observer's and judges' input that a provider could serve from its cache.
+"""The share of the tester's, observer's and judges' input that a provider could have cached.
 
 Ten-turn conversations are played against a server on loopback, and its requests are then put
 through each kind of cache. Four characters count as one token, except with --llama-cpp.
