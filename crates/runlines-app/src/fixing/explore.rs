@@ -109,11 +109,12 @@ pub async fn explore(
         counted(suite.cases[0].rules.len(), "rule"),
         counted(max_trials, "conversation"),
     ));
-    let searching = async {
+    // Boxed, because the future nests too deeply for a caller's default recursion limit.
+    let searching = Box::pin(async {
         let explored = explorer.explore(watcher(&folder, ui)).await;
         ui.on_event(Event::TrialsEnded);
         explored
-    };
+    });
     let result = run_experiment(&lab, searching, ui).await?;
     let stored = folder.store(&result).and_then(|()| match result.finished {
         true => kept.store((seed, explorer.kept()), &folder),
