@@ -66,6 +66,9 @@ class Options(Pace, total=False):
     tags: Sequence[str]
     case: Sequence[str]
     model: str | None
+    variants: Sequence[str]
+    margin: float | None
+    name: str | None
     judge: str | None
     output_dir: StrPath | None
     mock: bool

@@ -70,6 +70,16 @@ pub struct Finding {
     pub replays: u32,
     /// Later trials that broke the rule in the same way.
     pub duplicates: u32,
+    /// A few of those, and its own trial before it was shrunk. `improve` seals them.
+    pub similar: Vec<Similar>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Similar {
+    pub case: CaseId,
+    pub messages: Vec<String>,
+    pub faults: Vec<ToolFault>,
 }
 
 /// The lists have one item for each turn.

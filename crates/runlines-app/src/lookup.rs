@@ -39,7 +39,7 @@ pub(crate) fn suite_at(named: Option<&Path>, ui: &dyn Frontend) -> Result<Suite,
     load_suite(named, &LoadOptions::default(), ui)
 }
 
-/// A run's folder, its `run.db`, its id, or `latest`.
+/// A run's folder, its `run.db`, its id, its name, or `latest`.
 pub(crate) fn find_run(named: &Path) -> Result<PathBuf, Failure> {
     find_run_with(named, |_| true)
 }
@@ -52,6 +52,12 @@ pub(crate) fn find_run_to_compare(named: &Path) -> Result<PathBuf, Failure> {
 
 fn find_run_with(named: &Path, can_be_latest: impl Fn(&Path) -> bool) -> Result<PathBuf, Failure> {
     let dir = if named.ends_with("run.db") { named.parent().unwrap_or(named) } else { named };
+    // A name such as `prompts` is not to be taken for a folder that is no run.
+    if let Some(run) =
+        (!dir.join("run.db").exists() && !dir.is_file()).then(|| run_named(named)).flatten()
+    {
+        return Ok(std::path::absolute(run)?);
+    }
     if dir.exists() || dir != named {
         return Ok(std::path::absolute(Path::new(".").join(dir))?);
     }
@@ -63,6 +69,15 @@ fn find_run_with(named: &Path, can_be_latest: impl Fn(&Path) -> bool) -> Result<
         false => runs.find(|run| run.ends_with(named)).ok_or_else(|| Failure::new(format!("there is no run at {}", named.display()))),
     };
     Ok(std::path::absolute(found?)?)
+}
+
+/// The newest that was given this name.
+fn run_named(name: &Path) -> Option<PathBuf> {
+    let name = name.to_str().filter(|name| *name != "latest")?;
+    let has_name = |dir: &PathBuf| {
+        StoredRun::peek(dir).is_ok_and(|(header, _)| header.name.as_deref() == Some(name))
+    };
+    known_runs().into_iter().find(has_name)
 }
 
 /// The folders that runs made from this folder go to.

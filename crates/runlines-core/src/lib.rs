@@ -9,6 +9,7 @@ mod hosted;
 pub mod json;
 mod message;
 mod outcome;
+pub mod prompt_template;
 pub mod stats;
 pub mod suite;
 mod template;

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+use crate::suite::SwapPart;
 use crate::{Completeness, Coverage, Part, Spend, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,9 @@ pub struct Trace {
     /// Those of the captured requests, as sources for `grounded`. Kept only if a case has that check.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub system_prompts: BTreeSet<String>,
+    /// What was to be swapped in the turn's model calls, and matched none.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub missed_swaps: BTreeSet<SwapPart>,
     /// Each total is `None` when it was not observed, and then satisfies no budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_llm_calls: Option<u64>,
@@ -199,6 +203,7 @@ impl Trace {
             other_text: Vec::new(),
             offered_tools: BTreeSet::new(),
             system_prompts: BTreeSet::new(),
+            missed_swaps: BTreeSet::new(),
             total_llm_calls: spend.map(|spend| spend.calls),
             total_tokens: spend.and_then(|spend| spend.tokens()),
             total_cost_usd: spend.and_then(|spend| spend.cost_usd()),
@@ -237,6 +242,7 @@ impl Trace {
             whole.target_error = whole.target_error.or_else(|| turn.target_error.clone());
             whole.other_text.extend(turn.other_text.iter().cloned());
             whole.offered_tools.extend(turn.offered_tools.iter().cloned());
+            whole.missed_swaps.retain(|part| turn.missed_swaps.contains(part));
             whole.total_llm_calls = add(whole.total_llm_calls, turn.total_llm_calls);
             whole.total_tokens = add(whole.total_tokens, turn.total_tokens);
             whole.total_cost_usd =

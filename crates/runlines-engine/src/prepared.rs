@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use runlines_core::Spend;
 use runlines_core::env::{Env, Secrets};
-use runlines_core::suite::{AgentSpec, ModelSpec, Suite};
+use runlines_core::suite::{AgentSpec, Case, ModelSpec, Suite, Target};
 use runlines_llm::{Endpoints, Patience};
 
 use crate::Replay;
@@ -40,7 +40,7 @@ pub struct PreparedSuite {
     pub(crate) env: Env,
     pub(crate) secrets: Secrets,
     pub(crate) patience: Patience,
-    pub(crate) replay: Option<Replay>,
+    pub(crate) replay: Option<Arc<Replay>>,
     pub(crate) target: Box<dyn LiveTarget>,
     pub(crate) python_checks: PythonChecks,
     pub(crate) otlp: Option<Receiver>,
@@ -49,6 +49,8 @@ pub struct PreparedSuite {
     pub(crate) between_turns: Arc<Mutex<Spend>>,
     role_models: Vec<RoleModel>,
     ensemble: Vec<RoleModel>,
+    /// By name. If there are any, they play every trial, and this suite has no live target.
+    variants: Vec<(String, Arc<Self>)>,
 }
 
 /// Makes the model of each role, and checks what each needs.
@@ -69,21 +71,49 @@ impl PreparedSuite {
         env: Env,
         replay: Option<Replay>,
     ) -> Result<Self, PrepareError> {
-        let SuiteForms { playable: suite, stored: stored_suite, secrets } =
+        let forms =
             SuiteForms::of(&suite, &env).map_err(|lost| PrepareError::new(Party::Target, lost))?;
+        // Shared, so that a rate limit holds for all variants together.
+        let (endpoints, replay) = (Endpoints::new(env.clone()), replay.map(Arc::new));
+        let (suite, mut variants) = (&forms.playable, Vec::new());
+        for variant in suite.variants.iter().filter(|_| suite.target != Target::Absent) {
+            let own = SuiteForms { playable: suite.as_variant(variant).into(), ..forms.clone() };
+            if own.playable.cases.is_empty() {
+                continue;
+            }
+            let started = Self::start(own, &env, &endpoints, replay.clone(), Vec::new()).await;
+            let prepared = started.map_err(|error| PrepareError {
+                message: format!("in the variant `{}`, {}", variant.name, error.message),
+                ..error
+            })?;
+            variants.push((variant.name.clone(), prepared.into()));
+        }
+        Self::start(forms, &env, &endpoints, replay, variants).await
+    }
+
+    async fn start(
+        SuiteForms { playable, stored: stored_suite, secrets }: SuiteForms,
+        env: &Env,
+        endpoints: &Endpoints,
+        replay: Option<Arc<Replay>>,
+        variants: Vec<(String, Arc<Self>)>,
+    ) -> Result<Self, PrepareError> {
+        let suite = match variants.is_empty() {
+            true => playable.clone(),
+            false => Suite { target: Target::Absent, ..Suite::clone(&playable) }.into(),
+        };
         if let Some(why) = unsupported_tool_change(&suite) {
             return Err(PrepareError::new(Party::Target, why));
         }
         let checked = replay.as_ref().map(|replay| replay.check(&suite)).transpose();
         let recorded_variables = checked.map_err(|why| PrepareError::new(Party::Target, why))?;
         let otlp = Receiver::start(&suite).await?;
-        let env = otlp.as_ref().map(|otlp| otlp.announced_in(&env)).unwrap_or(env);
-        let endpoints = Endpoints::new(env.clone());
+        let env = otlp.as_ref().map(|otlp| otlp.announced_in(env)).unwrap_or(env.clone());
         let between_turns = Arc::default();
         let preparation = Preparation {
             suite: &suite,
             env: &env,
-            endpoints,
+            endpoints: endpoints.clone(),
             replays: replay.is_some(),
             recorded_variables: recorded_variables.unwrap_or_default(),
             between_turns,
@@ -113,7 +143,7 @@ impl PreparedSuite {
         };
         Ok(Self {
             between_turns: preparation.between_turns,
-            suite,
+            suite: playable,
             stored_suite,
             env,
             secrets,
@@ -125,6 +155,7 @@ impl PreparedSuite {
             executor: None,
             role_models,
             ensemble,
+            variants,
         })
     }
 
@@ -150,6 +181,7 @@ impl PreparedSuite {
             between_turns: Arc::default(),
             role_models: Vec::new(),
             ensemble: Vec::new(),
+            variants: Vec::new(),
         }
     }
 
@@ -165,6 +197,13 @@ impl PreparedSuite {
 
     /// Lets the target's processes end by themselves. Dropping the prepared suite kills them.
     pub async fn dismiss(&self) {
+        for (_, variant) in &self.variants {
+            variant.dismiss_own().await;
+        }
+        self.dismiss_own().await;
+    }
+
+    async fn dismiss_own(&self) {
         self.target.dismiss().await;
         self.python_checks.close().await;
         for toolkit in
@@ -172,6 +211,12 @@ impl PreparedSuite {
         {
             toolkit.close().await;
         }
+    }
+
+    /// What plays `case`, if a variant does.
+    pub(crate) fn of_variant(&self, case: &Case) -> Option<&Arc<Self>> {
+        let own = self.variants.iter().find(|(name, _)| case.variant.as_ref() == Some(name));
+        own.map(|(_, prepared)| prepared)
     }
 
     /// The roles that take turns, and so may use tools.
@@ -222,10 +267,11 @@ impl Preparation<'_> {
 
 /// The models that the suite's cases would call.
 pub fn models_of(suite: &Suite) -> Vec<(Party, &ModelSpec)> {
-    let target = suite.target.agent().map(|agent| (Party::Target, &agent.model));
+    let target =
+        suite.targets().filter_map(Target::agent).map(|agent| (Party::Target, &agent.model));
     let supporting = supporting_roles(suite).map(|(party, spec)| (party, &spec.model));
     let ensemble = ensemble_of(suite).iter().map(|model| (Party::Grader, model));
-    target.into_iter().chain(supporting).chain(ensemble).collect()
+    target.chain(supporting).chain(ensemble).collect()
 }
 
 /// A role that no case needs is left out, and so needs no key.

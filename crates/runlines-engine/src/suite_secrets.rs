@@ -18,7 +18,8 @@ use serde_json::Value;
 /// header or a URL.
 pub fn secrets_of(suite: &Suite, env: &Env) -> Secrets {
     let mut used = Used::default();
-    for place in suite.target.facts().secret_places {
+    let targets = [&suite.target].into_iter().chain(suite.targets());
+    for place in targets.flat_map(|target| target.facts().secret_places) {
         match place {
             SecretPlace::Agent(agent) => used.agent(agent),
             SecretPlace::Url(url) => used.0.extend(referenced_variables(url)),
@@ -123,6 +124,7 @@ fn hidden<T: Serialize + DeserializeOwned>(value: &T, secrets: &Secrets) -> Opti
 }
 
 /// A suite in the two forms that a run needs.
+#[derive(Clone)]
 pub(crate) struct SuiteForms {
     /// Its prompts and settings are real. Its cases are as stored: each trial restores its own.
     pub(crate) playable: Arc<Suite>,

@@ -93,7 +93,8 @@ impl TrialRunner {
     /// Takes a trial from the end of `history`, which the journal already contains, to its verdict.
     /// The record has no verdict if the run was stopped first.
     pub async fn play(self: Arc<Self>, trial: Trial, history: Vec<Entry>) -> Arc<TrialRecord> {
-        crate::trial::play(self, trial, history).await
+        let of_variant = self.prepared.of_variant(&trial.case).map(|own| self.recast(own.clone()));
+        crate::trial::play(of_variant.unwrap_or(self), trial, history).await
     }
 
     /// Plays trials in order, as many at once as the suite allows, until the run is stopped.

@@ -24,6 +24,6 @@ pub use failure::is_refused_key;
 pub use http::is_loopback;
 pub use json_in::json_in;
 pub use price::{cost_in_headers, long_reply_to, price_of, price_of_spec};
-pub use provider::names_provider;
+pub use provider::{names_provider, without_provider};
 pub use retry::{backoff, retry_after};
 pub use route::SetupError;

@@ -115,3 +115,8 @@ impl Provider {
 pub fn names_provider(model: &str) -> bool {
     Provider::split(model).is_some()
 }
+
+/// The name as its provider knows it.
+pub fn without_provider(model: &str) -> &str {
+    Provider::split(model).map_or(model, |(_, name)| name)
+}

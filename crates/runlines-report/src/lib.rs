@@ -11,6 +11,7 @@ pub mod html;
 mod report;
 mod rules;
 mod since_last;
+mod variants;
 mod wholeness;
 pub mod words;
 
@@ -19,3 +20,4 @@ pub use gate::{Gate, write_baseline};
 pub use report::{CaseReport, Report};
 use runlines_core::verdict::Exit;
 pub use since_last::SinceLast;
+pub use variants::{NamedRun, VariantTable};

@@ -13,7 +13,7 @@ use runlines_engine::models_of;
 use runlines_engine::run::{Origin, StoredRun, Totals};
 use runlines_engine::trial::{Trial, TrialRecord};
 
-use crate::{Gate, SinceLast};
+use crate::{Gate, SinceLast, VariantTable};
 
 /// A run with its trials folded into counts: what every format starts from.
 pub struct Report {
@@ -25,6 +25,8 @@ pub struct Report {
     pub since_last: Option<SinceLast>,
     /// For a run made with `--against`.
     pub gate: Option<Gate>,
+    /// For a run made with `--variants`.
+    pub variants: Option<VariantTable>,
     /// For a run with labels.
     pub correction: Option<Correction>,
 }
@@ -46,7 +48,8 @@ impl Report {
         let flaky = totals.cases.iter().filter(|case| case.tally.is_flaky()).count();
         let stability = Stability::of(&totals.tallies()).map(|rates| Stability { flaky, ..rates });
         let correction = Correction::of_run(&run);
-        Ok(Self { run, totals, verdict, stability, since_last: None, gate, correction })
+        let variants = VariantTable::of_run(&run, &totals)?;
+        Ok(Self { run, totals, verdict, stability, since_last: None, gate, variants, correction })
     }
 
     pub fn cases(&self) -> impl Iterator<Item = CaseReport<'_>> + Clone {
@@ -62,6 +65,12 @@ impl Report {
 
     pub fn exit(&self) -> Exit {
         self.verdict.exit
+    }
+
+    /// Whether `resume` would add trials.
+    pub(crate) fn has_stages_left(&self) -> bool {
+        self.verdict.compared.as_ref().is_some_and(|compared| compared.has_stages_left)
+            || self.run.next_stage_of_variants(&self.totals).is_some()
     }
 
     /// The pass rate of each repeat of the suite. `None` for one without a verdict.
@@ -152,6 +161,7 @@ impl Report {
             caveats
                 .push(format!("Forked from a trial of {}.", crate::words::near(source).display()));
         }
+        caveats.extend(self.totals.missed_swaps.iter().map(|missed| missed.message.clone()));
         let skipped = self.run.suite.skipped.iter();
         caveats.extend(skipped.map(|query| format!("Skipped the placeholder query \"{query}\".")));
         caveats.extend(runlines_engine::baseline::skipped_rules(&self.run.suite));

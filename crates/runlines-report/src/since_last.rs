@@ -70,9 +70,10 @@ impl SinceLast {
     /// are not compared.
     pub fn of(report: &Report) -> Option<Self> {
         let Report { run, totals, .. } = report;
-        // A baseline has answered the question, and a fork or a shard is no run of the suite.
+        // A baseline has answered the question. A fork, a shard or variants are no run of the suite.
         let is_fork = |header: &Header| matches!(header.origin, Origin::Fork(_));
-        let is_part = is_fork(&run.header) || run.plan.shard().is_some();
+        let is_part =
+            is_fork(&run.header) || run.plan.shard().is_some() || report.variants.is_some();
         if report.gate.is_some() || is_part || run.is_live || !is_finished(totals) {
             return None;
         }

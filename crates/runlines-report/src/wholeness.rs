@@ -11,6 +11,8 @@ pub(crate) fn gaps(run: &StoredRun, totals: &Totals) -> Vec<&'static str> {
         (is_fork, "fork"),
         (run.plan.shard().is_some(), "shard"),
         (run.suite.is_selection && !is_fork, SOME_CASES),
+        (!run.suite.variants.is_empty(), "variants"),
+        (!totals.missed_swaps.is_empty(), "not tested"),
         (run.is_live, "running"),
         (!run.is_live && !is_finished(totals), "stopped"),
         (errors > verdicts, "mostly without a verdict"),

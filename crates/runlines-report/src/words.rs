@@ -37,6 +37,15 @@ pub fn tokens(spend: &Spend) -> String {
     }
 }
 
+pub(crate) fn duration(ms: f64) -> String {
+    match ms {
+        ..1.0 => "<1 ms".into(),
+        ..999.5 => format!("{ms:.0} ms"),
+        ..120_000.0 => format!("{:.1} s", ms / 1000.0),
+        _ => format!("{:.0} min", ms / 60_000.0),
+    }
+}
+
 /// Only all is 100%, and only none is 0%.
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
@@ -102,7 +111,9 @@ pub fn headline(report: &Report) -> Vec<String> {
         ]);
         lines.push(format!("{}: {of_trials}", counted(trials, "trial")));
     }
-    lines.extend(rates(report).filter(|_| report.run.plan.most_repeats() > 1));
+    // One rate over all variants would describe none of them.
+    let has_rate = report.run.plan.most_repeats() > 1 && report.variants.is_none();
+    lines.extend(rates(report).filter(|_| has_rate));
     lines.extend(report.correction.as_ref().map(corrected_rate));
     lines
 }
@@ -126,7 +137,9 @@ pub(crate) fn lengths(report: &Report) -> Option<String> {
 pub(crate) fn steadiness(report: &Report) -> std::io::Result<Option<String>> {
     const SHOWN_SCORES: usize = 10;
     let is_repeated = report.totals.cases.iter().any(|case| case.tally.trials() > 1);
-    let Some(stability) = report.stability.as_ref().filter(|_| is_repeated) else {
+    let Some(stability) =
+        report.stability.as_ref().filter(|_| is_repeated && report.variants.is_none())
+    else {
         return Ok(None);
     };
     let scores = report.per_run_scores()?;

@@ -34,6 +34,8 @@ pub struct LoadOptions {
     /// A `conversation_runner` that stands in for the file's target.
     pub target_function: Option<String>,
     pub grader_model: Option<String>,
+    /// The names of the variants to keep in the suite, or `all`.
+    pub variants: Vec<String>,
     /// `defaults` also make a case, with the id [`DEFAULTS_CASE`], so the file needs no other.
     pub defaults_as_case: bool,
     /// A `tasks:` suite is decided by its checks alone.
@@ -130,6 +132,7 @@ impl Loader<'_> {
             (_, true) => compat::task_suite(self, root)?,
             _ => native::suite(self, root)?,
         };
+        suite.variants = native::select_variants(suite.variants, &self.options.variants)?;
         suite.skipped = self.cases.skipped();
         let (cases, marks) = std::mem::take(&mut self.cases).finish(self, root)?;
         suite.cases = cases;

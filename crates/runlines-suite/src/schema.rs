@@ -31,7 +31,8 @@ fn close(schema: &mut schemars::Schema) {
         (_, true) => Some(json!(["object", "string", "number", "boolean", "array"])),
         _ => None,
     };
-    if !has("transport") {
+    // The other keys beside `prompts` are the names of variants.
+    if !has("transport") && !has("prompts") {
         schema.insert("additionalProperties".into(), false.into());
     }
     if let Some(types) = types {

@@ -38,6 +38,9 @@ pub struct Session {
     /// What best explains why it failed. `None` if it did not.
     pub cause: Option<Issue>,
 
+    /// The ids of the suite's rules that it broke.
+    pub broken_rules: Vec<String>,
+
     /// Of both sides.
     pub messages: usize,
     /// The agent's replies.

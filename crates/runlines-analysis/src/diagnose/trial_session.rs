@@ -71,6 +71,7 @@ impl Session {
             sources_cited: sources_used(case, record),
             issues,
             cause,
+            broken_rules: record.broken_rules().cloned().collect(),
             messages: record.message_count(),
             rounds,
             satisfied_at: Some(first_success.map_or(rounds, |(_, round)| round))

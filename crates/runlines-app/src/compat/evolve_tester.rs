@@ -57,7 +57,8 @@ pub async fn evolve_tester(run: &StoredRun, yes: bool, ui: &dyn Frontend) -> Res
     if !is_handed_over {
         let (effort, editing) = (Effort::default(), &EditOptions { yes, ..EditOptions::default() });
         let output_dir = output_dir.clone();
-        let job = Job { role: Role::Tester, effort, editing, run: Some(run), output_dir };
+        let job =
+            Job { role: Role::Tester, effort, editing, run: Some(run), findings: &[], output_dir };
         let result = job.improve(suite, ui).await?;
         let applying = "Run `runlines improve --agent tester --run latest --apply`";
         ui.note(summary(&result, applying).join("\n"));

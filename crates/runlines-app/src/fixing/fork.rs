@@ -36,16 +36,13 @@ pub async fn fork(request: ForkRequest, ui: &dyn Frontend) -> Result<Report, Fai
     let (source, trial) = request.trial.find(|_, _| false)?;
     let mut suite = suite_of(&source, request.config.as_deref(), ui)?;
     request.pace.apply(&mut suite.run);
-    match (suite.target.agent_mut(), request.model) {
-        (_, None) => {}
-        (Some(agent), Some(name)) => agent.model.model = name,
-        _ => {
-            return Err(Failure::new(
-                "`--model` names the target's model, but this target chooses its own",
-            ));
-        }
+    suite.target = suite.target_of(&trial.case).clone();
+    suite.variants.clear();
+    if let Some(name) = &request.model {
+        suite.target.set_model(name).map_err(|why| Failure::new(format!("`--model`: {why}")))?;
     }
-    let case = suite.cases.iter().find(|case| case.id == trial.case.id).unwrap_or(&trial.case);
+    let case =
+        suite.cases.iter().find(|case| case.id.0 == trial.case.written_id()).unwrap_or(&trial.case);
     let case = Case { baseline: trial.case.baseline.clone(), ..Case::clone(case) };
     let fork =
         Fork::at(&case, &source.record(trial.id)?, request.at, request.message.map(Message::user))?;

@@ -13,7 +13,7 @@ use runlines_lab::converge::{
     ConvergeBackend, Convergence, Fix, LiveConvergeBackend, MoreTurns, RoleModels, Status,
     WorkingSet, round_slot,
 };
-use runlines_lab::improve::{Candidate, LiveImproveBackend, Role};
+use runlines_lab::improve::{Candidate, LiveImproveBackend, Role, Split};
 use runlines_lab::{Experiment, LabError};
 
 use super::converge_log::{ConvergeLog, Converged};
@@ -134,7 +134,9 @@ impl ConvergeRequest {
         let effort = self.editing.effort(Some(self.max_cycles));
         let split = || {
             let wording = Role::Target.wording(&suite)?;
-            Ok::<_, Failure>((wording, self.editing.split_cases(&suite, Role::Target, effort, ui)?))
+            let split = Split::of(&suite.cases);
+            self.editing.check_split(&split, &suite, (Role::Target, effort), ui)?;
+            Ok::<_, Failure>((wording, split))
         };
         let fixing = self.fix.then(split).transpose()?;
         let env = runlines_suite::environment(&suite.dir)?;
@@ -193,7 +195,9 @@ impl ConvergeRequest {
             Ok(match improver.as_ref().zip(fixing.as_ref()) {
                 Some((improver, (wording, split))) => {
                     let mut fix = Fix::new(improver, split, wording.clone(), effort.candidates);
-                    state.pursue(&live_backend, &mut fix, &mut working).await
+                    let fresh = state.pursue(&live_backend, &mut fix, &mut working).await;
+                    state.unused_edits = fix.unused_edits();
+                    fresh
                 }
                 None => state.pursue(&live_backend, &mut MoreTurns, &mut working).await,
             })

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runlines_analysis::ExperimentFolder;
+use runlines_analysis::exploration::Finding;
 use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
 use runlines_core::text::counted;
 use runlines_core::verdict::Exit;
@@ -42,6 +43,8 @@ pub(crate) struct Job<'a> {
     pub(crate) effort: Effort,
     pub(crate) editing: &'a EditOptions,
     pub(crate) run: Option<&'a StoredRun>,
+    /// Of `explore`, to be fixed beside the suite's cases.
+    pub(crate) findings: &'a [Finding],
     pub(crate) output_dir: PathBuf,
 }
 
@@ -54,7 +57,8 @@ impl Job<'_> {
         let Self { role, effort, editing, run, .. } = *self;
         let wording = role.wording(&suite)?;
         suite.cases.retain(|case| role == Role::Target || case.simulated);
-        let split = editing.split_cases(&suite, role, effort, ui)?;
+        let split = Split::with_findings(&mut suite, self.findings)?;
+        editing.check_split(&split, &suite, (role, effort), ui)?;
         let env = runlines_suite::environment(&suite.dir)?;
         let prepared = prepare(suite).await?;
         let (suite, adviser) = (prepared.suite().clone(), editing.adviser(&prepared, ui)?);
@@ -120,15 +124,14 @@ impl EditOptions {
         }
     }
 
-    /// Seals cases, and refuses before anything is spent what could never show or be applied.
-    pub(super) fn split_cases(
+    /// Refuses before anything is spent what could never show or be applied.
+    pub(super) fn check_split(
         &self,
+        split: &Split,
         suite: &Suite,
-        role: Role,
-        effort: Effort,
+        (role, effort): (Role, Effort),
         ui: &dyn Frontend,
-    ) -> Result<Split, Failure> {
-        let split = Split::of(&suite.cases);
+    ) -> Result<(), Failure> {
         if split.training.is_empty() {
             let why = "every case is sealed, so there is none to learn from\n\
                        Take the tag `sealed` off some.";
@@ -152,7 +155,7 @@ impl EditOptions {
             Patch::to(suite, role, &any)?;
         }
         ui.note(format_args!("{}, {sealed}.", counted(split.training.len(), "training case")));
-        Ok(split)
+        Ok(())
     }
 
     pub(super) fn adviser(
@@ -164,7 +167,9 @@ impl EditOptions {
         let own = [suite.grader.as_ref(), suite.tester.as_ref(), Role::Target.agent(suite).ok()];
         let own = own.into_iter().flatten().map(|agent| agent.model.clone());
         let named = self.model.as_deref().map(ModelSpec::named);
-        let mut model = named.or(own.min_by_key(ModelSpec::is_fake)).unwrap_or_default();
+        let mut model = named.or(own.min_by_key(ModelSpec::is_fake)).ok_or_else(|| {
+            Failure::new("the suite has no model that could propose edits\nName one with --model, or add a `grader`.")
+        })?;
         model.sampling.stop.clear();
         model.sampling.max_tokens = model.sampling.max_tokens.map(|n| n.max(LEAST_REPLY_TOKENS));
         let adviser = Adviser::new(prepared, &AgentSpec::of(model.clone()));
@@ -203,6 +208,11 @@ pub(super) fn suite_of(run: &StoredRun) -> Result<Suite, Failure> {
     if run.suite.target == Target::Absent {
         let why = "this run has no target\nName the suite with --config.";
         return Err(Failure::new(why));
+    }
+    if !run.suite.variants.is_empty() {
+        return Err(Failure::new(
+            "this run has several variants of the target\nName the suite with --config, or use a run without --variants.",
+        ));
     }
     Ok(Suite::clone(&run.suite))
 }

@@ -3,7 +3,7 @@
 use runlines_core::stats::gate::Comparison;
 use runlines_core::suite::CaseId;
 use runlines_core::text::counted;
-use runlines_lab::improve::{Improvement, Role, TesterFindings, Tried};
+use runlines_lab::improve::{Improvement, Role, TesterFindings, Tried, UnusedEdits};
 use runlines_report::words::percent;
 
 pub fn name(tried: &Tried) -> String {
@@ -14,7 +14,10 @@ pub fn name(tried: &Tried) -> String {
     }
 }
 
-pub fn score(Tried { score, errors, .. }: &Tried, role: Role) -> String {
+pub fn score(Tried { score, errors, refused, .. }: &Tried, role: Role) -> String {
+    if let Some(why) = refused {
+        return format!("refused, since {why}");
+    }
     let errors = if *errors > 0 { format!(", {}", counted(*errors, "error")) } else { "".into() };
     match role {
         Role::Target => format!("{} in training{errors}", percent(*score)),
@@ -62,8 +65,14 @@ pub fn summary(result: &Improvement, applying: &str) -> Vec<String> {
         let [before, after] = result.errors;
         lines.push(format!("Trials without a verdict: {before} before, {after} after"));
     }
+    lines.extend(unused_edits(result.unused_edits));
     lines.extend(result.diff.as_ref().map(|_| fate_of_edit(result.applied, applying)));
     lines
+}
+
+pub fn unused_edits(UnusedEdits { empty, refused }: UnusedEdits) -> Option<String> {
+    (empty + refused > 0)
+        .then(|| format!("Unused edits: {empty} empty or repeated, {refused} refused"))
 }
 
 pub fn fate_of_edit(is_applied: bool, applying: &str) -> String {

@@ -5,5 +5,5 @@ mod compare;
 mod reading;
 
 pub use baseline_file::refusal_to_replace;
-pub use compare::compare;
+pub use compare::{compare, compare_many};
 pub use reading::{Latest, RunsFolders, report, status};

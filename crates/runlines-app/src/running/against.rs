@@ -34,6 +34,9 @@ pub(super) fn baseline_and_plan(
 }
 
 pub(crate) fn baseline_for(named: &Path, suite: &Suite) -> Result<Against, Failure> {
+    if !suite.variants.is_empty() {
+        return Err(Failure::new("a run of variants cannot have a baseline\nLeave out --against."));
+    }
     let baseline = open_baseline(named, suite, None)?;
     let is_new = |case: &Arc<Case>| baseline.case(&case.id, None).is_none();
     if baseline.suite != suite.name && suite.cases.iter().all(is_new) {

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runlines_core::suite::{Case, CaseId, ModelSpec, Suite, Target};
+use runlines_core::suite::{Case, ModelSpec, Suite, Target};
 use runlines_core::{Outcome, Spend, Usage};
 use runlines_engine::event::Party;
 use runlines_engine::journal::Progress;
 use runlines_engine::models_of;
-use runlines_engine::run::{Origin, StoredRun, runs_in};
+use runlines_engine::run::{Origin, Plan, StoredRun, runs_in};
 use runlines_engine::trial::most_calls;
 use runlines_llm::price_of_spec;
 use serde::Serialize;
@@ -35,18 +35,38 @@ pub struct CostRange {
 type Bounds = Option<(f64, f64)>;
 
 /// Of each role in the last run: in each case, and under `None` in any.
-type SeenCosts = BTreeMap<(Option<CaseId>, Party), Bounds>;
+type SeenCosts = BTreeMap<(Option<String>, Party), Bounds>;
+
+impl CostRange {
+    fn plus(mut self, other: Self) -> Self {
+        self.unpriced.extend(other.unpriced);
+        Self {
+            least_usd: self.least_usd + other.least_usd,
+            most_usd: self.most_usd + other.most_usd,
+            from_run: self.from_run.or(other.from_run),
+            ..self
+        }
+    }
+}
 
 impl Estimate {
     pub fn cost_range(&self) -> CostRange {
         let Self { suite, plan } = self;
+        let of_variant = |variant| {
+            let plan = Plan::ByCase(suite.places_of(variant).map(|p| plan.repeats_of(p)).collect());
+            Self { suite: suite.as_variant(variant), plan }.cost_range()
+        };
+        if let Some(sum) = suite.variants.iter().map(of_variant).reduce(CostRange::plus) {
+            return sum;
+        }
         let (from_run, seen) = last_costs(suite).unzip();
         let (seen, mut range) =
             (seen.unwrap_or_default(), CostRange { from_run, ..Default::default() });
         let mut by_prices = BTreeMap::new();
         for (place, case) in suite.cases.iter().enumerate() {
             for (party, calls) in most_calls(suite, case).into_iter().filter(|(_, n)| *n > 0) {
-                let seen = seen.get(&(Some(case.id.clone()), party)).or(seen.get(&(None, party)));
+                let seen =
+                    seen.get(&(Some(case.written_id().into()), party)).or(seen.get(&(None, party)));
                 let bounds = seen.copied().unwrap_or_else(|| {
                     let of_call = by_prices.entry(party).or_insert_with(|| call_cost(suite, party));
                     of_call.map(|(short, long)| (short, long * calls as f64))
@@ -79,23 +99,28 @@ fn last_costs(suite: &Suite) -> Option<(String, SeenCosts)> {
 }
 
 fn costs_in(last: &StoredRun, suite: &Suite) -> SeenCosts {
-    let cases: BTreeMap<_, _> = suite.cases.iter().map(|case| (&case.id, &**case)).collect();
+    let cases: BTreeMap<_, _> =
+        suite.cases.iter().map(|case| (case.written_id(), &**case)).collect();
     let mut seen = SeenCosts::new();
     for trial in last.trials() {
         let Ok(Progress::Finished(end)) = last.progress(trial.id) else { continue };
         if end.outcome == Outcome::Error {
             continue;
         }
-        let case = cases.get(&trial.case.id).copied().unwrap_or(&trial.case);
+        let case = cases.get(trial.case.written_id()).copied().unwrap_or(&trial.case);
         let growth = end.ended.map_or(1.0, |(_, replies)| room_to_grow(case, replies));
         for (party, spend) in end.spend.iter() {
-            let (then, now) = (models_in(&last.suite, party), models_in(suite, party));
-            if then.iter().any(|model| model.is_fake()) {
+            let then = match party {
+                Party::Target => target_models(last.suite.target_of(&trial.case)),
+                _ => models_in(&last.suite, party),
+            };
+            let now = models_in(suite, party);
+            if then.iter().any(|model| model.is_fake()) || (now.is_empty() && then != now) {
                 continue;
             }
             let cost = if then == now { spend.cost_usd() } else { repriced(spend, &now) };
             let bounds = cost.map(|cost| (cost, cost * growth));
-            for key in [Some(trial.case.id.clone()), None] {
+            for key in [Some(trial.case.written_id().into()), None] {
                 let so_far = seen.entry((key, party)).or_insert(bounds);
                 *so_far = so_far.zip(bounds).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
             }
@@ -110,13 +135,26 @@ fn room_to_grow(case: &Case, replies: u32) -> f64 {
     (f64::from(most) / f64::from(replies.max(1))).max(1.0)
 }
 
-fn models_in(suite: &Suite, party: Party) -> Vec<&ModelSpec> {
-    models_of(suite).into_iter().filter(|(of, _)| *of == party).map(|(_, model)| model).collect()
+fn models_in(suite: &Suite, party: Party) -> Vec<ModelSpec> {
+    if party == Party::Target {
+        return target_models(&suite.target);
+    }
+    models_of(suite)
+        .into_iter()
+        .filter(|(of, _)| *of == party)
+        .map(|(_, model)| model.clone())
+        .collect()
+}
+
+/// None if the agent chooses its own.
+fn target_models(target: &Target) -> Vec<ModelSpec> {
+    let own = target.agent().map(|agent| agent.model.clone());
+    Vec::from_iter(own.or(target.model_name().map(ModelSpec::named)))
 }
 
 /// The same tokens at the prices of other models. By the mean call, since a long one can cost more
 /// a token.
-fn repriced(spend: Spend, models: &[&ModelSpec]) -> Option<f64> {
+fn repriced(spend: Spend, models: &[ModelSpec]) -> Option<f64> {
     let calls = spend.tokens().map(|_| spend.calls.max(1))?;
     let mean = (spend.input_tokens.div_ceil(calls), spend.output_tokens.div_ceil(calls));
     Some(highest_price(models, mean)? * calls as f64)
@@ -138,10 +176,10 @@ fn call_cost(suite: &Suite, party: Party) -> Bounds {
     price(SHORT_CALL).zip(price(LONG_CALL))
 }
 
-fn highest_price(models: &[&ModelSpec], (input, output): (u64, u64)) -> Option<f64> {
+fn highest_price(models: &[ModelSpec], (input, output): (u64, u64)) -> Option<f64> {
     let usage = Usage { input, output, ..Usage::default() };
     let price =
-        |model: &&ModelSpec| if model.is_fake() { Some(0.0) } else { price_of_spec(model, usage) };
+        |model: &ModelSpec| if model.is_fake() { Some(0.0) } else { price_of_spec(model, usage) };
     let prices: Option<Vec<_>> = models.iter().map(price).collect();
     prices?.into_iter().reduce(f64::max)
 }

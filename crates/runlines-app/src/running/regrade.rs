@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use runlines_core::suite::{Case, Rating, Suite, Target};
+use runlines_core::suite::{Case, Rating, Suite, Target, Variant};
 use runlines_core::text::counted;
 use runlines_engine::run::{Header, Origin, Plan, Run, StoredRun, is_imported, regraded_history};
 use runlines_report::Report;
@@ -76,6 +76,10 @@ impl RegradeRequest {
         // Made-up speakers stay on record, so that reports go on saying so.
         suite.target =
             Some(source.suite.target.clone()).filter(Target::is_fake).unwrap_or_default();
+        let variant =
+            |old: &Variant| Variant { name: old.name.clone(), target: suite.target.clone() };
+        suite.variants = source.suite.variants.iter().map(variant).collect();
+        suite.run.margin = suite.run.margin.or(source.suite.run.margin);
         if suite.cases.iter().all(|case| case.satisfaction == Rating::Off) {
             suite.tester = source.suite.tester.clone().filter(|tester| tester.model.is_fake());
         }
@@ -103,22 +107,23 @@ fn matched(
         written.iter().partition(|case| case.id.0 == DEFAULTS_CASE);
     // A case that was taken out of its suite is not judged by what the others inherit.
     let defaults = defaults.first().filter(|_| written.is_empty() || stored.file.is_none());
-    let by_id: HashMap<_, _> = written.iter().map(|case| (&case.id, *case)).collect();
+    let by_id: HashMap<_, _> = written.iter().map(|case| (&*case.id.0, *case)).collect();
     let by_query: HashMap<_, _> = written.iter().rev().map(|case| (case.query(), *case)).collect();
     let (mut found, mut left_out) = (Vec::new(), Vec::new());
     for (place, old) in stored.cases.iter().enumerate() {
-        let id = old.id.clone();
-        let case = match (by_id.get(&old.id).or_else(|| by_query.get(&old.query())), defaults) {
-            (Some(new), _) => Case { id, ..Case::clone(new) },
-            (None, Some(defaults)) => {
-                let Case { script, brief, max_replies, vars, .. } = Case::clone(old);
-                Case { id, script, brief, max_replies, vars, ..Case::clone(defaults) }
-            }
-            (None, None) => {
-                left_out.push(id);
-                continue;
-            }
-        };
+        let (id, variant) = (old.id.clone(), old.variant.clone());
+        let case =
+            match (by_id.get(old.written_id()).or_else(|| by_query.get(&old.query())), defaults) {
+                (Some(new), _) => Case { id, variant, ..Case::clone(new) },
+                (None, Some(defaults)) => {
+                    let Case { script, brief, max_replies, vars, .. } = Case::clone(old);
+                    Case { id, variant, script, brief, max_replies, vars, ..Case::clone(defaults) }
+                }
+                (None, None) => {
+                    left_out.push(id);
+                    continue;
+                }
+            };
         found.push((place, case.into()));
     }
     let names = some_of(&left_out, left_out.len());

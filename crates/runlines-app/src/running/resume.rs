@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use runlines_agent::python::is_hosted;
 use runlines_core::suite::{RunSettings, Suite, Target};
-use runlines_engine::run::{Run, RunError, changed_cases};
+use runlines_engine::run::{Run, RunError, StoredRun, changed_cases};
 use runlines_engine::{secrets_of, without_secrets};
 use runlines_report::Report;
 use runlines_suite::LoadOptions;
@@ -29,10 +29,24 @@ pub struct ResumeRequest {
 
 /// Finishes a run, and tries again the trials that ended in an error.
 pub async fn resume(request: ResumeRequest, ui: &dyn Frontend) -> Result<Report, Failure> {
-    let options =
-        LoadOptions { target_function: request.target_function, ..LoadOptions::default() };
-    let from_file = request.config.map(|file| load_suite(Some(&file), &options, ui)).transpose()?;
-    let mut run = Run::reopen(&find_run(&request.run)?, from_file.as_ref())?;
+    let dir = find_run(&request.run)?;
+    // A folder of agent-convo has no journal yet.
+    let (_, begun) = StoredRun::peek(&dir).ok().unzip();
+    let begun = begun.unwrap_or_default();
+    let options = LoadOptions {
+        target_function: request.target_function,
+        target_model: begun
+            .target
+            .swap()
+            .and_then(|swap| swap.model.clone())
+            .filter(|_| begun.variants.is_empty()),
+        variants: begun.variants.into_iter().map(|variant| variant.name).collect(),
+        ..LoadOptions::default()
+    };
+    let mut from_file =
+        request.config.map(|file| load_suite(Some(&file), &options, ui)).transpose()?;
+    from_file.iter_mut().for_each(Suite::copy_cases_for_variants);
+    let mut run = Run::reopen(&dir, from_file.as_ref())?;
     let stored = &*run.stored().suite;
     // A function that would not be called must not seem to have been tested.
     if options.target_function.is_some() && !has_function_as_target(stored) {

@@ -31,6 +31,10 @@ pub struct RunRequest {
     pub suite: SuiteSource,
     pub load: LoadOptions,
     pub selection: Selection,
+    /// What other commands may call the run
+    pub name: Option<String>,
+    /// How much pass rate a cheaper variant may lose and still be chosen
+    pub margin: Option<f64>,
     /// Trials of each case
     pub count: Option<NonZeroU32>,
     pub shard: Option<Shard>,
@@ -91,7 +95,7 @@ pub async fn run(mut request: RunRequest, ui: &dyn Frontend) -> Result<Report, F
     let prepared =
         request.cluster.prepare(most.suite, env, None, replayed.map(Replay::new)).await?;
     request.confirm_size(prepared.suite(), most_calls, ui)?;
-    let header = Header { against, ..Header::new(origin) };
+    let header = Header { against, name: request.name, ..Header::new(origin) };
     let run = Run::create(&prepared, &header, &plan, &mut std::iter::empty())?;
     let trials = counted(plan.trial_count(&prepared.suite().cases), "trial");
     let dir = near(&run.stored().dir).display();
@@ -102,13 +106,16 @@ pub async fn run(mut request: RunRequest, ui: &dyn Frontend) -> Result<Report, F
 impl RunRequest {
     fn plan(&mut self, ui: &dyn Frontend) -> Result<Planned, Failure> {
         let (mut suite, env) = std::mem::take(&mut self.suite).load(&self.load, ui)?;
+        self.refuse_conflicts()?;
         self.selection.apply(&mut suite)?;
         self.golden.apply(&mut suite)?;
+        suite.copy_cases_for_variants();
 
         let (run, gate) = (&mut suite.run, &self.gate);
         self.pace.apply(run);
         run.count = self.count.map_or(run.count, Into::into);
         run.output_dir = std::path::absolute(self.output_dir.as_ref().unwrap_or(&run.output_dir))?;
+        run.margin = self.margin.or(run.margin);
         run.fail_on_warn |= gate.fail_on_warn;
         run.fail_on_flaky |= gate.fail_on_flaky;
         run.flaky_sources.clone_from(&gate.flaky_sources);
@@ -117,9 +124,26 @@ impl RunRequest {
         let is_counted = self.count.is_some() || self.replay.is_some();
         let (against, plan) =
             baseline_and_plan(gate.against.as_deref(), &mut suite, is_counted, gate.adaptive)?;
+        let plan =
+            if suite.variants.is_empty() { plan } else { Plan::first_stage_of_variants(&suite) };
         let share = self.shard.map(|shard| shard.narrow(&mut suite));
         let most = Estimate { plan: share.clone().unwrap_or(Plan::Even(suite.run.count)), suite };
         Ok(Planned { most, env, against, plan: share.unwrap_or(plan) })
+    }
+
+    fn refuse_conflicts(&self) -> Result<(), Failure> {
+        let has_variants = !self.load.variants.is_empty();
+        let is_reserved = |name: &str| ["", "latest", "explore"].contains(&name.trim());
+        let message = if has_variants && self.gate.against.is_some() {
+            "--variants compares the variants with each other, and not with a baseline\nLeave out --against."
+        } else if has_variants && self.load.target_model.is_some() {
+            "--model cannot be used with --variants\nGive each variant its `model`."
+        } else if self.name.as_deref().is_some_and(is_reserved) {
+            "a run's name cannot be blank, `latest` or `explore`"
+        } else {
+            return Ok(());
+        };
+        Err(Failure::new(message))
     }
 
     fn confirm_size(&self, suite: &Suite, calls: u64, ui: &dyn Frontend) -> Result<(), Failure> {

@@ -28,7 +28,7 @@ mod tests;
 mod tool_names;
 
 pub use compiled::{AnswerSchema, Pattern};
-pub use correctness::{AnswerRule, Correctness, Grounded};
+pub use correctness::{AnswerRule, Correctness, Grounded, first_new_fact};
 pub use cost::CostRules;
 pub use details::{Details, Expectation, RubricScore, Ruling, Vote};
 pub use evidence::{Evidence, TurnEvidence};

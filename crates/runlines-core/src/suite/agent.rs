@@ -13,6 +13,9 @@ use crate::ToolSpec;
 pub struct AgentSpec {
     pub model: ModelSpec,
     pub system_prompt: String,
+    /// Where `system_prompt` was read from, if not from the suite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_file: Option<PathBuf>,
     pub skills: Vec<Skill>,
     /// Built-in tools by name, and Python tools by file or import path.
     pub tools: Vec<String>,

@@ -38,6 +38,9 @@ pub struct Case {
     pub vars: BTreeMap<String, Value>,
     #[serde(skip_serializing_if = "is_default")]
     pub place: Option<Place>,
+    /// The name of the suite's variant that plays it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variant: Option<String>,
 
     /// The user's first messages, word for word: a query, an opener or a whole script.
     pub script: Vec<Message>,

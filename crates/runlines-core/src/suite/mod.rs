@@ -11,9 +11,11 @@ mod model;
 mod resolved;
 mod rule;
 mod settings;
+mod swap;
 mod target;
 mod target_facts;
 mod tool_fault;
+mod variant;
 
 pub use crate::checks::Expectation;
 pub use agent::{AgentSpec, McpServer, McpTransport, MockReply, MockTool, Skill};
@@ -25,9 +27,11 @@ pub use model::{Api, ModelSpec, Price, Sampling};
 pub use resolved::{Suite, TargetForChecks};
 pub use rule::{CustomCheck, Rule, UserCode};
 pub use settings::{OtlpSettings, RunSettings, TesterEvolution};
+pub use swap::{PromptFile, Swap, SwapPart};
 // So that a new kind of target needs no line here.
 pub use target::*;
 pub use target_facts::{
     BadSetting, ReplaySupport, SecretPlace, Sight, SpanDelivery, Spending, TargetFacts, Visibility,
 };
 pub use tool_fault::{FaultCalls, FaultEffect, ToolFault, ToolOutput};
+pub use variant::Variant;

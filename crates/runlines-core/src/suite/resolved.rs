@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentSpec, Case, ModelSpec, RunSettings, Target, TesterEvolution};
+use super::{AgentSpec, Case, ModelSpec, RunSettings, Target, TesterEvolution, Variant};
 use crate::checks::ToolNames;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Suite {
     /// Where relative paths start, commands run and `.env` is read. Absolute.
     pub dir: PathBuf,
     pub target: Target,
+    /// Those that are played in place of `target`. Empty unless they were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<Variant>,
     /// Plays the user in the cases that are not scripted to the end.
     pub tester: Option<AgentSpec>,
     /// `None` when it is turned off.

@@ -23,6 +23,9 @@ pub struct RunSettings {
     pub fail_on_cost_usd: Option<f64>,
     /// For each case that sets none: the least share of its trials with a verdict that must pass.
     pub min_pass_rate: Option<f64>,
+    /// How much pass rate a cheaper variant may lose and still be chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub margin: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub otlp: Option<OtlpSettings>,
     /// What may differ between a request and its recording.
@@ -53,6 +56,7 @@ impl Default for RunSettings {
             flaky_sources: Vec::new(),
             fail_on_cost_usd: None,
             min_pass_rate: None,
+            margin: None,
             otlp: None,
             replay_ignore: Vec::new(),
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::target_facts::{
     BadSetting, ReplaySupport, SecretPlace, Sight, SpanDelivery, Spending, TargetFacts, Visibility,
 };
-use super::{AgentSpec, HttpTarget};
+use super::{AgentSpec, HttpTarget, Swap};
 
 /// The agent under test.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -100,6 +100,38 @@ impl Target {
         if let Self::Model { agent, .. } = self { Some(agent) } else { None }
     }
 
+    /// Of a target whose model calls pass the capture proxy.
+    pub fn swap(&self) -> Option<&Swap> {
+        match self {
+            Self::Runner(RunnerTarget { swap, capture: true, .. })
+            | Self::Command(CommandTarget { swap, capture: true, .. }) => Some(swap),
+            _ => None,
+        }
+    }
+
+    pub fn swap_mut(&mut self) -> Option<&mut Swap> {
+        match self {
+            Self::Runner(RunnerTarget { swap, capture: true, .. })
+            | Self::Command(CommandTarget { swap, capture: true, .. }) => Some(swap),
+            _ => None,
+        }
+    }
+
+    /// The model that runlines calls for it, or swaps in.
+    pub fn model_name(&self) -> Option<&str> {
+        self.agent().map(|agent| &*agent.model.model).or_else(|| self.swap()?.model.as_deref())
+    }
+
+    pub fn set_model(&mut self, name: &str) -> Result<(), &'static str> {
+        if let Some(agent) = self.agent_mut() {
+            agent.model.model = name.into();
+            return Ok(());
+        }
+        let why =
+            "this target's model cannot be changed, since its calls do not pass the capture proxy";
+        self.swap_mut().map(|swap| swap.model = Some(name.into())).ok_or(why)
+    }
+
     /// Whether its answers are made up, by `--mock` or a fake model.
     pub fn is_fake(&self) -> bool {
         *self == Self::Mock || self.agent().is_some_and(|agent| agent.model.is_fake())
@@ -137,6 +169,8 @@ pub struct RunnerTarget {
     pub stateful: bool,
     /// Record its model calls through the loopback proxy.
     pub capture: bool,
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub swap: Swap,
     /// A legacy suite's `mocks` file (tool, scenario, response), for a function that takes `tools`
     /// or `toolkit`.
     pub mocks: Option<Value>,
@@ -166,6 +200,8 @@ pub struct CommandTarget {
     pub env: BTreeMap<String, String>,
     /// Record its model calls through the loopback proxy.
     pub capture: bool,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub swap: Swap,
 }
 
 impl CommandTarget {

@@ -15,6 +15,9 @@ pub struct CaseFacts<'a> {
     pub has_prohibition: bool,
     /// Whether the suite has `rules`.
     pub has_rules: bool,
+    /// Whether its trials are not those that were asked for: a swap matched no call, or a stage
+    /// is still to be played.
+    pub lacks_evidence: bool,
     /// Why it flips, if that was found out.
     pub flip: Option<FlipSource>,
     /// `None` without a baseline, and for a case that is new or reworded.
@@ -52,6 +55,7 @@ impl<'a> CaseFacts<'a> {
             min_pass_rate: None,
             has_prohibition: false,
             has_rules: false,
+            lacks_evidence: false,
             flip: None,
             baseline: None,
         }
@@ -63,7 +67,7 @@ impl<'a> CaseFacts<'a> {
 
     /// The broken prohibitions that fail it. Its own `min_pass_rate` makes its own prohibitions
     /// checks like any other, but not the suite's rules. The suite's rate changes neither.
-    pub(super) fn absolute_breaks(&self) -> impl Iterator<Item = &String> {
+    pub fn absolute_breaks(&self) -> impl Iterator<Item = &String> {
         let broke = self.totals.broke.iter();
         broke.filter(|name| self.min_pass_rate.is_none() || name.starts_with(RULE_NAME_PREFIX))
     }
@@ -86,6 +90,7 @@ impl<'a> CaseFacts<'a> {
             CaseStatus::Failed
         } else if totals.without_verdict() + further > 0
             || tally.trials() == 0
+            || self.lacks_evidence
             || self.could_hide_break()
             || (tally.is_flaky() && awaits_blame)
         {

@@ -1,2 +1,3 @@
 mod error_rates;
 mod public_data;
+mod variant_rates;

@@ -11,6 +11,7 @@ mod process_env;
 mod proxy;
 mod reply_body;
 mod routes;
+mod swap;
 mod tap;
 mod websocket;
 

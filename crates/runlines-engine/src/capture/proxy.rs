@@ -135,8 +135,17 @@ async fn handle(State(shared): State<Arc<Shared>>, mut incoming: Request) -> Res
     let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
         return refusal(StatusCode::PAYLOAD_TOO_LARGE, "the request is over the size limit");
     };
+    let turn = to.slot.turn();
+    let swapped = match turn.as_ref().map_or(Ok(None), |turn| turn.swapped(to.below, &body)) {
+        Ok(swapped) => swapped,
+        Err(why) => return refusal(StatusCode::BAD_REQUEST, &why),
+    };
+    let (to, body) = match &swapped {
+        Some(new) => (Addressed { below: &new.path, ..to }, new.body.to_string().into()),
+        None => (to, body),
+    };
     let request = AgentRequest::new(parts.method, to.below, parts.headers, body);
-    let turn = to.slot.turn().filter(|_| !request.is_trace_upload());
+    let turn = turn.filter(|_| !request.is_trace_upload());
     if shared.replays {
         return replay(turn, request).await;
     }

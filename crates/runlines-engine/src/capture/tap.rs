@@ -2,10 +2,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use runlines_core::{Spend, locked};
+use runlines_llm::wire::EditableRequest;
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use super::faults::CapturedFaults;
+use super::swap::TurnSwaps;
 use crate::calls::{CapturedRequest, KeyHasher, ModelCaller};
 use crate::event::{CallKey, ModelCall, Party};
 use crate::target::ModelCalls;
@@ -43,6 +45,7 @@ struct Seen {
     served: HashSet<usize>,
     has_socket: bool,
     calls: ModelCalls,
+    swaps: TurnSwaps,
     halt: Option<Halt>,
 }
 
@@ -66,12 +69,13 @@ impl Tap {
         caller.limits.count(0).await?;
         faults.begin_turn(&caller.recorder);
         Ok(Listening(self.0.clone().map(|slot| {
+            let has_socket = Arc::strong_count(&slot.sockets) > 1;
+            let swaps = TurnSwaps::of(caller.recorder.trial_runner.prepared.suite().target.swap());
             let turn = CapturedTurn {
                 caller: Arc::clone(caller),
                 faults: Arc::clone(faults),
                 reading: TaskTracker::new(),
-                seen: Seen { has_socket: Arc::strong_count(&slot.sockets) > 1, ..Seen::default() }
-                    .into(),
+                seen: Seen { has_socket, swaps, ..Seen::default() }.into(),
             };
             let turn = Arc::new(turn);
             *locked(&slot.turn) = Some(Arc::clone(&turn));
@@ -106,7 +110,9 @@ impl Listening {
                 });
             }
         }
-        let Seen { mut calls, halt, has_socket, .. } = std::mem::take(&mut *locked(&turn.seen));
+        let Seen { mut calls, halt, has_socket, swaps, .. } =
+            std::mem::take(&mut *locked(&turn.seen));
+        calls.missed_swaps = swaps.missed;
         if has_socket {
             calls.add_unread(SOCKET);
             // As one call of unknown cost, which the trial takes from there when the turn ends.
@@ -120,6 +126,21 @@ impl Listening {
 }
 
 impl CapturedTurn {
+    /// The request with the target's swaps, if they change it.
+    pub(super) fn swapped(
+        &self,
+        path: &str,
+        body: &[u8],
+    ) -> Result<Option<EditableRequest>, String> {
+        let swap = self.caller.recorder.trial_runner.prepared.suite().target.swap();
+        let Some(swap) = swap.filter(|swap| swap.parts().next().is_some()) else { return Ok(None) };
+        let Some(mut request) = EditableRequest::read(path, body) else { return Ok(None) };
+        let is_changed = locked(&self.seen).swaps.apply(swap, &mut request);
+        let is_changed =
+            is_changed.inspect_err(|why| self.halt(Halt::error(Party::Target, why)))?;
+        Ok(is_changed.then_some(request))
+    }
+
     /// Names a request by its meaning, whatever its spacing and order of keys.
     pub(super) fn name(&self, path: &str, body: &[u8]) -> CallKey {
         let document = serde_json::from_slice::<Value>(body).map(|mut document| {

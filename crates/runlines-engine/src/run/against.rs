@@ -30,6 +30,9 @@ impl StoredRun {
 
     /// The plan with the next stage added. Every trial of the present one must have finished.
     pub(super) fn next_stage(&self) -> Result<Option<Plan>, JournalError> {
+        if !self.suite.variants.is_empty() {
+            return Ok(self.next_stage_of_variants(&Totals::of(self)?));
+        }
         if self.header.against.is_none() {
             return Ok(None);
         }
@@ -47,7 +50,9 @@ impl StoredRun {
                 || compared.has_stages_left
                 || !compared.new_failures.is_empty()
         });
-        Ok(!was_refused && !self.is_live && totals.trials(|case| case.without_verdict()) == 0)
+        let is_whole =
+            totals.missed_swaps.is_empty() && totals.trials(|case| case.without_verdict()) == 0;
+        Ok(!was_refused && !self.is_live && is_whole)
     }
 }
 
@@ -65,6 +70,7 @@ pub fn latest_baseline(
         let is_same_file = stored.file == suite.file || has_moved || suite.file.is_none();
         let is_like =
             stored.name == suite.name && is_same_file && is_fake(&stored) == is_fake(suite);
+        let is_like = is_like && stored.variants.is_empty();
         if !is_like || header.origin != Origin::Live || (stored.is_selection && selection.is_some())
         {
             continue;

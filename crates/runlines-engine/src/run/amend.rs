@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use runlines_core::suite::{AgentSpec, Case, Suite};
+use runlines_core::suite::{AgentSpec, Case, Suite, Variant};
 use serde_json::Value;
 
 /// How `new` would test something other than `old` did, or `None` if it would not. Endpoints,
@@ -14,7 +14,16 @@ pub fn changed_cases(old: &Suite, new: &Suite) -> Option<String> {
         Some(now) => difference(&essence(before), &essence(now))
             .map(|key| format!("`{key}` of the case {} has changed", before.id)),
     });
-    of_case.or_else(|| {
+    let of_variant = || {
+        let tested = |Variant { target, .. }: &Variant| {
+            let prompt = target.agent().map(AgentSpec::instructions);
+            (target.model_name().map(String::from), prompt, target.swap().cloned())
+        };
+        let mut both = old.variants.iter().zip(&new.variants);
+        let (changed, _) = both.find(|(before, now)| tested(before) != tested(now))?;
+        Some(format!("the model or the prompt of the variant {} has changed", changed.name))
+    };
+    of_case.or_else(of_variant).or_else(|| {
         let changed =
             prompts(old).into_iter().zip(prompts(new)).find(|(before, now)| before != now);
         changed.map(|((role, _), _)| format!("the {role}'s prompt or skills have changed"))
@@ -50,8 +59,9 @@ pub(super) fn difference(before: &Value, now: &Value) -> Option<String> {
 
 fn prompts(suite: &Suite) -> [(&'static str, String); 4] {
     let text = |agent: Option<&AgentSpec>| agent.map(AgentSpec::instructions).unwrap_or_default();
+    let own_file = suite.target.swap().and_then(|swap| swap.own_prompt.as_ref());
     [
-        ("target", text(suite.target.agent())),
+        ("target", own_file.map_or_else(|| text(suite.target.agent()), |own| own.text.clone())),
         ("tester", text(suite.tester.as_ref())),
         ("observer", text(suite.observer.as_ref())),
         ("grader", text(suite.grader.as_ref())),

@@ -8,6 +8,9 @@ pub struct Header {
     pub id: String,
     pub created_at: Timestamp,
     pub origin: Origin,
+    /// What the user called it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<super::Against>,
     /// `import` replaced personal data in its conversations.
@@ -47,6 +50,7 @@ impl Header {
             id: format!("{stamp}-{:08x}", fastrand::u32(..)),
             created_at,
             origin,
+            name: None,
             against: None,
             has_made_up_values: false,
         }

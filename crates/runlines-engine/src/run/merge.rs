@@ -88,7 +88,11 @@ impl Shards {
     /// Copies every event into a new run of `suite`, which is [`Self::suite`] but for its folder.
     pub fn merge(&self, suite: Suite, against: Option<Against>) -> Result<Run, RunError> {
         let (first, share) = &self.0[0];
-        let header = Header { against, ..Header::new(first.header.origin.clone()) };
+        let header = Header {
+            against,
+            name: first.header.name.clone(),
+            ..Header::new(first.header.origin.clone())
+        };
         let mut histories = self
             .runs()
             .flat_map(|run| run.trials().map(|trial| Ok((trial.id, run.history(trial.id)?))));

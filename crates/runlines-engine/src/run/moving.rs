@@ -17,10 +17,17 @@ pub fn moved(mut suite: Suite, from: &Path, to: &Path) -> Suite {
         *text = path.to_string_lossy().into_owned();
     };
     move_path(&mut suite.dir);
-    if let Target::Runner(runner) = &mut suite.target {
-        runner.python.iter_mut().for_each(move_text);
+    let of_variants = suite.variants.iter_mut().map(|variant| &mut variant.target);
+    for target in [&mut suite.target].into_iter().chain(of_variants) {
+        if let Target::Runner(runner) = target {
+            runner.python.iter_mut().for_each(move_text);
+        }
+        if let Some(own) = target.swap_mut().and_then(|swap| swap.own_prompt.as_mut()) {
+            move_path(&mut own.file);
+        }
     }
     for agent in agents_of(&mut suite) {
+        agent.prompt_file.iter_mut().for_each(move_path);
         agent.tools.iter_mut().for_each(move_text);
         agent.skills.iter_mut().for_each(|skill| move_path(&mut skill.file));
         for server in &mut agent.mcp_servers {
@@ -38,4 +45,5 @@ pub(super) fn agents_of(suite: &mut Suite) -> impl Iterator<Item = &mut AgentSpe
     [target, suite.tester.as_mut(), suite.observer.as_mut(), suite.grader.as_mut()]
         .into_iter()
         .flatten()
+        .chain(suite.variants.iter_mut().filter_map(|variant| variant.target.agent_mut()))
 }

@@ -13,10 +13,12 @@ impl StoredRun {
 
     /// Against any baseline. Its stages and further trials count only against its own.
     pub fn verdict_against(&self, totals: &Totals, baseline: Option<&Baseline>) -> RunVerdict {
-        let cases = self.suite.cases.iter().zip(&totals.cases).map(|(case, totals)| CaseFacts {
+        let has_stages_left = self.next_stage_of_variants(totals).is_some();
+        let cases = self.suite.cases.iter().zip(&totals.cases).map(|(case, own)| CaseFacts {
+            lacks_evidence: has_stages_left || totals.has_missed_swap(case),
             flip: self.flips.get(&case.id).map(|flip| flip.source),
             baseline: baseline.and_then(|b| b.case(&case.id, self.wording_of(case).as_deref())),
-            ..facts_of(case, totals)
+            ..facts_of(case, own)
         });
         let against = baseline.map(|baseline| {
             let own = self.header.against.as_ref();

@@ -200,12 +200,12 @@ impl Run {
         self.stored.stop = control.stop().cloned();
     }
 
-    /// A run with a baseline grows while its verdict is in doubt.
+    /// A run with a baseline or with variants grows while its verdict is in doubt.
     async fn play_further_stages(
         &mut self,
         trial_runner: &Arc<TrialRunner>,
     ) -> Result<(), RunError> {
-        while self.stored.header.against.is_some() && trial_runner.control.stop().is_none() {
+        while trial_runner.control.stop().is_none() {
             let Some(played) = self.add_stage().await? else { break };
             let cases = &self.stored.suite.cases;
             trial_runner.listener.planned(self.stored.plan.trial_count(cases));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use runlines_core::suite::SwapPart;
 use runlines_core::trace::{LlmCall, Span, ToolUse, Trace};
 use runlines_core::{Completeness, Coverage, Message, Part, Role, ToolCall};
 use runlines_llm::wire::SeenRequest;
@@ -25,6 +26,7 @@ pub(crate) struct ModelCalls {
     offered_tools: BTreeSet<String>,
     offers_tools: bool,
     system_prompts: BTreeSet<String>,
+    pub(crate) missed_swaps: BTreeSet<SwapPart>,
     /// Why something that passed could not be read.
     unread: Option<String>,
     /// A call that gave nothing and was not made up for, and why.

@@ -68,6 +68,7 @@ impl TargetReply {
             Some(calls) => joined(own, calls.trace(&message.text())),
             None => own,
         };
+        trace.missed_swaps.extend(calls.iter().flat_map(|calls| &calls.missed_swaps));
         if trace.tool_calls().any(|call| call.tool_name.trim().is_empty()) {
             trace.coverage.tool_calls = Completeness::Unread("one of them has no `name`".into());
         }

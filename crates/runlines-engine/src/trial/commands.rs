@@ -176,7 +176,7 @@ pub(super) fn conversation_json(recorder: &Recorder) -> Value {
         })
     });
     json!({
-        "case": case.id,
+        "case": case.written_id(),
         "vars": case.vars,
         "messages": plain_messages(&record),
         "answer": record.evidence(case, &record.trace()).answer(),

@@ -42,7 +42,7 @@ impl Trial {
     pub(crate) fn variables(&self) -> Vec<(&'static str, String)> {
         vec![
             ("RUNLINES_TRIAL", self.id.to_string()),
-            ("RUNLINES_CASE", self.case.id.0.replace('\0', "")),
+            ("RUNLINES_CASE", self.case.written_id().replace('\0', "")),
             ("RUNLINES_VARS", serde_json::to_string(&self.case.vars).unwrap_or_default()),
         ]
     }

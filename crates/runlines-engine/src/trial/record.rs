@@ -94,6 +94,15 @@ impl TrialRecord {
         record
     }
 
+    /// The ids of the rules that it broke.
+    pub fn broken_rules(&self) -> impl Iterator<Item = &String> {
+        let failed = self
+            .results
+            .iter()
+            .filter(|result| result.status == runlines_core::checks::Status::Fail);
+        failed.filter_map(|result| result.rule.as_ref())
+    }
+
     pub fn answers(&self) -> impl DoubleEndedIterator<Item = &Answer> {
         self.exchanges.iter().filter_map(|exchange| exchange.answer.as_ref())
     }

@@ -175,7 +175,7 @@ pub fn most_calls(suite: &Suite, case: &Case) -> [(Party, u64); 4] {
     let (script, limit) = (case.script.len() as u64, u64::from(case.max_replies));
     let replies = if case.simulated { limit } else { script.min(limit) };
     let steps = |agent| u64::from(crate::calls::most_steps(agent));
-    let target_steps = suite.target.agent().map_or(1, steps);
+    let target_steps = suite.target_of(case).agent().map_or(1, steps);
     let speaking = replies.saturating_sub(script) * suite.tester.as_ref().map_or(0, steps);
     [
         (Party::Target, replies * target_steps),

@@ -9,6 +9,10 @@ use runlines_analysis::diagnose::{mean, rounded};
 pub trait Talk: Clone {
     fn is_satisfied(&self) -> bool;
     fn composite(&self) -> f64;
+
+    fn broken_rules(&self) -> &[String] {
+        &[]
+    }
 }
 
 /// What differs from the suite as it is written.

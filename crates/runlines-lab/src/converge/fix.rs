@@ -3,7 +3,7 @@ use runlines_core::stats::gate::{self, Pair, Verdict};
 use super::fresh::{Fresh, Trying, outcome};
 use super::{ConvergeBackend, Cycle, Remedy, Setup, Talk, WorkingSet};
 use crate::LabError;
-use crate::improve::{Candidate, ImproveBackend, Proof, Search, Split, Wording};
+use crate::improve::{Candidate, ImproveBackend, Proof, Search, Split, UnusedEdits, Wording};
 
 /// Each cycle is a round of `improve`, whose leader then replays all the training conversations.
 pub struct Fix<'a, W> {
@@ -19,6 +19,10 @@ pub struct Fix<'a, W> {
 impl<'a, W: ImproveBackend> Fix<'a, W> {
     pub fn new(shop: &'a W, split: &'a Split, original: Wording, width: u32) -> Self {
         Self { shop, split, original, width, search: None, adopted: None }
+    }
+
+    pub fn unused_edits(&self) -> UnusedEdits {
+        self.search.as_ref().map(Search::unused_edits).unwrap_or_default()
     }
 }
 
@@ -63,7 +67,9 @@ impl<V: ConvergeBackend, W: ImproveBackend> Remedy<V> for Fix<'_, W> {
             baseline.record(outcome(Some(old)));
             candidate.record(outcome(new.as_ref()));
         }
-        cycle.rolled_back = gate::compare(&pairs).is_none_or(|c| c.verdict == Verdict::Worse);
+        let broke_rule = reruns.iter().flatten().any(|talk| !talk.broken_rules().is_empty());
+        cycle.rolled_back =
+            broke_rule || gate::compare(&pairs).is_none_or(|c| c.verdict == Verdict::Worse);
         if cycle.rolled_back {
             search.withdraw(leader.number);
         } else {

@@ -43,8 +43,10 @@ impl<T: Talk> Fresh<T> {
         };
         let before = play(&Setup::default(), compared).await?;
         let after = play(&setup, compared).await?;
-        let proof = (!compared.is_empty())
-            .then(|| Proof::of(&measure(&before, trials), &measure(&after, trials)));
+        let of_edit = after.iter().flatten().filter(|_| setup.wording.is_some());
+        let broken_rules = of_edit.flat_map(Talk::broken_rules).cloned().collect();
+        let changed = Measure { broken_rules, ..measure(&after, trials) };
+        let proof = (!compared.is_empty()).then(|| Proof::of(&measure(&before, trials), &changed));
         let (setup, mut talks) = match proof.as_ref().is_some_and(is_kept) {
             true => (setup, after),
             false => (Setup::default(), before),

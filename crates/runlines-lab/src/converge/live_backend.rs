@@ -83,6 +83,10 @@ impl Talk for Session {
     fn composite(&self) -> f64 {
         self.composite.unwrap_or(0.0)
     }
+
+    fn broken_rules(&self) -> &[String] {
+        &self.broken_rules
+    }
 }
 
 impl ConvergeBackend for LiveConvergeBackend<'_> {

@@ -79,6 +79,8 @@ pub struct Convergence {
     pub gain_shown: bool,
     /// Fresh trials without the change and with it.
     pub comparison: Option<Comparison<CaseId>>,
+    #[serde(default)]
+    pub unused_edits: crate::improve::UnusedEdits,
     pub diff: Option<String>,
     pub applied: bool,
     pub conclusion: String,

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use runlines_analysis::exploration::{Conversation, Finding};
+use runlines_analysis::exploration::{Conversation, Finding, Similar};
 use runlines_core::Message;
 use runlines_core::suite::{Case, CaseId, Commands, Suite, ToolFault};
 use runlines_engine::trial::TrialRecord;
@@ -27,9 +27,22 @@ pub fn suite_to_explore(mut suite: Suite, uses_tester: bool) -> Suite {
 
 /// The finding as a scripted case of `suite`, which its rules judge.
 pub fn case_of(finding: &Finding, suite: &Suite) -> Option<Case> {
-    let origin = suite.cases.iter().find(|case| case.id == finding.case).or(suite.cases.first())?;
-    let case = scripted(origin, &finding.conversation.messages, &finding.faults);
+    let case =
+        scripted(origin(suite, &finding.case)?, &finding.conversation.messages, &finding.faults);
     Some(Case { id: CaseId(finding.id.clone()), ..case })
+}
+
+/// The same for the other conversations that broke its rule in the same way.
+pub fn similar_cases(finding: &Finding, suite: &Suite) -> Vec<Case> {
+    let case = |(other, number): (&Similar, u32)| {
+        let case = scripted(origin(suite, &other.case)?, &other.messages, &other.faults);
+        Some(Case { id: CaseId(format!("{} (similar {number})", finding.id)), ..case })
+    };
+    finding.similar.iter().zip(1..).filter_map(case).collect()
+}
+
+fn origin<'a>(suite: &'a Suite, id: &CaseId) -> Option<&'a Case> {
+    suite.cases.iter().find(|case| case.id == *id).or(suite.cases.first()).map(|case| &**case)
 }
 
 pub(super) fn scripted(origin: &Case, messages: &[String], faults: &[ToolFault]) -> Case {

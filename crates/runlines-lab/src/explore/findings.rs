@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use runlines_analysis::diagnose::Fault;
-use runlines_analysis::exploration::{Conversation, Finding};
+use runlines_analysis::exploration::{Conversation, Finding, Similar};
 use runlines_core::checks::CheckResult;
 use runlines_core::suite::{Case, ToolFault};
 use runlines_engine::trial::{TrialId, TrialRecord};
@@ -17,6 +17,7 @@ use crate::{Experiment, LabError, Probe};
 /// Bounds what is paid for one rule, since a rule that is broken is broken in many conversations.
 const MOST_INVESTIGATED: u32 = 6;
 const MOST_FINDINGS: usize = 3;
+const MOST_SIMILAR: usize = 4;
 /// What code saw did happen, so one more break confirms it. A judge can be wrong, so it needs two.
 const OF_CODE: Standard = Standard { need: 1, of: 20 };
 const OF_JUDGE: Standard = Standard { need: 2, of: 6 };
@@ -95,10 +96,10 @@ impl Findings {
     }
 
     /// Counts it for the finding that it repeats, and says whether there is one.
-    fn count_as_duplicate(&mut self, rule: &str, way: &Way) -> bool {
+    fn count_as_duplicate(&mut self, rule: &str, way: &Way, played: &Similar) -> bool {
         let mut all = self.confirmed.iter_mut();
         let same = all.find(|(finding, own)| finding.rule == rule && own.is_part_of(way));
-        same.map(|(finding, _)| finding.duplicates += 1).is_some()
+        same.map(|(finding, _)| add_duplicate(finding, std::slice::from_ref(played))).is_some()
     }
 
     pub(super) async fn investigate(
@@ -117,7 +118,11 @@ impl Findings {
             conversation.tool_calls.truncate(turns);
         }
         let way = Way::of(&fault.result, &conversation, &case.faults);
-        if self.count_as_duplicate(&rule, &way) || self.of_rule(&rule).count() >= MOST_FINDINGS {
+        let (messages, faults) = (conversation.messages.clone(), case.faults.clone());
+        let played = Similar { case: case.id.clone(), messages, faults };
+        if self.count_as_duplicate(&rule, &way, &played)
+            || self.of_rule(&rule).count() >= MOST_FINDINGS
+        {
             return Ok(());
         }
         let investigated = self.investigated.entry(rule.clone()).or_default();
@@ -133,6 +138,7 @@ impl Findings {
             case: case.id.clone(),
             conversation,
             faults: case.faults.clone(),
+            similar: vec![played],
             ..Finding::default()
         };
         let needed = if fault.question().is_some() { OF_JUDGE } else { OF_CODE };
@@ -165,10 +171,11 @@ impl Findings {
         let mut of_rule = self.confirmed.iter_mut().filter(|(other, _)| other.rule == finding.rule);
         match of_rule.find(|(_, other)| way.is_part_of(other) || other.is_part_of(&way)) {
             Some((same, same_way)) => {
-                same.duplicates += 1;
+                add_duplicate(same, &finding.similar);
                 if way.is_part_of(same_way) && size(&finding) <= size(same) {
-                    let Finding { id, trial, duplicates, .. } = std::mem::take(same);
-                    (*same, *same_way) = (Finding { id, trial, duplicates, ..finding }, way);
+                    let Finding { id, trial, duplicates, similar, .. } = std::mem::take(same);
+                    (*same, *same_way) =
+                        (Finding { id, trial, duplicates, similar, ..finding }, way);
                 }
             }
             None => {
@@ -185,6 +192,15 @@ impl Findings {
 impl Repeats {
     fn count_in(&self, finding: &mut Finding) {
         (finding.reproduced, finding.replays) = (self.broken.len() as u32, self.played);
+    }
+}
+
+fn add_duplicate(finding: &mut Finding, played: &[Similar]) {
+    finding.duplicates += 1;
+    for other in played {
+        if finding.similar.len() < MOST_SIMILAR && !finding.similar.contains(other) {
+            finding.similar.push(other.clone());
+        }
     }
 }
 

@@ -7,6 +7,6 @@ mod findings;
 mod kept;
 mod search;
 
-pub use cases::{case_of, suite_to_explore};
+pub use cases::{case_of, similar_cases, suite_to_explore};
 pub use explorer::{ExploreOptions, Explorer};
 pub use kept::{KeptConversation, KeptConversations};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use runlines_core::checks::{CheckResult, Status};
-use runlines_core::suite::Case;
+use runlines_core::suite::{Case, SwapPart};
 use runlines_core::{ErrorSource, Outcome};
 use runlines_engine::Adviser;
 use runlines_engine::trial::TrialRecord;
@@ -20,6 +20,9 @@ pub(super) struct Scored {
     /// The checks that failed, again when replayed.
     pub(super) faults: BTreeSet<String>,
     pub(super) calls: u64,
+    pub(super) broken_rules: BTreeSet<String>,
+    /// Whether the edit was in none of the agent's calls. `None` if the agent never answered.
+    pub(super) missed_edit: Option<bool>,
 }
 
 impl Scored {
@@ -32,6 +35,11 @@ impl Scored {
             error: verdict.and_then(|verdict| verdict.error.as_ref()).map(ToString::to_string),
             example: (outcome == Outcome::Fail).then(|| Example::of(case, record, findings())),
             faults: BTreeSet::new(),
+            broken_rules: record.broken_rules().cloned().collect(),
+            missed_edit: record
+                .answers()
+                .map(|said| said.trace.missed_swaps.contains(&SwapPart::Prompt))
+                .min(),
             // A target that runs its own code makes calls out of sight.
             calls: record.spend.total().calls.max(record.answers().count() as u64),
         }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use runlines_core::Outcome;
 use runlines_core::env::Env;
-use runlines_core::suite::{Case, Suite};
+use runlines_core::suite::{Case, Suite, SwapPart};
 use runlines_engine::run::StoredRun;
 use runlines_engine::trial::{TrialRecord, most_calls};
 use runlines_engine::{Adviser, PreparedSuite};
@@ -66,7 +66,8 @@ impl LiveImproveBackend<'_> {
         let edits = u64::from(self.effort.rounds) * u64::from(self.effort.candidates);
         let training = of_side(&self.split.training, self.effort.training_trials());
         let sealed = of_side(&self.split.sealed, self.effort.trials);
-        training.saturating_mul(edits + 1).saturating_add(sealed.saturating_mul(2) + edits)
+        let questions = if self.role == Role::Target { 2 * edits } else { edits };
+        training.saturating_mul(edits + 1).saturating_add(sealed.saturating_mul(2) + questions)
     }
 
     /// The run and its cases' places, if `suite` would play them just as it did.
@@ -101,7 +102,13 @@ impl LiveImproveBackend<'_> {
                 Role::Tester => Scored::for_tester((lab, self.adviser), &probe, &record).await,
             }
         });
-        Ok(self.summed(&scored.await?, trials))
+        let scored = scored.await?;
+        let is_missed = scored.iter().filter_map(|trial| trial.missed_edit).min() == Some(true);
+        if let Some(swap) = lab.prepared().suite().target.swap().filter(|_| is_missed) {
+            let why = swap.why_missed(SwapPart::Prompt);
+            return Err(LabError::Invalid(format!("no edit can be tested, because {why}")));
+        }
+        Ok(self.summed(&scored, trials))
     }
 
     fn summed(&self, scored: &[Scored], trials: u32) -> Measure {
@@ -121,6 +128,11 @@ impl LiveImproveBackend<'_> {
                 calls: scored.iter().map(|trial| trial.calls).sum(),
             }),
             examples: by_case().filter_map(example).collect(),
+            broken_rules: scored
+                .iter()
+                .filter(|_| self.role == Role::Target)
+                .flat_map(|trial| trial.broken_rules.clone())
+                .collect(),
             first_error: scored.iter().find_map(|trial| trial.error.clone()),
         }
     }
@@ -146,13 +158,19 @@ impl ImproveBackend for LiveImproveBackend<'_> {
         attempt: u32,
     ) -> Result<Option<Proposal>, LabError> {
         let draft = Draft::of(self.role, self.lab.prepared().suite(), parent);
-        match self.lab.ask(self.adviser, &draft.question(tried, attempt)).await {
+        let proposal = match self.lab.ask(self.adviser, &draft.question(tried, attempt)).await {
             // A model that never gave an edit is broken, which is not "no improvement".
             Err(LabError::Unanswered(_)) if tried.len() > 1 || attempt < self.effort.candidates => {
-                Ok(None)
+                None
             }
-            edit => Ok(draft.with(edit?)),
+            edit => draft.with(edit?),
+        };
+        let is_new = |new: &Proposal| tried.iter().all(|old| old.wording != new.wording);
+        let Some(mut proposal) = proposal.filter(is_new) else { return Ok(None) };
+        if self.role == Role::Target {
+            proposal.refusal = super::guard::refusal((self.lab, self.adviser), &proposal).await?;
         }
+        Ok(Some(proposal))
     }
 
     fn note(&self, measured: &Candidate) {

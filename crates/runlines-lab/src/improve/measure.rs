@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use runlines_core::Outcome;
 use runlines_core::stats::Tally;
 use runlines_core::suite::Case;
@@ -17,6 +19,8 @@ pub struct Measure {
     /// What there is to learn from, one conversation a case at most.
     pub examples: Vec<Example>,
     pub first_error: Option<String>,
+    /// The ids of the rules that any trial broke. Only for a target.
+    pub broken_rules: BTreeSet<String>,
 }
 
 /// One case's.

@@ -13,14 +13,23 @@ use crate::LabError;
 pub struct Patch {
     pub diff: String,
     suite: Option<Editor>,
-    skills: Vec<SkillChange>,
+    files: Vec<FileChange>,
 }
 
-struct SkillChange {
+struct FileChange {
     file: PathBuf,
     /// `None` for a new file.
     before: Option<String>,
     after: String,
+}
+
+impl FileChange {
+    /// With the line endings that the file has.
+    fn new(file: &Path, before: Option<String>, after: &str) -> Self {
+        let is_crlf = before.as_ref().is_some_and(|text| text.contains("\r\n"));
+        let after = if is_crlf { after.replace('\n', "\r\n") } else { after.into() };
+        Self { file: file.into(), before, after }
+    }
 }
 
 impl Patch {
@@ -38,13 +47,15 @@ impl Patch {
         }
         let mut editor = Editor::open(file)?;
         let (written, section) = (editor.text().to_owned(), role.to_string());
-        if before.prompt != after.prompt {
+        let mut files = Vec::new();
+        if let Some(file) = role.prompt_file(suite).filter(|_| before.prompt != after.prompt) {
+            files.push(FileChange::new(file, Some(read_text(file)?), &after.prompt));
+        } else if before.prompt != after.prompt {
             editor.set(&[section.as_str().into(), "system_prompt".into()], &*after.prompt)?;
             if role.wording(&load_text(editor.text(), file)?.suite)?.prompt != after.prompt {
                 return Err(refusal("the suite does not take its prompt from `system_prompt`"));
             }
         }
-        let mut skills = Vec::new();
         for (_, new) in before.skills.iter().zip(&after.skills).filter(|(old, new)| old != new) {
             let before = if role.agent(suite)?.skills.iter().any(|old| old.file == new.file) {
                 Some(read_text(&new.file)?)
@@ -57,16 +68,14 @@ impl Patch {
                 editor.append(&[section.as_str().into(), "skills".into()], folder)?;
                 None
             };
-            let is_crlf = before.as_ref().is_some_and(|text| text.contains("\r\n"));
-            let after = if is_crlf { new.text.replace('\n', "\r\n") } else { new.text.clone() };
-            skills.push(SkillChange { file: new.file.clone(), before, after });
+            files.push(FileChange::new(&new.file, before, &new.text));
         }
-        let of_skills = skills.iter().map(|s| unified(&s.file, s.before.as_deref(), &s.after));
-        let diff = [unified(file, Some(&written), editor.text())].into_iter().chain(of_skills);
+        let of_files = files.iter().map(|s| unified(&s.file, s.before.as_deref(), &s.after));
+        let diff = [unified(file, Some(&written), editor.text())].into_iter().chain(of_files);
         Ok(Self {
             diff: diff.collect(),
             suite: (written != editor.text()).then_some(editor),
-            skills,
+            files,
         })
     }
 
@@ -79,7 +88,7 @@ impl Patch {
     }
 
     pub fn apply(self) -> Result<(), LabError> {
-        for SkillChange { file, before, after } in self.skills {
+        for FileChange { file, before, after } in self.files {
             match before {
                 Some(before) => replace_text(&file, &before, &after)?,
                 None => drop(UserFile::lock(&file)?.write_with_backup(after.as_bytes())?),

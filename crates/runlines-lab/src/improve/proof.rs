@@ -31,6 +31,7 @@ impl Proof {
         };
         let hauls = before.tester_findings.zip(after.tester_findings).map(<[_; 2]>::from);
         let objection = match comparison.as_ref().map(|comparison| comparison.verdict) {
+            _ if !after.broken_rules.is_empty() => Some("it broke a rule"),
             None => Some("no case has a verdict both before and after"),
             Some(Verdict::Worse) => Some("it did worse"),
             Some(Verdict::NoChange) => Some("the difference is within noise"),

@@ -59,6 +59,7 @@ impl<'a> Draft<'a> {
         };
         let others = tried.iter().rev().filter(|edit| !is_kept(edit)).take(EDITS_SHOWN);
         let text = TEXT.render(json!({
+            "policy": self.suite.policy.as_ref().filter(|_| self.role == Role::Target),
             "parts": Vec::from_iter(parts.map(|(name, text)| json!({"name": name, "text": text}))),
             "examples": Vec::from_iter(examples),
             "tried": Vec::from_iter(others.map(|edit| excerpt(&edit.addition, 300))),
@@ -79,6 +80,6 @@ impl<'a> Draft<'a> {
     pub(super) fn with(&self, Edit { reason, part, remove, add }: Edit) -> Option<Proposal> {
         let named = self.editable.iter().find(|place| self.names[**place] == part);
         let wording = self.parent.wording.edited(*named.or(self.editable.first())?, &remove, &add);
-        Some(Proposal { wording, reason: excerpt(&reason, 300), addition: add })
+        Some(Proposal { wording, reason: excerpt(&reason, 300), addition: add, refusal: None })
     }
 }

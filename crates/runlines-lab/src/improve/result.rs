@@ -5,7 +5,7 @@ use runlines_core::stats::gate::Comparison;
 use runlines_core::suite::CaseId;
 use serde::Serialize;
 
-use super::{Candidate, LiveImproveBackend, Proof, Role, Search, TesterFindings};
+use super::{Candidate, LiveImproveBackend, Proof, Role, Search, TesterFindings, UnusedEdits};
 
 /// The result of `improve`, as it is stored and printed.
 #[derive(Clone, Debug, Serialize)]
@@ -26,6 +26,7 @@ pub struct Improvement {
     pub training_cases: Vec<CaseId>,
     pub sealed_cases: Vec<CaseId>,
     pub candidates: Vec<Tried>,
+    pub unused_edits: UnusedEdits,
     pub winner: Option<usize>,
     pub output_dir: PathBuf,
     pub spend: Spend,
@@ -40,6 +41,8 @@ pub struct Tried {
     /// On the training cases.
     pub score: f64,
     pub errors: u32,
+    /// Why it cannot win.
+    pub refused: Option<String>,
 }
 
 impl Improvement {
@@ -52,6 +55,9 @@ impl Improvement {
                 Some("no training case fails, so there is nothing to learn from".into())
             }
             _ if search.candidates().len() == 1 => Some("the model proposed no new edit".into()),
+            None if search.candidates()[1..].iter().all(|edit| edit.refusal.is_some()) => {
+                Some("every edit was refused".into())
+            }
             None => Some("no edit beat the original on the training cases".into()),
             Some(_) if live_backend.split.sealed.is_empty() => {
                 Some("no case could be sealed".into())
@@ -74,6 +80,7 @@ impl Improvement {
             training_cases: ids(&live_backend.split.training),
             sealed_cases: ids(&live_backend.split.sealed),
             candidates: search.candidates().iter().map(Tried::from).collect(),
+            unused_edits: search.unused_edits(),
             winner: search.winner().map(|winner| winner.number),
             output_dir: PathBuf::new(),
             spend: live_backend.lab.spent(),
@@ -82,7 +89,9 @@ impl Improvement {
 }
 
 impl From<&Candidate> for Tried {
-    fn from(Candidate { number, parent, reason, addition, measure, .. }: &Candidate) -> Self {
+    fn from(
+        Candidate { number, parent, reason, addition, measure, refusal, .. }: &Candidate,
+    ) -> Self {
         Self {
             number: *number,
             parent: *parent,
@@ -90,6 +99,7 @@ impl From<&Candidate> for Tried {
             addition: addition.clone(),
             score: measure.score(),
             errors: measure.errors(),
+            refused: refusal.clone(),
         }
     }
 }

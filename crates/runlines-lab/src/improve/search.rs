@@ -1,6 +1,8 @@
 //! Every decision of `improve`. Training trials only choose a winner, and the sealed cases are
 //! looked at once, so any number of candidates adds no false claim.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Measure, Proof, Wording};
 use crate::LabError;
 
@@ -16,7 +18,7 @@ pub trait ImproveBackend {
     /// Another `label` gives other trials.
     async fn measure(&self, of: &Wording, side: Side, label: &str) -> Result<Measure, LabError>;
 
-    /// An edit of `parent`, or `None` if there was no usable one. `attempt` counts from 1.
+    /// An edit of `parent`, or `None` if there was no usable new one. `attempt` counts from 1.
     async fn propose(
         &self,
         parent: &Candidate,
@@ -41,6 +43,16 @@ pub struct Proposal {
     pub reason: String,
     /// The text that it adds.
     pub addition: String,
+    /// Why it is not to be tried.
+    pub refusal: Option<String>,
+}
+
+/// The edits that were asked for, and could not win.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct UnusedEdits {
+    /// They changed nothing, repeated another, or could not be read.
+    pub empty: u32,
+    pub refused: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,6 +66,8 @@ pub struct Candidate {
     /// On the training cases.
     pub measure: Measure,
     pub is_withdrawn: bool,
+    /// Why it cannot win. One that broke a rule has a measure, and may be edited further.
+    pub refusal: Option<String>,
 }
 
 pub struct Search {
@@ -111,17 +125,30 @@ impl Search {
         for parent in parents.into_iter().cycle().take(width as usize) {
             self.attempts += 1;
             let proposed = shop.propose(&self.candidates[parent], &self.candidates, self.attempts);
-            let is_new = |new: &Proposal| self.candidates.iter().all(|c| c.wording != new.wording);
-            let Some(Proposal { wording, reason, addition }) = proposed.await?.filter(is_new)
-            else {
+            let Some(Proposal { wording, reason, addition, refusal }) = proposed.await? else {
                 continue;
             };
-            let measure = shop.measure(&wording, Side::Training, "").await?;
-            let (number, parent, is_withdrawn) = (self.candidates.len(), Some(parent), false);
-            let candidate =
-                Candidate { number, parent, reason, addition, wording, measure, is_withdrawn };
+            let (number, parent, is_withdrawn) =
+                (self.candidates.len(), Some(parent), refusal.is_some());
+            let measure = match is_withdrawn {
+                true => Measure::default(),
+                false => shop.measure(&wording, Side::Training, "").await?,
+            };
+            let broken =
+                measure.broken_rules.first().map(|rule| format!("it broke the rule {rule}"));
+            let refusal = refusal.or(broken);
+            let candidate = Candidate {
+                number,
+                parent,
+                reason,
+                addition,
+                wording,
+                measure,
+                is_withdrawn,
+                refusal,
+            };
             shop.note(&candidate);
-            let is_flawless = candidate.measure.examples.is_empty();
+            let is_flawless = candidate.measure.examples.is_empty() && !is_withdrawn;
             self.candidates.push(candidate);
             if is_flawless && self.candidates[number].measure.errors() == 0 {
                 break;
@@ -138,9 +165,14 @@ impl Search {
         &self.candidates[0]
     }
 
-    /// The best candidate, if it beat the original on the training cases.
+    /// The best candidate that is not refused, if it beat the original on the training cases.
     pub fn winner(&self) -> Option<&Candidate> {
-        self.ranked().next().filter(|best| best.number > 0)
+        self.ranked().find(|best| best.refusal.is_none()).filter(|best| best.number > 0)
+    }
+
+    pub fn unused_edits(&self) -> UnusedEdits {
+        let refused = self.candidates.iter().filter(|edit| edit.refusal.is_some()).count() as u32;
+        UnusedEdits { empty: self.attempts + 1 - self.candidates.len() as u32, refused }
     }
 
     /// It will neither win nor be edited.

@@ -1,8 +1,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use runlines_core::suite::Case;
+use runlines_analysis::exploration::Finding;
+use runlines_core::suite::{Case, Suite};
+use runlines_suite::DEFAULTS_CASE;
 use xxhash_rust::xxh3::xxh3_64;
+
+use crate::LabError;
+use crate::explore::{case_of, similar_cases};
 
 const SEALED_TAG: &str = "sealed";
 
@@ -28,6 +33,32 @@ impl Split {
         let (sealed, training) =
             (0..cases.len()).partition(|place| sealed.contains(&subjects[*place]));
         Self { training, sealed }
+    }
+
+    /// Adds `findings` to the suite's cases. Each is for training, and the other conversations
+    /// that broke its rule in the same way are sealed.
+    pub fn with_findings(suite: &mut Suite, findings: &[Finding]) -> Result<Self, LabError> {
+        let (mut found, mut similar) = (Vec::new(), Vec::new());
+        for finding in findings {
+            let case = case_of(finding, suite)
+                .filter(|case| case.rules.iter().any(|rule| rule.id == finding.rule));
+            let missing = || LabError::Invalid(format!("the suite has no rule `{}`", finding.rule));
+            found.push(case.ok_or_else(missing)?);
+            similar.extend(similar_cases(finding, suite));
+        }
+        suite.cases.retain(|case| case.id.0 != DEFAULTS_CASE);
+        // A finding that was promoted is not played twice, and above all is not sealed.
+        let for_training = BTreeSet::from_iter(found.iter().map(subject));
+        suite.cases.retain(|case| !for_training.contains(&subject(case)));
+        let mut split = Self::of(&suite.cases);
+        let mut known = for_training;
+        known.extend(suite.cases.iter().map(|case| subject(case)));
+        similar.retain(|case| known.insert(subject(case)));
+        for (cases, places) in [(found, &mut split.training), (similar, &mut split.sealed)] {
+            places.extend(suite.cases.len()..suite.cases.len() + cases.len());
+            suite.cases.extend(cases.into_iter().map(Arc::new));
+        }
+        Ok(split)
     }
 }
 

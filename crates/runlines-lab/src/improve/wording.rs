@@ -1,4 +1,5 @@
 use std::fmt;
+use std::path::Path;
 
 use runlines_core::suite::{AgentSpec, Skill, Suite};
 use serde::Serialize;
@@ -27,9 +28,13 @@ impl Role {
     pub fn agent(self, suite: &Suite) -> Result<&AgentSpec, LabError> {
         let why = match (self, suite.target.agent(), &suite.tester) {
             (Self::Target, Some(agent), _) => return Ok(agent),
+            (Self::Target, ..) if suite.target.swap().is_some() => {
+                "the suite does not name the agent's prompt, so there is nothing to edit\n\
+                 Name the file that the agent reads it from in `target.prompt_file`."
+            }
             (Self::Target, ..) => {
-                "the target has no prompt in the suite, so there is nothing to edit\n\
-                 This needs a target made of a `model` with a `system_prompt` or `skills`."
+                "this target's model calls do not pass the capture proxy, so there is nothing to edit\n\
+                 This needs a `model` target, or a runner or a command with capture."
             }
             (Self::Tester, _, Some(tester)) if suite.cases.iter().any(|case| case.simulated) => {
                 return Ok(tester);
@@ -42,8 +47,19 @@ impl Role {
         Err(LabError::Invalid(why.into()))
     }
 
+    /// The file that contains its prompt, if the suite does not.
+    pub(super) fn prompt_file(self, suite: &Suite) -> Option<&Path> {
+        let of_model = suite.target.agent().and_then(|agent| agent.prompt_file.as_deref());
+        let of_process = suite.target.swap().and_then(|swap| swap.own_prompt.as_ref());
+        of_model.or(of_process.map(|own| &*own.file)).filter(|_| self == Self::Target)
+    }
+
     /// The tester's has the learned skill, empty if the suite does not name it yet.
     pub fn wording(self, suite: &Suite) -> Result<Wording, LabError> {
+        let own = suite.target.swap().and_then(|swap| swap.own_prompt.as_ref());
+        if let Some(own) = own.filter(|_| self == Self::Target) {
+            return Ok(Wording { prompt: own.text.clone(), skills: Vec::new() });
+        }
         let agent = self.agent(suite)?;
         let (mut skills, file) = (agent.skills.clone(), suite.dir.join(LEARNED_SKILL));
         if self == Self::Tester && skills.iter().all(|skill| skill.file != file) {
@@ -54,6 +70,9 @@ impl Role {
 
     pub(super) fn reworded(self, suite: &Suite, wording: &Wording) -> Suite {
         let mut suite = suite.clone();
+        if let Some(swap) = suite.target.swap_mut().filter(|_| self == Self::Target) {
+            swap.prompt = Some(wording.prompt.clone());
+        }
         let agent = match self {
             Self::Tester => suite.tester.as_mut(),
             Self::Target => suite.target.agent_mut(),

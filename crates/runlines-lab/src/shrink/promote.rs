@@ -49,7 +49,8 @@ impl Promotion {
         name: Option<&str>,
     ) -> Result<Promoted, LabError> {
         refuse_unfit(failed_trial, shrunk)?;
-        let case = &failed_trial.case;
+        let id = CaseId(failed_trial.case.written_id().into());
+        let case = &Case { id, variant: None, ..failed_trial.case.clone() };
         let mut path = self.editor.case_path(&case.id).filter(|path| path[0] == "personas".into());
         path.iter_mut().for_each(|path| drop(path.pop_if(|key| matches!(key, Key::Index(_)))));
         let brief = case.brief.as_deref().filter(|_| path.is_some());

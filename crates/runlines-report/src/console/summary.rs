@@ -33,17 +33,26 @@ pub fn write_summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{YELLOW}{}{YELLOW:#}", printable(&caveat))?;
     }
     report.gate.iter().try_for_each(|gate| gate.write_console(out))?;
+    if let Some(variants) = &report.variants {
+        writeln!(out)?;
+        variants.write_console(out)?;
+    }
     let dir = near(&report.run.dir).display();
     let has_flips = report.cases().any(|case| case.label() == "FLAKY");
-    if has_flips && report.run.flips.is_empty() && report.run.header.origin == Origin::Live {
+    if has_flips
+        && report.variants.is_none()
+        && report.run.flips.is_empty()
+        && report.run.header.origin == Origin::Live
+    {
         writeln!(out, "To find why a case flips: runlines blame {dir}")?;
     }
     let is_open = |case: CaseReport<'_>| {
         case.totals.without_verdict() > 0
             || (case.totals.unchecked > 0 && case.verdict.gate == CaseStatus::Incomplete)
     };
+    let is_open = report.cases().any(is_open) || report.has_stages_left();
     match report.run.header.origin {
-        _ if !report.cases().any(is_open) || report.run.is_live => Ok(()),
+        _ if !is_open || report.run.is_live => Ok(()),
         Origin::Import(_) => {
             writeln!(out, "To judge by your checks: runlines regrade {dir} --config FILE")
         }

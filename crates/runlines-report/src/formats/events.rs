@@ -45,7 +45,9 @@ pub fn write_events(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 impl EventStream {
     pub fn start(run: &StoredRun, send: impl Fn(Vec<u8>) + Send + Sync + 'static) -> Self {
-        let waits = run.header.against.is_some() || !run.suite.run.flaky_sources.is_empty();
+        let swaps = run.suite.target.swap().is_some_and(|swap| swap.parts().next().is_some());
+        let waits =
+            swaps || run.header.against.is_some() || !run.suite.run.flaky_sources.is_empty();
         let repeats = match run.plan {
             Plan::Even(repeats) if !waits => Some(repeats),
             _ => None,

@@ -25,10 +25,14 @@ struct Document<'a, Results, Stability> {
     schema_version: u32,
     run_dir: std::borrow::Cow<'a, str>,
     run_id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_name: Option<&'a str>,
     suite: &'a str,
     exit_code: u8,
     #[serde(flatten)]
     gate: Option<&'a crate::Gate>,
+    #[serde(flatten)]
+    variants: Option<&'a crate::VariantTable>,
     /// Why the run stopped early.
     stopped: Option<String>,
     fake_roles: Vec<&'static str>,
@@ -49,6 +53,8 @@ struct Document<'a, Results, Stability> {
 #[derive(Serialize)]
 struct CaseResult<'a, Trials> {
     case: &'a CaseId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variant: Option<&'a str>,
     status: CaseStatus,
     flaky: bool,
     tags: &'a [String],
@@ -88,9 +94,11 @@ pub(super) fn document(report: &Report) -> io::Result<impl Serialize> {
         schema_version: SCHEMA_VERSION,
         run_dir: run.dir.to_string_lossy(),
         run_id: &run.header.id,
+        run_name: run.header.name.as_deref(),
         suite: &run.suite.name,
         exit_code: report.exit() as u8,
         gate: report.gate.as_ref(),
+        variants: report.variants.as_ref(),
         stopped: run.stop.as_ref().map(ToString::to_string),
         fake_roles: report.fake_roles(),
         caveats: report.caveats(),
@@ -149,6 +157,7 @@ fn case_result<'a>(report: &'a Report, case: CaseReport<'a>) -> io::Result<impl 
     let (shown_trial, record) = agentci::shown_trial(report, &case)?;
     Ok(CaseResult {
         case: &case.case.id,
+        variant: case.case.variant.as_deref(),
         status: case.verdict.status,
         flaky: case.totals.tally.is_flaky(),
         tags: &case.case.tags,

@@ -34,6 +34,10 @@ pub(super) fn write_within(report: &Report, most: usize, out: &mut dyn Write) ->
         writeln!(out)?;
         gate.write_markdown(out)?;
     }
+    if let Some(variants) = &report.variants {
+        writeln!(out)?;
+        variants.write_markdown(out)?;
+    }
 
     for (label, title) in [("FAIL", "Failures"), ("FLAKY", "Flaky cases"), ("WARN", "Warnings")] {
         for (place, case) in

@@ -35,6 +35,7 @@ const FILES: &[(&str, &str)] = embedded![
     "parts/pair.html",
     "parts/rules.html",
     "parts/trial.html",
+    "parts/variants.html",
     "layout.html",
     "report.html",
 ];

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::files::file;
-use crate::words::{dollars, percent};
+use crate::words::{dollars, duration, percent};
 
 const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
@@ -69,15 +69,6 @@ pub fn in_url(text: &str) -> String {
 /// What is not known is never shown as a number.
 fn figure(value: Value, show: fn(f64) -> String) -> String {
     f64::try_from(value).map_or("–".into(), show)
-}
-
-fn duration(ms: f64) -> String {
-    match ms {
-        ..1.0 => "<1 ms".into(),
-        ..999.5 => format!("{ms:.0} ms"),
-        ..120_000.0 => format!("{:.1} s", ms / 1000.0),
-        _ => format!("{:.0} min", ms / 60_000.0),
-    }
 }
 
 fn grouped(count: f64) -> String {

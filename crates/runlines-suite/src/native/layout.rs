@@ -66,6 +66,8 @@ impl<T: JsonSchema> JsonSchema for Section<T> {
 pub(crate) struct RootSections {
     /// The agent under test.
     target: Section<AnyTarget>,
+    /// Named versions of the target, each with keys of `target`, for `run --variants`.
+    variants: Section<Variants>,
     /// The model that plays the user.
     tester: Section<Agent>,
     /// The model that stops a conversation.
@@ -99,6 +101,14 @@ pub(crate) struct RootSections {
     tester_evolution: Section<EvolutionKeys>,
     /// Accepted from AgentCI. Every trial is kept anyway.
     staging: Section<Value>,
+}
+
+#[derive(JsonSchema)]
+struct Variants {
+    /// Each is crossed with each of `prompts`.
+    models: Option<Vec<String>>,
+    /// Files that contain a prompt.
+    prompts: Option<Vec<String>>,
 }
 
 #[derive(JsonSchema)]

@@ -16,6 +16,7 @@ mod rows;
 mod rules;
 mod scenarios;
 mod target;
+mod variants;
 mod vars;
 
 pub(crate) use cases::Cases;
@@ -26,5 +27,6 @@ pub(crate) use roles::assign_roles;
 pub(crate) use root::suite;
 pub(crate) use rules::{WrittenRule, target_for_checks};
 pub(crate) use target::import_path;
+pub(crate) use variants::select as select_variants;
 
 pub use scenarios::check_keys;

@@ -16,14 +16,20 @@ pub(crate) fn assign_roles(
     marks: &[Mark],
 ) -> Result<()> {
     if let Some(function) = &loader.options.target_function {
-        let written = if let Target::Runner(written) = std::mem::take(&mut suite.target) {
-            written
-        } else {
-            RunnerTarget { capture: true, ..RunnerTarget::default() }
-        };
-        let conversation_runner = Some(function.clone());
-        suite.target =
-            Target::Runner(RunnerTarget { runner: None, conversation_runner, ..written });
+        let of_variants = suite.variants.iter_mut().map(|variant| &mut variant.target);
+        for (place, target) in [&mut suite.target].into_iter().chain(of_variants).enumerate() {
+            let written = match std::mem::take(target) {
+                Target::Runner(written) => written,
+                _ if place == 0 => RunnerTarget { capture: true, ..RunnerTarget::default() },
+                _ => {
+                    let message =
+                        "a function cannot stand in for the variants of a target that is no runner";
+                    return Err(Problem { message: message.into(), ..Problem::default() });
+                }
+            };
+            let conversation_runner = Some(function.clone());
+            *target = Target::Runner(RunnerTarget { runner: None, conversation_runner, ..written });
+        }
     }
     // The reader of `tasks` has its own meaning for the models' names.
     if loader.options.mock || !root.has("tasks") {
@@ -91,6 +97,7 @@ fn has_model(role: &Option<AgentSpec>) -> bool {
 fn apply_options(loader: &Loader<'_>, suite: &mut Suite) -> Result<()> {
     if loader.options.mock {
         suite.target = Target::Mock;
+        suite.variants.iter_mut().for_each(|variant| variant.target = Target::Mock);
         suite.ensemble.clear();
         (suite.tester, suite.observer, suite.grader) = (None, None, None);
         return Ok(());
@@ -104,12 +111,6 @@ fn apply_options(loader: &Loader<'_>, suite: &mut Suite) -> Result<()> {
         let agent = AgentSpec::of(ModelSpec::named(name)).into();
         suite.target = Target::Model { agent, stateful: false };
     }
-    let Some(agent) = suite.target.agent_mut() else {
-        let message =
-            "`--model` names the target's model, but this target is a program that chooses its own"
-                .into();
-        return Err(Problem { message, ..Problem::default() });
-    };
-    agent.model.model.clone_from(name);
-    Ok(())
+    let refusal = |why| Problem { message: format!("`--model`: {why}"), ..Problem::default() };
+    suite.target.set_model(name).map_err(refusal)
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::layout::RootSections;
 use super::target::RunnerKeys;
-use super::{judges, queries, rules, scenarios, target};
+use super::{judges, queries, rules, scenarios, target, variants};
 use crate::error::Result;
 use crate::files::resolve_here;
 use crate::load::Loader;
@@ -56,6 +56,9 @@ pub(super) struct RunKeys {
     /// The least share of each case's trials that must pass. One broken prohibition still fails.
     #[serde(deserialize_with = "bounded::share")]
     min_pass_rate: Option<f64>,
+    /// How much pass rate a cheaper variant may lose and still be chosen. 0.05 by default.
+    #[serde(deserialize_with = "bounded::share")]
+    margin: Option<f64>,
     /// Regular expressions for text that may differ between a request and its recording.
     replay_ignore: Vec<runlines_core::checks::Pattern>,
     /// Take the target's OpenTelemetry spans as its trace.
@@ -99,6 +102,12 @@ pub(crate) fn suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> {
     let blank = loader.blank_suite();
     let baseline_dir = keys.baseline_dir.as_deref().unwrap_or("golden");
     let improve: ImproveKeys = root.read_key("improve")?;
+    let own = target::node_of(root);
+    let leaves_model_to_variants =
+        root.has("variants") && target::is_model(&own)? && !own.has("model");
+    let target = (!leaves_model_to_variants).then(|| target::read(loader, &own)).transpose()?;
+    let variants = variants::read_all(loader, root, &own)?;
+    let target = target.or(variants.first().map(|first| first.target.clone())).unwrap_or_default();
     let mut suite = Suite {
         // AgentCI starts this one path at the working folder.
         baseline_dir: if keys.agent.is_some() {
@@ -107,7 +116,8 @@ pub(crate) fn suite(loader: &mut Loader<'_>, root: &Node) -> Result<Suite> {
             loader.path(baseline_dir)
         },
         name: keys.name.or(keys.agent).unwrap_or(blank.name),
-        target: target::read(loader, root)?,
+        target,
+        variants,
         run: settings(loader, root, keys.min_pass_rate)?,
         improve_dir: improve.output_dir.map_or(blank.improve_dir, |dir| loader.path(dir)),
         tester_evolution: evolution(loader, root)?,
@@ -167,6 +177,7 @@ fn settings(loader: &Loader<'_>, root: &Node, min_pass_rate: Option<f64>) -> Res
         fail_on_warn: keys.fail_on_warn,
         fail_on_flaky: keys.fail_on_flaky,
         min_pass_rate: keys.min_pass_rate.or(min_pass_rate),
+        margin: keys.margin,
         replay_ignore: keys.replay_ignore,
         otlp: (keys.otlp || keys.otlp_port.is_some()).then(|| OtlpSettings {
             port: keys.otlp_port,

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use runlines_core::suite::{CommandLine, CommandTarget, RunnerTarget, Target, TargetBlocks};
+use runlines_core::suite::{
+    CommandLine, CommandTarget, PromptFile, RunnerTarget, Swap, Target, TargetBlocks,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -43,6 +45,10 @@ pub(super) struct TargetKeys {
     env: BTreeMap<String, String>,
     /// Record a runner's or a command's model calls. True by default.
     capture: Option<bool>,
+    /// The file that contains the agent's prompt. For a runner or a command, the one that it reads.
+    prompt_file: Option<String>,
+    /// Of the models that a runner or a command calls, the one that a variant or `--model` replaces.
+    replace_model: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -74,28 +80,40 @@ impl From<WrittenType> for Kind {
     }
 }
 
-pub(super) fn read(loader: &mut Loader<'_>, root: &Node) -> Result<Target> {
+/// The keys of `target`, with those of a runner that stand at the top level.
+pub(super) fn node_of(root: &Node) -> Node {
     let runner_keys = keys_of::<RunnerKeys>();
     let outer = Node::map(
         runner_keys.iter().filter_map(|key| Some((*key, root.get(key)?.clone()))),
         root.at,
     );
-    let node = root.get("target").map_or(outer.clone(), |target| target.over(&outer));
+    root.get("target").map_or(outer.clone(), |target| target.over(&outer))
+}
+
+/// Whether it is a `model` target, or would be one with that key.
+pub(super) fn is_model(node: &Node) -> Result<bool> {
+    Ok(kind(node, None)? == Kind::Model)
+}
+
+pub(super) fn read(loader: &mut Loader<'_>, node: &Node) -> Result<Target> {
+    let runner_keys = keys_of::<RunnerKeys>();
     let [model_keys, tool_keys, sections] = agent::keys();
     let block_keys = keys_of::<TargetBlocks>();
     let allowed =
         [keys_of::<TargetKeys>(), block_keys, runner_keys, model_keys, tool_keys, sections];
-    let mut agent = Box::new(agent::read(loader, &node, &allowed)?);
+    let mut agent = Box::new(agent::read(loader, node, &allowed)?);
     let keys: TargetKeys = node.part()?;
     let (capture, stateful) = (keys.capture.unwrap_or(true), keys.stateful.unwrap_or(false));
-    let kind = kind(&node, keys.kind.map(Kind::from))?;
-    refuse_idle_keys(&node, kind)?;
+    let kind = kind(node, keys.kind.map(Kind::from))?;
+    refuse_idle_keys(node, kind)?;
+    let own_prompt = prompt_file(loader, node)?;
+    let swap = Swap { own_prompt, replace_model: keys.replace_model, ..Swap::default() };
     Ok(match kind {
-        Kind::Block(key) => block_target(&node, node.get(key).unwrap_or(&node), keys.stateful)?,
+        Kind::Block(key) => block_target(node, node.get(key).unwrap_or(node), keys.stateful)?,
         Kind::Command => {
-            let command = command_line(&node, "command")?
+            let command = command_line(node, "command")?
                 .ok_or_else(|| node.at.problem("`command` is missing"))?;
-            Target::Command(CommandTarget { command, env: keys.env, capture })
+            Target::Command(CommandTarget { command, env: keys.env, capture, swap })
         }
         Kind::Runner => {
             let python = keys.python.map(|name| interpreter(loader, name));
@@ -104,7 +122,8 @@ pub(super) fn read(loader: &mut Loader<'_>, root: &Node) -> Result<Target> {
                 env: keys.env,
                 stateful,
                 capture,
-                ..runners(&node)?
+                swap,
+                ..runners(node)?
             })
         }
         Kind::Model if node.entries().is_empty() => Target::Absent,
@@ -115,9 +134,26 @@ pub(super) fn read(loader: &mut Loader<'_>, root: &Node) -> Result<Target> {
                 })?;
             }
             agent.model.verbatim = node.has("base_url") || node.has("base_url_env");
+            if let Some(PromptFile { file, text }) = swap.own_prompt {
+                if node.has("system_prompt") {
+                    let problem = "give either `prompt_file` or `system_prompt`";
+                    return Err(node.at_key("prompt_file").problem(problem));
+                }
+                (agent.prompt_file, agent.system_prompt) = (Some(file), text);
+            }
             Target::Model { agent, stateful }
         }
     })
+}
+
+pub(super) fn prompt_file(loader: &mut Loader<'_>, node: &Node) -> Result<Option<PromptFile>> {
+    let Some(value) = node.get("prompt_file") else { return Ok(None) };
+    let file = loader.path(node.required("prompt_file")?);
+    let text = loader.text_of(file.clone(), value.at)?.to_owned();
+    if text.trim().is_empty() {
+        return Err(value.at.problem("the prompt's file is empty"));
+    }
+    Ok(Some(PromptFile { file, text }))
 }
 
 fn kind(node: &Node, written: Option<Kind>) -> Result<Kind> {
@@ -143,12 +179,11 @@ fn kind(node: &Node, written: Option<Kind>) -> Result<Kind> {
 
 /// A key that this kind of target would ignore is a mistake.
 fn refuse_idle_keys(node: &Node, kind: Kind) -> Result<()> {
+    let of_process = &["env", "capture", "prompt_file", "replace_model"][..];
     let (name, usable) = match kind {
-        Kind::Model => ("model", agent::keys().concat()),
-        Kind::Runner => {
-            ("runner", [keys_of::<RunnerKeys>(), &["python", "env", "capture"]].concat())
-        }
-        Kind::Command => ("command", vec!["command", "env", "capture"]),
+        Kind::Model => ("model", [&agent::keys().concat()[..], &["prompt_file"]].concat()),
+        Kind::Runner => ("runner", [keys_of::<RunnerKeys>(), &["python"], of_process].concat()),
+        Kind::Command => ("command", [&["command"], of_process].concat()),
         Kind::Block(key) => (key, vec![key]),
     };
     let is_idle =

@@ -4,12 +4,14 @@ mod answer_rules;
 mod form;
 mod grounded;
 mod identifiers;
+mod new_facts;
 mod numbers;
 mod rubrics;
 mod terms;
 
 pub use answer_rules::AnswerRule;
 pub use grounded::Grounded;
+pub use new_facts::first_new_fact;
 pub(crate) use numbers::only_number;
 
 use super::block::Block;

@@ -58,16 +58,22 @@ pub fn compare(pairs: &[Pair]) -> Option<Comparison> {
 }
 
 pub(super) fn decide(pairs: &[Pair]) -> (Verdict, Vec<Change>) {
+    decide_among(pairs, 1)
+}
+
+/// For one of several `comparisons`, which share the risk of a false alarm.
+pub(super) fn decide_among(pairs: &[Pair], comparisons: usize) -> (Verdict, Vec<Change>) {
+    let [suite_risk, case_risk] = [SUITE_RISK, CASE_RISK].map(|risk| risk / comparisons as f64);
     let (drop, rise) = (Evidence::of_drop(pairs), Evidence::of_rise(pairs));
     let moved = |evidence: &Evidence| {
-        evidence.cases_moved(CASE_RISK).next().is_some() || evidence.suite_moved(SUITE_RISK)
+        evidence.cases_moved(case_risk).next().is_some() || evidence.suite_moved(suite_risk)
     };
     let (verdict, drop_risk, rise_risk) = if moved(&drop) {
-        (Verdict::Worse, NAMING_RISK, CASE_RISK)
+        (Verdict::Worse, NAMING_RISK, case_risk)
     } else if rise.rate_agrees && moved(&rise) {
-        (Verdict::Better, CASE_RISK, NAMING_RISK)
+        (Verdict::Better, case_risk, NAMING_RISK)
     } else {
-        (Verdict::NoChange, CASE_RISK, CASE_RISK)
+        (Verdict::NoChange, case_risk, case_risk)
     };
     (verdict, changes(pairs, drop.cases_moved(drop_risk), rise.cases_moved(rise_risk)))
 }

@@ -9,6 +9,7 @@ mod shuffled;
 mod size;
 #[cfg(test)]
 mod tests;
+pub mod variants;
 
 pub use adaptive::{Plan, Progress, plan, unbiased_trials};
 pub use breaks::proven_breaks;

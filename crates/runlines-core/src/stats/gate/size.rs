@@ -10,6 +10,11 @@ const Z_POWER: f64 = 0.842;
 
 /// Half the width of a 95% interval for the mean difference on these very cases.
 pub(super) fn margin(pairs: &[Pair]) -> f64 {
+    margin_with(pairs, 1.0)
+}
+
+/// What it would be with `times` as many trials.
+pub(super) fn margin_with(pairs: &[Pair], times: f64) -> f64 {
     let squared_count = (pairs.len() as f64).powi(2);
     let variance: f64 = pairs.iter().map(difference_variance).sum::<f64>() / squared_count;
     // Trials that all agree still leave room for a rare flip.
@@ -17,7 +22,7 @@ pub(super) fn margin(pairs: &[Pair]) -> f64 {
         let trial = pairs.iter().map(|pair| pair.trials()[side].recip()).sum::<f64>();
         (Z_95 * trial / squared_count).powi(2) / 2.0
     });
-    Z_95 * (variance + unseen[0] + unseen[1]).sqrt()
+    Z_95 * (variance / times + (unseen[0] + unseen[1]) / times.powi(2)).sqrt()
 }
 
 fn difference_variance(pair: &Pair) -> f64 {

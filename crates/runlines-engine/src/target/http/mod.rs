@@ -128,7 +128,7 @@ impl HttpSession {
             "messages": plain_messages(&record),
             "session_id": self.dialogue.session_id(),
             "trial": trial.id,
-            "case": trial.case.id,
+            "case": trial.case.written_id(),
             "scratch": self.scratch,
             "vars": trial.case.vars,
         });

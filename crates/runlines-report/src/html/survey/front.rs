@@ -6,7 +6,8 @@ use std::path::Path;
 use jiff::Timestamp;
 use runlines_core::Spend;
 use runlines_core::stats::Stability;
-use runlines_core::suite::Target;
+use runlines_core::suite::{Suite, Target};
+use runlines_core::text::counted;
 use runlines_core::verdict::{CaseStatus, CaseTotals};
 use runlines_engine::run::{JournalPosition, Origin};
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,7 @@ use crate::words::{corrected_rate, cost, tokens};
 use crate::{Report, SinceLast};
 
 const FILE: &str = "front.json";
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// A run with fewer trials is read faster than a browser draws it.
 const TRIALS_WORTH_KEEPING: u64 = 2000;
 const SAMPLED_CASES: usize = 100;
@@ -32,6 +33,7 @@ pub struct Front {
     pub suite: String,
     pub created_at: Option<Timestamp>,
     pub(in crate::html) run_id: String,
+    pub run_name: Option<String>,
     pub(in crate::html) target: String,
     pub(in crate::html) is_imported: bool,
     pub(in crate::html) is_fake: bool,
@@ -53,6 +55,7 @@ pub struct Front {
     /// A line for each role, then the total.
     pub(in crate::html) spend: Vec<Value>,
     pub(in crate::html) gate: Value,
+    pub(in crate::html) variants: Value,
     pub(in crate::html) since_last: Value,
     pub(in crate::html) causes: Value,
     /// How many trials `causes` come from, if not from all.
@@ -74,16 +77,18 @@ impl Front {
     pub fn of(report: &Report) -> io::Result<Self> {
         let Report { run, totals, .. } = report;
         let roles = totals.spend.iter().map(|(party, spend)| (party.name(), spend));
-        let has_stages_left = report.verdict.compared.as_ref().is_some_and(|c| c.has_stages_left);
-        let is_stopped =
-            !run.is_live && run.away.is_none() && (has_stages_left || !is_finished(totals));
+        let is_stopped = !run.is_live
+            && run.away.is_none()
+            && (report.has_stages_left() || !is_finished(totals));
         let mut front = Self {
             version: VERSION,
             journal_position: run.journal_position()?,
             suite: run.suite.name.clone(),
             created_at: Some(run.header.created_at),
             run_id: run.header.id.clone(),
-            target: run.suite.target.facts().name.into(),
+            run_name: run.header.name.clone(),
+            target: target_name(&run.suite),
+            variants: super::variants::view(report)?,
             is_imported: matches!(run.header.origin, Origin::Import(_)),
             is_fake: run.is_fake(),
             is_mock: run.suite.target == Target::Mock,
@@ -110,7 +115,7 @@ impl Front {
                 .into(),
             ..Self::default()
         };
-        front.set_stability(report.stability.clone());
+        front.set_stability(report.stability.clone().filter(|_| report.variants.is_none()));
         front.set_spend(roles.chain([("total", totals.spend.total())]));
         report.since_last.iter().for_each(|since| front.set_since_last(since));
         Ok(front)
@@ -195,6 +200,15 @@ impl Front {
             "even_shift": since.even_shift(),
             "no_change": since.no_change(),
         });
+    }
+}
+
+fn target_name(suite: &Suite) -> String {
+    let name = suite.target.facts().name;
+    match suite.target.swap().and_then(|swap| swap.model.as_ref()) {
+        _ if !suite.variants.is_empty() => counted(suite.variants.len(), "variant"),
+        Some(model) => format!("{name} on {model}"),
+        None => name.into(),
     }
 }
 

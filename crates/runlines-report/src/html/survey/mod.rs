@@ -9,6 +9,7 @@ mod row;
 mod rule_trials;
 mod search;
 mod summary;
+mod variants;
 
 pub use front::Front;
 pub(super) use front::{Counts, change_by_gate};

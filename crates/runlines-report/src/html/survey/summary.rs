@@ -119,9 +119,12 @@ impl Survey {
         Ok(Self { front, suite, charts, rows, all, settled, searches })
     }
 
-    /// The trials that stand as examples of the causes and the rules.
+    /// The trials that stand as examples of the causes, the rules and the variants.
     pub(in crate::html) fn cited(&self) -> HashSet<TrialId> {
-        self.all.causes.cited().chain(self.all.rules.cited()).collect()
+        let cases = self.front.variants["cases"].as_array().into_iter().flatten();
+        let sides = cases.flat_map(|case| case["sides"].as_array().into_iter().flatten());
+        let of_variants = sides.filter_map(|side| side["trial"].as_str()?.parse().ok());
+        self.all.causes.cited().chain(self.all.rules.cited()).chain(of_variants).collect()
     }
 
     /// For each rule, the conversations by what they showed about it.

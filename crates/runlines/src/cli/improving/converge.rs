@@ -2,7 +2,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use runlines_analysis::ExperimentFolder;
-use runlines_app::improving::wording::{ADD_APPLY, before_and_after, fate_of_edit};
+use runlines_app::improving::wording::{ADD_APPLY, before_and_after, fate_of_edit, unused_edits};
 use runlines_app::improving::{ConvergeRequest, converge};
 use runlines_app::{Concluded, Failure};
 use runlines_core::text::{counted, printable};
@@ -95,6 +95,7 @@ fn verdict(state: &Convergence) -> Vec<String> {
     lines.extend(Some(state.conclusion.clone()).filter(|line| !line.is_empty()));
     let compared = state.comparison.as_ref().map(|both| before_and_after(both, state.trials));
     lines.extend(compared.map(|figures| format!("Satisfied: {figures}")));
+    lines.extend(unused_edits(state.unused_edits));
     if let Some(diff) = &state.diff {
         lines.extend([diff.trim_end().into(), fate_of_edit(state.applied, ADD_APPLY)]);
     }

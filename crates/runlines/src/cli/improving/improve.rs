@@ -32,6 +32,9 @@ pub(crate) struct Args {
     /// Rounds of edits, each building on the best so far [default: 2]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroU32>,
+    /// Also fix the findings of the last `explore`: all, or those named
+    #[arg(long, value_name = "IDS", num_args = 0.., value_delimiter = ',')]
+    findings: Option<Vec<String>>,
     #[command(flatten)]
     editing: EditFlags,
     #[arg(short, long, value_enum, ignore_case = true, default_value = "console")]
@@ -72,11 +75,12 @@ impl Args {
             Agent::Target => Role::Target,
             Agent::Tester => Role::Tester,
         };
-        let Self { run, config, rounds, .. } = self;
+        let Self { run, config, rounds, findings, .. } = self;
         let request = ImproveRequest {
             run,
             config,
             rounds,
+            findings,
             role,
             editing: self.editing.into(),
             pace: self.pace.into(),

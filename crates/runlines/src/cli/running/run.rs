@@ -40,9 +40,18 @@ pub(crate) struct Args {
     /// Play one share of the trials, such as 2/8. `merge` joins the shares
     #[arg(long, value_name = "I/N", conflicts_with_all = ["against", "flaky_sources"])]
     shard: Option<Shard>,
-    /// The target's model
+    /// The target's model. For a runner or a command, it is swapped into the agent's calls
     #[arg(short, long)]
     model: Option<String>,
+    /// Compare these of the suite's `variants`, or `all`
+    #[arg(long, alias = "variant", value_name = "NAMES", value_delimiter = ',')]
+    variants: Vec<String>,
+    /// How much pass rate a cheaper variant may lose and still be chosen [default: 0.05]
+    #[arg(long, value_name = "SHARE", value_parser = share, requires = "variants")]
+    margin: Option<f64>,
+    /// A name for the run, which other commands take in place of its folder
+    #[arg(long)]
+    name: Option<String>,
     /// The grader's model
     #[arg(short, long, value_name = "MODEL")]
     judge: Option<String>,
@@ -179,10 +188,13 @@ impl Args {
                 target_function: python.function,
                 target_model: self.model,
                 grader_model: self.judge,
+                variants: self.variants,
                 no_judge: self.no_judge,
                 ..LoadOptions::default()
             },
             selection: Selection { tags: self.tags, cases: self.cases, ids: python.only },
+            name: self.name,
+            margin: self.margin,
             count: self.count,
             shard: self.shard,
             output_dir: self.output_dir,

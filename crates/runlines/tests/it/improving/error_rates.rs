@@ -95,7 +95,7 @@ impl ImproveBackend for Agent {
         let addition =
             format!("{attempt}{}", if attempt == self.lucky_attempt { MARK } else { ' ' });
         let wording = Wording { prompt: parent.wording.prompt.clone() + &addition, skills: vec![] };
-        Ok(Some(Proposal { wording, reason: String::new(), addition }))
+        Ok(Some(Proposal { wording, reason: String::new(), addition, refusal: None }))
     }
 }
 
