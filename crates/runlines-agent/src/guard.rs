@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use runlines_core::ToolCall;
+use runlines_core::{ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
@@ -13,7 +12,7 @@ use crate::{Hook, ToolError};
 
 /// The built-in tools that change files or run code.
 pub const RISKY_TOOLS: [&str; 4] = ["python_exec", "shell_exec", "fs_write", "fs_delete"];
-const PATIENCE: Duration = Duration::from_secs(60);
+const REFUSED: &str = " was not approved: ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,10 +23,17 @@ pub enum Approval {
     No,
 }
 
-/// Someone who can be asked. A question that is not answered in a minute is dropped.
+/// Someone who can be asked.
 #[async_trait]
 pub trait Approver: Send + Sync {
-    async fn approve(&self, call: &ToolCall) -> Approval;
+    /// `None` if nobody answered.
+    async fn approve(&self, subagent: Option<&str>, call: &ToolCall) -> Option<Approval>;
+}
+
+/// Whether this is the result of a call that the guard did not let run.
+pub fn was_refused(result: &ToolResult) -> bool {
+    let rest = result.content.strip_prefix(&result.name);
+    result.is_error && rest.is_some_and(|rest| rest.starts_with(REFUSED))
 }
 
 /// The one place that decides on a risky call. Each chat or trial has its own.
@@ -57,6 +63,10 @@ impl Guard {
 #[async_trait]
 impl Hook for Guard {
     async fn permit(&self, call: &ToolCall) -> Result<(), ToolError> {
+        self.permit_for(None, call).await
+    }
+
+    async fn permit_for(&self, subagent: Option<&str>, call: &ToolCall) -> Result<(), ToolError> {
         let name = &call.name;
         if !RISKY_TOOLS.contains(&name.as_str()) {
             return Ok(());
@@ -65,18 +75,18 @@ impl Hook for Guard {
         if approved.contains(name) || approved.contains("*") {
             return Ok(());
         }
-        let refuse = |why| Err(ToolError(format!("{name} was not approved: {why}")));
+        let refuse = |why| Err(ToolError(format!("{name}{REFUSED}{why}")));
         let Some(approver) = &self.approver else {
             return refuse("it is not in the `approve` list, and there is nobody to ask");
         };
-        match tokio::time::timeout(PATIENCE, approver.approve(call)).await {
-            Ok(Approval::Once) => Ok(()),
-            Ok(Approval::Chat) => {
+        match approver.approve(subagent, call).await {
+            Some(Approval::Once) => Ok(()),
+            Some(Approval::Chat) => {
                 approved.insert(name.clone());
                 Ok(())
             }
-            Ok(Approval::No) => refuse("the user said no"),
-            Err(_) => refuse("nobody answered"),
+            Some(Approval::No) => refuse("the user said no"),
+            None => refuse("nobody answered"),
         }
     }
 }

@@ -12,6 +12,7 @@ pub mod workflow;
 
 pub use compaction::Compaction;
 pub use turn::{
-    Agent, AgentEvent, Aside, Caller, Cancelled, DEFAULT_MAX_STEPS, Fatal, Hook, Model, Sink, Tool,
-    ToolError, ToolProvider, TurnEnd, add_step, read_arguments, result_of, unanswered_calls,
+    Agent, AgentEvent, Aside, CALL_CANCELLED, Caller, Cancelled, DEFAULT_MAX_STEPS, Fatal, Hook,
+    Model, Sink, Tool, ToolError, ToolProvider, TurnEnd, add_step, read_arguments, result_of,
+    unanswered_calls,
 };

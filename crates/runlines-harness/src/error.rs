@@ -14,6 +14,12 @@ pub enum HarnessError {
     NeedsNoApproval(String),
     #[error("cannot make the trial's workspace: {0}")]
     Workspace(std::io::Error),
+    #[error(
+        "this chat is in a turn in another runlines process; stop it there, or wait for its end"
+    )]
+    ChatIsBusy,
+    #[error("this chat has no unanswered message to retry")]
+    NothingToRetry,
     #[error(transparent)]
     Model(#[from] SetupError),
     #[error(transparent)]

@@ -28,6 +28,10 @@ impl AgentFolder {
         self.0.join(".workspace")
     }
 
+    pub(crate) fn turn_locks(&self) -> PathBuf {
+        self.0.join(".runlines").join("turns")
+    }
+
     pub(crate) fn knowledge_file(&self) -> PathBuf {
         self.0.join(".runlines").join("knowledge.db")
     }

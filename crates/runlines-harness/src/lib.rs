@@ -8,8 +8,9 @@ mod model_choice;
 mod toolkit;
 
 pub use chat::{
-    ChatEvent, DEFAULT_COMPACT_ABOVE, Happening, Harness, Listener, Settings, TurnReport,
-    TurnStatus,
+    ChatEvent, DEFAULT_COMPACT_ABOVE, Entry, Happening, Harness, Listener, Settings, Standing,
+    StoredChats, Transcript, Turn, TurnReport, TurnRequest, TurnStatus, USUAL_PATIENCE,
+    cut_replies,
 };
 pub use error::HarnessError;
 pub use folder::AgentFolder;

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::clock::Clock;
 use crate::ToolError;
 
 const MAX_DEPTH: u32 = 3;
@@ -21,11 +22,16 @@ pub(crate) struct Lineage {
 struct Used {
     subagents: AtomicU32,
     model_calls: AtomicU32,
+    clock: Clock,
 }
 
 impl Lineage {
     pub(crate) fn subagent(&self) -> Option<&str> {
         (self.depth > 0).then_some(&self.id)
+    }
+
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.used.clock
     }
 
     /// The id of someone whom this agent starts, and knows as `label`.

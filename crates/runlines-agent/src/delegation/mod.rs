@@ -1,5 +1,6 @@
 //! Subagents: the same loop, started by a tool call.
 
+mod clock;
 mod event;
 mod lineage;
 mod report;

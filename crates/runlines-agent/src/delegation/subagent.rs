@@ -37,10 +37,15 @@ impl Subagent {
             .await?;
         let started = Instant::now();
         let limit = Duration::from_secs_f64(self.timeout.unwrap_or(240.0).clamp(10.0, 3600.0));
-        let (status, answer) = match tokio::time::timeout(limit, self.answer(parent, &id)).await {
-            Ok(Ok(answer)) => (ReportStatus::Ok, Ok(answer)),
-            Ok(Err(error)) => (ReportStatus::Error, Err(error.downcast::<ToolError>()?.0)),
-            Err(_) => (ReportStatus::Timeout, Err(format!("it did not end in {limit:?}"))),
+        let (status, answer) = tokio::select! {
+            biased;
+            answer = self.answer(parent, &id) => match answer {
+                Ok(answer) => (ReportStatus::Ok, Ok(answer)),
+                Err(error) => (ReportStatus::Error, Err(error.downcast::<ToolError>()?.0)),
+            },
+            () = parent.agent.lineage.clock().sleep(limit) => {
+                (ReportStatus::Timeout, Err(format!("it did not end in {limit:?}")))
+            }
         };
         let report = Report { name, status, output: answer.clone().ok(), error: answer.err() };
         let duration_seconds = started.elapsed().as_secs_f64();

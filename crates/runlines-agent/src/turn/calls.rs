@@ -16,6 +16,8 @@ use super::{
     unanswered_calls,
 };
 
+/// The result of a call whose turn was cancelled.
+pub const CALL_CANCELLED: &str = "the call was cancelled";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_RESULT_BYTES: usize = 1 << 20;
 const MOST_AT_ONCE: usize = 16;
@@ -104,8 +106,9 @@ impl Agent<'_> {
         if !arguments.is_object() {
             return Err(ToolError("the arguments are not a JSON object".into()));
         }
+        let _pause = self.lineage.clock().pause();
         for hook in self.hooks {
-            unless_it_panics("a hook", hook.permit(call)).await?;
+            unless_it_panics("a hook", hook.permit_for(self.lineage.subagent(), call)).await?;
         }
         Ok((runner, arguments))
     }
@@ -134,7 +137,7 @@ impl Agent<'_> {
         work: impl Future<Output = Result<T, ToolError>>,
     ) -> Result<T, ToolError> {
         let done = self.cancel.run_until_cancelled(work).await;
-        done.unwrap_or_else(|| Err(ToolError("the call was cancelled".into())))
+        done.unwrap_or_else(|| Err(ToolError(CALL_CANCELLED.into())))
     }
 }
 

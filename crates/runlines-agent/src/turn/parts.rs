@@ -95,4 +95,9 @@ pub trait Hook: Send + Sync {
     async fn permit(&self, _call: &ToolCall) -> Result<(), ToolError> {
         Ok(())
     }
+
+    /// [`Self::permit`], for a hook that needs the id of the subagent that makes the call.
+    async fn permit_for(&self, _subagent: Option<&str>, call: &ToolCall) -> Result<(), ToolError> {
+        self.permit(call).await
+    }
 }

@@ -28,6 +28,11 @@ impl Plans {
         }
     }
 
+    /// For when another process may have added to them. None may be running.
+    pub fn replace(&self, plans: Vec<Plan>) {
+        *locked(&self.plans) = plans.into_iter().map(LivePlan::of).collect();
+    }
+
     /// Oldest first.
     pub fn all(&self) -> Vec<Plan> {
         locked(&self.plans).iter().map(|live| live.snapshot()).collect()

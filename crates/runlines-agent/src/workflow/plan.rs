@@ -94,6 +94,14 @@ impl Plan {
         }
     }
 
+    /// Cancels it if it still reads as running, now that its turn is over.
+    pub fn abandon(&mut self) {
+        if self.status == PlanStatus::Running {
+            self.cancel("the turn ended first");
+            self.settle();
+        }
+    }
+
     /// Draws the consequences of a change: skips what can no longer run, and ends the plan with
     /// its last step.
     pub(super) fn settle(&mut self) {

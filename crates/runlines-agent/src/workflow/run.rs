@@ -107,10 +107,6 @@ impl Run<'_> {
 /// A plan whose call is cancelled or fails must not read as running for ever.
 impl Drop for Run<'_> {
     fn drop(&mut self) {
-        self.live.change(|plan| {
-            if plan.status == PlanStatus::Running {
-                plan.cancel("the turn ended first");
-            }
-        });
+        self.live.change(Plan::abandon);
     }
 }

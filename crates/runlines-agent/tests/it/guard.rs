@@ -7,17 +7,13 @@ use serde_json::json;
 
 use crate::stand_ins::{Scripted, play, results};
 
-/// `None` never answers. It panics when it has run out of answers.
+/// It panics when it has run out of answers.
 struct Answers(Mutex<Vec<Option<Approval>>>);
 
 #[async_trait]
 impl Approver for Answers {
-    async fn approve(&self, _: &ToolCall) -> Approval {
-        let answer = self.0.lock().unwrap().remove(0);
-        match answer {
-            Some(answer) => answer,
-            None => std::future::pending().await,
-        }
+    async fn approve(&self, _: Option<&str>, _: &ToolCall) -> Option<Approval> {
+        self.0.lock().unwrap().remove(0)
     }
 }
 
@@ -32,7 +28,7 @@ fn asking(answers: &[Option<Approval>]) -> Guard {
     Guard::new(&[], Some(Arc::new(Answers(answers.to_vec().into()))))
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn once_is_once_silence_is_no_and_a_chat_s_approval_lasts() {
     let guard = asking(&[Some(Approval::Once), Some(Approval::No), None, Some(Approval::Chat)]);
     let expected = ["ran", "the user said no", "nobody answered", "ran", "ran"];

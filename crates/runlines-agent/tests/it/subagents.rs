@@ -1,9 +1,11 @@
 use std::sync::Arc;
+use std::time::Duration;
 
+use async_trait::async_trait;
 use runlines_agent::delegation::Subagents;
-use runlines_agent::guard::Guard;
+use runlines_agent::guard::{Approval, Approver, Guard};
 use runlines_agent::{Fatal, Hook, ToolError};
-use runlines_core::Message;
+use runlines_core::{Message, ToolCall};
 use runlines_llm::Request;
 use serde_json::{Value, json};
 
@@ -25,6 +27,7 @@ fn subagent(request: Request<'_>) -> Result<Message, Fatal> {
         )),
         "sleep" => calling(&[("read", json!({"seconds": 30}))]),
         "write" => calling(&[("fs_write", json!({}))]),
+        "write slowly" => calling(&[("fs_write", json!({"seconds": 30}))]),
         "nest" => {
             spawn(json!([{"name": "n", "task": "nest", "allowed_tools": ["spawn_subagents"]}]))
         }
@@ -91,6 +94,29 @@ async fn a_subagent_has_no_more_than_its_parent() {
         [r#"ok: ["read", "fs_write"]"#, "ok: []", r#"ok: there is no tool named "fs_write""#]
     );
     assert!(reports[3].starts_with("ok: fs_write was not approved"), "{}", reports[3]);
+}
+
+/// Takes an hour over each question of a subagent.
+struct SlowUser;
+
+#[async_trait]
+impl Approver for SlowUser {
+    async fn approve(&self, subagent: Option<&str>, _: &ToolCall) -> Option<Approval> {
+        tokio::time::sleep(Duration::from_secs(3600)).await;
+        subagent.map(|_| Approval::Once)
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_for_approval_does_not_count_against_a_timeout() {
+    let subagents = json!([
+        {"name": "a", "task": "write", "timeout": 10},
+        {"name": "b", "task": "write slowly", "timeout": 10},
+    ]);
+    let guard = Guard::new(&[], Some(Arc::new(SlowUser)));
+    let played = spawning(subagents, &[Arc::new(guard)]).await.unwrap();
+    assert_eq!(reports(&played), ["ok: ran", "timeout: it did not end in 10s"]);
+    assert_eq!(played.seconds, 2 * 3600 + 10);
 }
 
 #[tokio::test]

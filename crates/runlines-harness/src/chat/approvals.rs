@@ -1,5 +1,6 @@
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use runlines_agent::guard::{Approval, Approver};
@@ -9,23 +10,34 @@ use tokio::sync::oneshot;
 
 use super::Happening;
 use super::event::ChatEventSender;
+use super::turn_keeper::TurnKeeper;
+use super::turn_state::Question;
+use super::work::WorkStatus;
 
-/// Asks through a chat's events. The guard asks one question at a time.
+/// Asks through a chat's events and its stored turn. The guard asks one question at a time.
 pub(super) struct Approvals {
     event_sender: ChatEventSender,
+    keeper: Arc<TurnKeeper>,
     asked: AtomicU64,
-    open: Mutex<Option<Question>>,
+    /// Of the turn under way.
+    patience: Mutex<Option<Duration>>,
+    open: Mutex<Option<OpenQuestion>>,
 }
 
-struct Question {
+struct OpenQuestion {
     id: u64,
     request: Happening,
     answer: oneshot::Sender<Approval>,
 }
 
 impl Approvals {
-    pub(super) fn new(event_sender: ChatEventSender) -> Self {
-        Self { event_sender, asked: AtomicU64::new(0), open: None.into() }
+    pub(super) fn new(event_sender: ChatEventSender, keeper: Arc<TurnKeeper>) -> Self {
+        let (asked, patience, open) = Default::default();
+        Self { event_sender, keeper, asked, patience, open }
+    }
+
+    pub(super) fn set_patience(&self, patience: Option<Duration>) {
+        *locked(&self.patience) = patience;
     }
 
     pub(super) fn open_request(&self) -> Option<Happening> {
@@ -41,16 +53,28 @@ impl Approvals {
 
 #[async_trait]
 impl Approver for Approvals {
-    async fn approve(&self, call: &ToolCall) -> Approval {
+    async fn approve(&self, subagent: Option<&str>, call: &ToolCall) -> Option<Approval> {
         let id = self.asked.fetch_add(1, Ordering::Relaxed) + 1;
         let ToolUse { tool_name: tool, arguments, .. } = ToolUse::of(call, None);
+        let patience = *locked(&self.patience);
+        self.keeper.change(|state| {
+            state.set_status(subagent, &call.id, WorkStatus::Waiting);
+            state.approval = Some(Question {
+                approval_id: id,
+                tool: tool.clone(),
+                arguments: arguments.clone(),
+                subagent: subagent.and_then(|id| Some(state.subagent(id)?.name.clone())),
+                patience_seconds: patience.map(|patience| patience.as_secs()),
+            });
+        });
         let request = Happening::ApprovalRequested { approval_id: id, tool, arguments };
         let (answer, answered) = oneshot::channel();
-        *locked(&self.open) = Some(Question { id, request: request.clone(), answer });
+        *locked(&self.open) = Some(OpenQuestion { id, request: request.clone(), answer });
         let mut settled = Settled { approvals: self, id, approval: Approval::No };
         self.event_sender.notify(request);
-        settled.approval = answered.await.unwrap_or(Approval::No);
-        settled.approval
+        let answered = tokio::time::timeout(patience.unwrap_or(Duration::MAX), answered);
+        settled.approval = answered.await.ok()?.ok()?;
+        Some(settled.approval)
     }
 }
 
@@ -64,6 +88,7 @@ struct Settled<'a> {
 impl Drop for Settled<'_> {
     fn drop(&mut self) {
         *locked(&self.approvals.open) = None;
+        self.approvals.keeper.change(|state| state.approval = None);
         let settled = Happening::ApprovalSettled { approval_id: self.id, approval: self.approval };
         self.approvals.event_sender.notify(settled);
     }

@@ -1,17 +1,22 @@
 //! A chat's model.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use runlines_agent::{Aside, Fatal, Model, ToolError};
-use runlines_core::env::{Env, Secrets};
+use runlines_core::env::Env;
 use runlines_core::suite::ModelSpec;
 use runlines_core::{Message, Spend, Usage, locked};
-use runlines_llm::{CallError, Client, Endpoints, Patience, Reply, Request, SetupError, Watch};
+use runlines_llm::{
+    CallError, Client, Endpoints, Finish, Patience, Reply, Request, SetupError, Watch,
+};
 
 use super::Happening;
 use super::event::ChatEventSender;
+use super::turn_keeper::TurnKeeper;
+use super::turn_state::Retrying;
 use crate::{DUMMY, ModelChoice};
 
 const PATIENCE: Patience = Patience { timeout: Duration::from_secs(600), max_retries: 2 };
@@ -66,15 +71,19 @@ pub(super) struct Live {
 pub(super) struct ChatModel {
     models: Models,
     event_sender: ChatEventSender,
-    secrets: Secrets,
+    keeper: Arc<TurnKeeper>,
     /// Of the turn under way.
     model: Mutex<Option<Live>>,
     spend: Mutex<Spend>,
 }
 
 impl ChatModel {
-    pub(super) fn new(models: Models, event_sender: ChatEventSender, secrets: Secrets) -> Self {
-        Self { models, event_sender, secrets, model: None.into(), spend: Mutex::default() }
+    pub(super) fn new(
+        models: Models,
+        event_sender: ChatEventSender,
+        keeper: Arc<TurnKeeper>,
+    ) -> Self {
+        Self { models, event_sender, keeper, model: None.into(), spend: Mutex::default() }
     }
 
     pub(super) fn choose(&self, name: Option<&str>) -> Result<(), SetupError> {
@@ -101,13 +110,21 @@ impl ChatModel {
 #[async_trait]
 impl Model for ChatModel {
     async fn reply(&self, request: Request<'_>) -> Result<Reply, Fatal> {
-        let stream = TextStream { chat_model: self, held: Mutex::default() };
-        let Some(live) = locked(&self.model).clone() else {
-            let reply = dummy_reply(request);
-            stream.text(&reply.message.text());
-            return Ok(reply);
+        let stream = TextStream { chat_model: self, held: Mutex::default(), failures: 0.into() };
+        let live = locked(&self.model).clone();
+        let reply = match live {
+            Some(live) => self.call(&live.client, request, &stream).await?,
+            None => {
+                let reply = dummy_reply(request);
+                stream.text(&reply.message.text());
+                reply
+            }
         };
-        Ok(self.call(&live.client, request, &stream).await?)
+        // What is held of a reply that breaks off may be the start of a secret.
+        if reply.finish != Finish::Broken {
+            stream.notify(self.keeper.secrets.hide(&locked(&stream.held)).into_owned());
+        }
+        Ok(reply)
     }
 
     async fn reply_aside(&self, aside: Aside<'_>, request: Request<'_>) -> Result<Reply, Fatal> {
@@ -121,19 +138,18 @@ impl Model for ChatModel {
 struct TextStream<'a> {
     chat_model: &'a ChatModel,
     held: Mutex<String>,
+    failures: AtomicU32,
 }
 
 impl TextStream<'_> {
     fn notify(&self, text: String) {
         if !text.is_empty() {
+            self.chat_model.keeper.change(|state| {
+                state.draft += &text;
+                state.retrying = None;
+            });
             self.chat_model.event_sender.notify(Happening::Text { text });
         }
-    }
-}
-
-impl Drop for TextStream<'_> {
-    fn drop(&mut self) {
-        self.notify(self.chat_model.secrets.hide(&locked(&self.held)).into_owned());
     }
 }
 
@@ -141,15 +157,18 @@ impl Watch for TextStream<'_> {
     fn text(&self, piece: &str) {
         let held = &mut *locked(&self.held);
         held.push_str(piece);
-        self.notify(self.chat_model.secrets.take_shown(held));
+        self.notify(self.chat_model.keeper.secrets.take_shown(held));
     }
 
     fn retry(&self, error: &CallError, wait: Duration) {
         locked(&self.held).clear();
-        self.chat_model.event_sender.notify(Happening::Retrying {
-            error: error.message.clone(),
-            wait_seconds: wait.as_secs_f64(),
+        let (error, wait_seconds) = (error.message.clone(), wait.as_secs_f64());
+        let failures = self.failures.fetch_add(1, Ordering::Relaxed) + 1;
+        self.chat_model.keeper.change(|state| {
+            state.draft.clear();
+            state.retrying = Some(Retrying { failures, error: error.clone(), wait_seconds });
         });
+        self.chat_model.event_sender.notify(Happening::Retrying { error, wait_seconds });
     }
 }
 

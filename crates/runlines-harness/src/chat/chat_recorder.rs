@@ -1,28 +1,41 @@
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use runlines_agent::delegation::Delegated;
+use runlines_agent::workflow::Plans;
 use runlines_agent::{AgentEvent, Fatal, Sink};
-use runlines_core::env::Secrets;
 use runlines_core::trace::ToolUse;
 use runlines_core::{Message, Part, Role, ToolCall};
 use runlines_tools::StoreError;
-use runlines_tools::chats::ChatStore;
 
 use super::Happening;
 use super::event::ChatEventSender;
+use super::turn_keeper::TurnKeeper;
+use super::work::WorkStatus;
 
 /// Stores each message of a chat before anything acts on it, and tells the listener.
 pub(super) struct ChatRecorder {
-    pub(super) store: ChatStore,
+    pub(super) keeper: Arc<TurnKeeper>,
+    pub(super) plans: Arc<Plans>,
     pub(super) event_sender: ChatEventSender,
-    pub(super) secrets: Secrets,
 }
 
 impl ChatRecorder {
-    pub(super) fn keep(&self, message: &Message) -> Result<(), StoreError> {
+    /// `cut` is why it is no whole reply.
+    pub(super) fn keep(&self, message: &Message, cut: Option<&str>) -> Result<(), StoreError> {
         let message = self.without_secrets(message);
-        self.store.append(&self.event_sender.chat_id, &message)?;
+        self.keeper.append(&message, cut)?;
         self.announce(None, &message);
+        Ok(())
+    }
+
+    fn keep_news(&self, subagent: Option<&str>, news: &Delegated) -> Result<(), StoreError> {
+        self.keeper.change(|state| state.add_news(subagent, news));
+        if !matches!(news, Delegated::SubagentStart { .. } | Delegated::SubagentComplete { .. }) {
+            self.keeper.write_plans(&self.plans.all())?;
+        }
+        self.event_sender.notify_of(subagent, Happening::Delegated(news.clone()));
         Ok(())
     }
 
@@ -54,7 +67,7 @@ impl ChatRecorder {
                 Part::ToolResult(result) => &mut result.content,
                 Part::Image(_) | Part::Audio(_) => continue,
             };
-            if let Cow::Owned(hidden) = self.secrets.hide(text) {
+            if let Cow::Owned(hidden) = self.keeper.secrets.hide(text) {
                 *text = hidden;
             }
         }
@@ -70,20 +83,24 @@ impl Sink for ChatRecorder {
             own => (None, own),
         };
         match (subagent, event) {
-            (None, AgentEvent::Stepped(message)) => self.keep(message)?,
+            (None, AgentEvent::Stepped(message)) => self.keep(message, None)?,
             (_, AgentEvent::Stepped(message)) => {
-                self.announce(subagent, &self.without_secrets(message))
+                let message = self.without_secrets(message);
+                self.keeper.change(|state| state.add_message(subagent, &message));
+                self.announce(subagent, &message);
             }
-            (_, AgentEvent::Delegated(news)) => {
-                self.event_sender.notify_of(subagent, Happening::Delegated(news.clone()))
-            }
+            (_, AgentEvent::ToolStarting { call, .. }) => self
+                .keeper
+                .change(|state| state.set_status(subagent, &call.id, WorkStatus::Running)),
+            (_, AgentEvent::Delegated(news)) => self.keep_news(subagent, news)?,
             _ => {}
         }
         Ok(())
     }
 
     fn progress(&self, call: &ToolCall, message: &str) {
-        let message = self.secrets.hide(message).into();
+        let message = self.keeper.secrets.hide(message).into_owned();
+        self.keeper.change(|state| state.set_progress(&call.id, &message));
         self.event_sender.notify(Happening::ToolProgress { call_id: call.id.clone(), message });
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use runlines_agent::delegation::Delegated;
 use runlines_agent::guard::Approval;
 use runlines_core::Spend;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Hears every chat's events, in order. It is called inside the turn, so it must be quick.
@@ -19,7 +19,7 @@ pub struct ChatEvent {
     pub subagent: Option<String>,
 }
 
-/// A turn begins with `UserMessage` and ends with `TurnEnded`, after which nothing of it runs.
+/// A turn begins with `UserMessage`, unless it is retried, and ends with `TurnEnded`, after which nothing of it runs.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Happening {
@@ -72,12 +72,15 @@ pub struct TurnReport {
     pub status: TurnStatus,
     /// Empty unless the model answered.
     pub answer: String,
+    /// Why the answer is not whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut: Option<String>,
     pub error: Option<String>,
     /// Subagents and summaries included.
     pub spend: Spend,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnStatus {
     Answered,

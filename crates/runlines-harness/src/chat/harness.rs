@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use runlines_agent::guard::Approval;
 use runlines_agent::workflow::Plans;
@@ -10,18 +11,23 @@ use runlines_core::{Message, locked};
 use runlines_plugins::{Plugins, Source, read_mcp_servers};
 use runlines_tools::StoreError;
 use runlines_tools::chats::{ChatStore, DEFAULT_NAMESPACE, MemorySearch};
-use serde::Deserialize;
 
 use super::approvals::Approvals;
 use super::chat_model::{ChatModel, Models};
 use super::chat_recorder::ChatRecorder;
 use super::event::ChatEventSender;
-use super::open_chat::{OpenChat, PLANS_KEY};
-use super::{Happening, Listener, TurnReport};
+use super::open_chat::OpenChat;
+use super::turn_keeper::TurnKeeper;
+use super::turn_lock::TurnLocks;
+use super::{Happening, Listener, StoredChats, Turn, TurnReport, TurnRequest};
 use crate::toolkit::Place;
 use crate::{AgentFolder, DUMMY, HarnessError, ModelChoice, Toolkit};
 
 pub const DEFAULT_COMPACT_ABOVE: usize = 8000;
+/// How long a call waits for approval where the question may go unseen.
+pub const USUAL_PATIENCE: Duration = Duration::from_secs(60);
+/// How long `close` waits for cancelled turns to store their end.
+const CLOSING_TIME: Duration = Duration::from_secs(2);
 
 pub struct Settings {
     pub folder: AgentFolder,
@@ -38,7 +44,7 @@ pub struct Settings {
 pub struct Harness {
     settings: Settings,
     toolkit: Toolkit,
-    store: ChatStore,
+    stored: StoredChats,
     models: Models,
     model_description: String,
     secrets: Secrets,
@@ -67,10 +73,11 @@ impl Harness {
             }
         }
         let (store, rooms) = (settings.folder.chats()?, Mutex::default());
+        let stored = StoredChats { store, locks: TurnLocks(settings.folder.turn_locks()) };
         Ok(Self {
             settings,
             toolkit,
-            store,
+            stored,
             models,
             model_description,
             secrets,
@@ -91,7 +98,11 @@ impl Harness {
     }
 
     pub fn chats(&self) -> &ChatStore {
-        &self.store
+        &self.stored.store
+    }
+
+    pub fn stored(&self) -> &StoredChats {
+        &self.stored
     }
 
     /// Shared by all chats. A change shows at the next step of each.
@@ -100,7 +111,7 @@ impl Harness {
     }
 
     pub fn new_chat(&self) -> Result<String, HarnessError> {
-        Ok(self.store.create(DEFAULT_NAMESPACE)?.id)
+        Ok(self.chats().create(DEFAULT_NAMESPACE)?.id)
     }
 
     /// Runs one turn, after cancelling the chat's running one. `model` replaces the chosen model
@@ -111,7 +122,20 @@ impl Harness {
         message: Message,
         model: Option<&str>,
     ) -> Result<TurnReport, HarnessError> {
-        Ok(self.open_chat(chat_id).await?.turn(message, model).await)
+        let (message, model) = (Some(message), model.map(Into::into));
+        let request = TurnRequest { message, model, patience: Some(USUAL_PATIENCE) };
+        Ok(self.begin(chat_id, request).await?.play().await)
+    }
+
+    /// The first half of [`Self::send`]. When it returns, the message is stored.
+    pub async fn begin(&self, chat_id: &str, request: TurnRequest) -> Result<Turn, HarnessError> {
+        self.open_chat(chat_id).await?.begin(request).await
+    }
+
+    /// What the model has written that is no message yet. `None` unless this runs a turn there.
+    pub fn draft(&self, chat_id: &str) -> Option<String> {
+        let open_chat = self.find_open_chat(chat_id)?;
+        open_chat.keeper.draft().filter(|_| open_chat.floor.try_lock().is_err())
     }
 
     pub fn cancel(&self, chat_id: &str) {
@@ -134,22 +158,23 @@ impl Harness {
         Ok(self.open_chat(chat_id).await?.plans.clone())
     }
 
-    /// The plans of the open chat that has the plan `plan_id`.
-    pub fn plans_with(&self, plan_id: &str) -> Option<Arc<Plans>> {
-        locked(&self.rooms)
-            .values()
-            .map(|open_chat| open_chat.plans.clone())
-            .find(|plans| plans.get(plan_id).is_ok())
-    }
-
     /// Cancels the chat's turn and drops its approvals. The stored chat stays.
     pub fn leave(&self, chat_id: &str) {
         self.cancel(chat_id);
         locked(&self.rooms).remove(chat_id);
     }
 
-    /// Lets the plugins and servers end by themselves. Dropping the harness kills them.
+    /// Cancels every turn, and lets the plugins and servers end by themselves. Dropping the harness
+    /// kills them.
     pub async fn close(&self) {
+        let open_chats: Vec<_> = locked(&self.rooms).values().cloned().collect();
+        open_chats.iter().for_each(|open_chat| locked(&open_chat.cancel).cancel());
+        let ended = async {
+            for open_chat in &open_chats {
+                drop(open_chat.floor.lock().await);
+            }
+        };
+        let _ = tokio::time::timeout(CLOSING_TIME, ended).await;
         self.toolkit.close().await;
     }
 
@@ -168,26 +193,23 @@ impl Harness {
     async fn furnish(&self, chat_id: &str) -> Result<OpenChat, HarnessError> {
         let Settings { folder, agent, asks, compact_above, .. } = &self.settings;
         let chat =
-            self.store.get(chat_id)?.ok_or_else(|| StoreError::NoSuchChat(chat_id.into()))?;
-        let earlier = chat.metadata.get(PLANS_KEY).map(Vec::deserialize).transpose();
+            self.chats().get(chat_id)?.ok_or_else(|| StoreError::NoSuchChat(chat_id.into()))?;
         let prefix = format!("plan-{}", &chat_id[..chat_id.floor_char_boundary(8)]);
-        let plans =
-            Arc::new(Plans::new(prefix, earlier.map_err(StoreError::from)?.unwrap_or_default()));
+        let plans = Arc::new(Plans::new(prefix, self.stored.plans(&chat)?));
         let event_sender = ChatEventSender { chat_id: chat.id, listener: self.listener.clone() };
-        let approvals = Arc::new(Approvals::new(event_sender.clone()));
+        let keeper =
+            Arc::new(TurnKeeper::new(self.chats().clone(), chat_id.into(), self.secrets.clone()));
+        let approvals = Arc::new(Approvals::new(event_sender.clone(), keeper.clone()));
         let place = Place {
             workspace: folder.workspace(),
             knowledge_file: folder.knowledge_file(),
-            memory: Arc::new(MemorySearch::new(self.store.clone(), chat_id)),
+            memory: Arc::new(MemorySearch::new(self.chats().clone(), chat_id)),
             plans: plans.clone(),
             approver: asks.then(|| approvals.clone() as _),
         };
         let mut equipment = self.toolkit.equip(place).await?;
-        let chat_model = Arc::new(ChatModel::new(
-            self.models.clone(),
-            event_sender.clone(),
-            self.secrets.clone(),
-        ));
+        let chat_model =
+            Arc::new(ChatModel::new(self.models.clone(), event_sender.clone(), keeper.clone()));
         if *compact_above > 0 {
             // Before the plugins: it knows its summaries by the messages that they stand for.
             equipment
@@ -196,14 +218,16 @@ impl Harness {
         }
         Ok(OpenChat {
             equipment,
+            chat_recorder: ChatRecorder {
+                keeper: keeper.clone(),
+                plans: plans.clone(),
+                event_sender,
+            },
             plans,
             approvals,
             chat_model,
-            chat_recorder: ChatRecorder {
-                store: self.store.clone(),
-                event_sender,
-                secrets: self.secrets.clone(),
-            },
+            keeper,
+            stored: self.stored.clone(),
             instructions: agent.instructions(),
             max_steps: agent.max_steps.unwrap_or(DEFAULT_MAX_STEPS),
             cancel: Mutex::default(),

@@ -1,26 +1,36 @@
-//! One open chat, and a turn in it.
+//! One open chat, and how a turn in it begins.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use runlines_agent::workflow::Plans;
-use runlines_agent::{
-    Agent, Cancelled, Fatal, ToolError, TurnEnd, add_step, result_of, unanswered_calls,
-};
+use runlines_agent::{ToolError, add_step, result_of, unanswered_calls};
 use runlines_core::text::excerpt;
 use runlines_core::{Message, Role, locked};
-use runlines_llm::Finish;
 use runlines_tools::StoreError;
+use runlines_tools::chats::StoredTurn;
 use tokio_util::sync::CancellationToken;
 
 use super::approvals::Approvals;
 use super::chat_model::ChatModel;
 use super::chat_recorder::ChatRecorder;
-use super::{Happening, TurnReport, TurnStatus};
-use crate::Equipment;
+use super::stored_chats::{Standing, StoredChats, awaits_reply};
+use super::turn::Turn;
+use super::turn_keeper::TurnKeeper;
+use super::turn_state::TurnState;
+use super::work::{CALL_CUT_OFF, WorkStatus};
+use crate::{Equipment, HarnessError};
 
-/// Where a chat's plans are kept in its metadata.
-pub(super) const PLANS_KEY: &str = "plans";
 const TITLE_CHARS: usize = 60;
+
+pub struct TurnRequest {
+    /// `None` asks the model again for the answer that the last turn lacks.
+    pub message: Option<Message>,
+    /// Replaces the chosen model for this turn.
+    pub model: Option<String>,
+    /// How long a call waits for approval before it is refused. `None` is for as long as it takes.
+    pub patience: Option<Duration>,
+}
 
 pub(super) struct OpenChat {
     pub(super) equipment: Equipment,
@@ -28,115 +38,97 @@ pub(super) struct OpenChat {
     pub(super) approvals: Arc<Approvals>,
     pub(super) chat_model: Arc<ChatModel>,
     pub(super) chat_recorder: ChatRecorder,
+    pub(super) keeper: Arc<TurnKeeper>,
+    pub(super) stored: StoredChats,
     pub(super) instructions: String,
     pub(super) max_steps: u32,
     /// Of the latest turn.
     pub(super) cancel: Mutex<CancellationToken>,
     /// Held for the length of a turn.
-    pub(super) floor: tokio::sync::Mutex<()>,
+    pub(super) floor: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl OpenChat {
-    pub(super) async fn turn(&self, message: Message, model: Option<&str>) -> TurnReport {
+    pub(super) async fn begin(self: Arc<Self>, request: TurnRequest) -> Result<Turn, HarnessError> {
+        let TurnRequest { message, model, patience } = request;
+        if message.is_none() && self.floor.try_lock().is_err() {
+            return Err(HarnessError::NothingToRetry);
+        }
         let cancel = CancellationToken::new();
         std::mem::replace(&mut *locked(&self.cancel), cancel.clone()).cancel();
-        let _floor = self.floor.lock().await;
-        let ended = self.play(message, model, cancel).await;
-        let failed = |status, why: String| (status, String::new(), Some(why));
-        let (status, answer, error) = match ended {
-            Ok(Some(answer)) => (TurnStatus::Answered, answer, None),
-            Ok(None) => {
-                let why =
-                    format!("the model was still calling tools after {} steps", self.max_steps);
-                failed(TurnStatus::OutOfSteps, why)
-            }
-            Err(error) if error.is::<Cancelled>() => (TurnStatus::Cancelled, String::new(), None),
-            Err(error) => failed(
-                TurnStatus::Error,
-                self.chat_recorder.secrets.hide(&error.to_string()).into(),
-            ),
-        };
-        let report = TurnReport { status, answer, error, spend: self.chat_model.take_spend() };
-        self.chat_recorder.event_sender.notify(Happening::TurnEnded(report.clone()));
-        report
-    }
-
-    /// The answer, or `None` if the steps ran out.
-    async fn play(
-        &self,
-        message: Message,
-        model: Option<&str>,
-        cancel: CancellationToken,
-    ) -> Result<Option<String>, Fatal> {
-        self.chat_model.choose(model)?;
-        let mut messages = self.history(&message)?;
-        self.chat_recorder.keep(&message)?;
-        messages.push(message);
-        let Equipment { providers, hooks, .. } = &self.equipment;
-        let agent = Agent::new(self.chat_model.as_ref(), providers, self.max_steps);
-        let end = agent
-            .with_hooks(hooks)
-            .with_cancel(cancel)
-            .run(&mut messages, &self.chat_recorder)
-            .await;
-        self.keep_plans()?;
-        let TurnEnd::Answered(reply) = end? else { return Ok(None) };
-        let answer = reply.message.text();
-        match (answer.trim().is_empty(), reply.finish) {
-            (true, Finish::Length) => {
-                Err("the answer was empty at the output cap; raise --max-tokens".into())
-            }
-            (true, _) => Err("the model's answer was empty".into()),
-            (false, _) => {
-                self.chat_recorder.keep(&reply.message)?;
-                Ok(Some(self.chat_recorder.secrets.hide(&answer).into()))
+        let floor = self.floor.clone().lock_owned().await;
+        let lock = self.stored.locks.take().map_err(StoreError::from)?;
+        let has_turns = self.take_up_last_turn(message.is_none())?;
+        let running = TurnState { lock: Some(lock.name.clone()), ..TurnState::default() };
+        match &message {
+            Some(message) => self.ask(message, has_turns, running)?,
+            None => {
+                self.keeper.change(|state| {
+                    *state = TurnState { calls: std::mem::take(&mut state.calls), ..running }
+                });
+                self.keeper.write_now()?;
             }
         }
+        self.approvals.set_patience(patience);
+        Ok(Turn { chat: self, message, model, cancel, lock, _floor: floor })
     }
 
-    /// The stored messages, made fit to go before `next`.
-    fn history(&self, next: &Message) -> Result<Vec<Message>, StoreError> {
-        let (store, id) = (&self.chat_recorder.store, &self.chat_recorder.event_sender.chat_id);
-        let mut messages = Vec::new();
-        store.messages(id)?.into_iter().for_each(|message| add_step(&mut messages, message));
-        if messages.is_empty() && store.get(id)?.is_some_and(|chat| chat.title.is_none()) {
-            store.rename(
-                id,
-                &excerpt(&self.chat_recorder.secrets.hide(&next.text()), TITLE_CHARS),
-            )?;
+    /// Closes what the last turn left open. Says whether there is one.
+    fn take_up_last_turn(&self, is_retried: bool) -> Result<bool, HarnessError> {
+        let (store, id) = (&self.keeper.store, &self.keeper.chat_id);
+        let chat = store.get(id)?.ok_or_else(|| StoreError::NoSuchChat(id.clone()))?;
+        let last = store.turns::<TurnState>(id, 0)?.pop();
+        if is_retried && !last.as_ref().is_some_and(|last| awaits_reply(&last.messages)) {
+            return Err(HarnessError::NothingToRetry);
         }
+        let Some(StoredTurn { first, messages, state }) = last else { return Ok(false) };
+        let mut state = state.unwrap_or_else(|| TurnState::of(&messages));
+        if self.stored.standing_of(&state).is_some_and(Standing::is_live) {
+            return Err(HarnessError::ChatIsBusy);
+        }
+        state.lock.iter().for_each(|lock| self.stored.locks.remove(lock));
+        state.halt(WorkStatus::CutOff);
+        self.keeper.resume(first, messages.len(), state);
+        self.plans.replace(self.stored.plans(&chat)?);
+        self.keeper.write_plans(&self.plans.all())?;
         // The process was killed while these ran. Running them again could do their work twice.
         for call in unanswered_calls(&messages) {
-            let result =
-                result_of(&call, Err(ToolError("the call was cut off, and may have run".into())));
-            store.append(id, &result)?;
-            add_step(&mut messages, result);
+            self.keeper.append(&result_of(&call, Err(ToolError(CALL_CUT_OFF.into()))), None)?;
+        }
+        if !is_retried {
+            self.keeper.append_draft()?;
+        }
+        Ok(true)
+    }
+
+    fn ask(&self, message: &Message, has_turns: bool, state: TurnState) -> Result<(), StoreError> {
+        let TurnKeeper { store, chat_id, secrets, .. } = &*self.keeper;
+        if store.get(chat_id)?.is_some_and(|chat| chat.title.is_none()) {
+            store.rename(chat_id, &excerpt(&secrets.hide(&message.text()), TITLE_CHARS))?;
+        }
+        if !has_turns && !self.instructions.is_empty() {
+            self.chat_recorder.keep(&Message::system(&self.instructions), None)?;
+        }
+        self.keeper.begin(state);
+        self.chat_recorder.keep(message, None)
+    }
+
+    /// The stored messages as the model gets them. `said` is the last, with its secrets.
+    pub(super) fn history(&self, said: Option<Message>) -> Result<Vec<Message>, StoreError> {
+        let mut messages = Vec::new();
+        for message in self.keeper.store.messages(&self.keeper.chat_id)? {
+            add_step(&mut messages, message);
+        }
+        if let Some((last, said)) = messages.last_mut().zip(said) {
+            *last = said;
         }
         if !self.instructions.is_empty() {
             let system = Message::system(&self.instructions);
             match messages.first_mut() {
                 Some(first) if first.role == Role::System => *first = system,
-                Some(_) => messages.insert(0, system),
-                None => {
-                    self.chat_recorder.keep(&system)?;
-                    messages.push(system);
-                }
+                _ => messages.insert(0, system),
             }
         }
         Ok(messages)
-    }
-
-    fn keep_plans(&self) -> Result<(), StoreError> {
-        let plans = self.plans.all();
-        if plans.is_empty() {
-            return Ok(());
-        }
-        let mut plans = serde_json::to_value(plans)?;
-        self.chat_recorder.secrets.hide_in_json(&mut plans);
-        self.chat_recorder.store.set_metadata(
-            &self.chat_recorder.event_sender.chat_id,
-            PLANS_KEY,
-            &plans,
-        )
     }
 }

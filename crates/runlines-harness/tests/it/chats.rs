@@ -1,9 +1,12 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use runlines_agent::guard::Approval;
 use runlines_core::suite::AgentSpec;
 use runlines_core::{Message, Part, Role, ToolCall};
-use runlines_harness::{AgentFolder, Harness, ModelChoice, Settings, TurnReport, TurnStatus};
+use runlines_harness::{
+    AgentFolder, Harness, HarnessError, ModelChoice, Settings, TurnReport, TurnRequest, TurnStatus,
+};
 use runlines_testkit::{Answer, Seen, Server};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -49,6 +52,11 @@ fn obedient(request: &Seen) -> Answer {
 
 async fn fixture() -> (Fixture, Events) {
     let (server, dir) = (Server::start(obedient), TempDir::new().unwrap());
+    let (harness, events) = harness_in(&dir, &server).await;
+    (Fixture { chat: harness.new_chat().unwrap(), harness, server, dir }, events)
+}
+
+async fn harness_in(dir: &TempDir, server: &Server) -> (Harness, Events) {
     let (model, base_url, api_key) = (Some("m".into()), Some(server.url()), Some(KEY.into()));
     let settings = Settings {
         folder: AgentFolder(dir.path().into()),
@@ -60,7 +68,7 @@ async fn fixture() -> (Fixture, Events) {
     let (sender, events) = unbounded_channel();
     let listener = Arc::new(move |event| drop(sender.send(json!(event))));
     let harness = Harness::open(settings, &Default::default(), listener).await.unwrap();
-    (Fixture { chat: harness.new_chat().unwrap(), harness, server, dir }, Events(events))
+    (harness, Events(events))
 }
 
 impl Fixture {
@@ -118,6 +126,35 @@ async fn an_approval_for_the_chat_holds_there_and_nowhere_else() {
 }
 
 #[tokio::test]
+async fn silence_refuses_a_call_once_the_turn_s_patience_is_over() {
+    let (it, _events) = fixture().await;
+    let message = Message::user(json!(["fs_write", {"path": "a", "content": "x"}]).to_string());
+    let request =
+        TurnRequest { message: Some(message), model: None, patience: Some(Duration::ZERO) };
+    let report = it.harness.begin(&it.chat, request).await.unwrap().play().await;
+    assert_eq!(report.answer, "fs_write was not approved: nobody answered");
+    assert!(!it.has("a"));
+}
+
+#[tokio::test]
+async fn a_chat_has_one_turn_at_a_time_whoever_opens_it_and_only_a_missing_answer_is_retried() {
+    let (it, mut events) = fixture().await;
+    let (other, _events) = harness_in(&it.dir, &it.server).await;
+    let retry = || TurnRequest { message: None, model: None, patience: None };
+    tokio::join!(it.write("a"), async {
+        events.next("approval_requested").await;
+        let refused = other.send(&it.chat, Message::user("me too"), None).await;
+        assert!(matches!(refused, Err(HarnessError::ChatIsBusy)));
+        assert!(it.harness.begin(&it.chat, retry()).await.is_err());
+        it.harness.cancel(&it.chat);
+    });
+    let report = other.begin(&it.chat, retry()).await.unwrap().play().await;
+    assert_eq!(report.answer, "the call was cancelled");
+    assert!(matches!(it.harness.begin(&it.chat, retry()).await, Err(HarnessError::NothingToRetry)));
+    assert_eq!(it.dir.path().join(".runlines/turns").read_dir().unwrap().count(), 0);
+}
+
+#[tokio::test]
 async fn a_new_message_cancels_the_running_turn() {
     let (it, mut events) = fixture().await;
     let (first, second) = tokio::join!(it.write("a"), async {
@@ -158,8 +195,10 @@ async fn the_key_is_sent_and_never_stored() {
     let (it, _events) = fixture().await;
     it.say(json!(["echo", {"text": KEY}])).await;
     assert_eq!(it.server.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
+    it.say(json!(["spawn_subagents", {"subagents": [{"name": KEY, "task": "hi"}]}])).await;
     let store = it.harness.chats();
+    let state: Option<Value> = store.last_turn_state(&it.chat).unwrap();
     let stored =
-        json!([store.get(&it.chat).unwrap(), store.messages(&it.chat).unwrap()]).to_string();
+        json!([store.get(&it.chat).unwrap(), store.messages(&it.chat).unwrap(), state]).to_string();
     assert!(stored.contains("[secret:") && !stored.contains(KEY), "{stored}");
 }

@@ -18,6 +18,7 @@ pub(super) struct Plugin {
     pub(super) source: Source,
     /// Its hooks that watch events have failed, and are called no more.
     pub(super) deaf: AtomicBool,
+    pub(super) reload_error: Mutex<Option<String>>,
     dir: PathBuf,
     env: Env,
     session: Mutex<Arc<Session>>,
@@ -35,6 +36,7 @@ impl Plugin {
             name: session.manifest.name.clone(),
             source,
             deaf: false.into(),
+            reload_error: None.into(),
             dir: dir.to_owned(),
             env: env.clone(),
             session: Mutex::new(Arc::new(session)),
@@ -104,13 +106,18 @@ impl Plugin {
 
     pub(super) fn info(&self) -> PluginInfo {
         let session = self.session();
+        let mut warnings = session.manifest.warnings.clone();
+        if self.deaf.load(Ordering::Relaxed) {
+            warnings.push("its hooks that watch events hung, and are off until a reload".into());
+        }
         PluginInfo {
             name: self.name.clone(),
             source: self.source.to_string(),
             protocol: session.peer.version.clone(),
             tools: self.tool_names(),
             hooks: session.manifest.hooks.clone(),
-            warnings: session.manifest.warnings.clone(),
+            warnings,
+            reload_error: locked(&self.reload_error).clone(),
         }
     }
 

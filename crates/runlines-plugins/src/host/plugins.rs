@@ -50,6 +50,7 @@ impl Plugins {
         let old = self.named(name)?;
         let started = Plugin::start(old.source.clone(), &self.0.dir, &self.0.env).await;
         started.and_then(|new| self.install(new, Some(&old))).inspect_err(|error| {
+            *locked(&old.reload_error) = Some(error.to_string());
             self.announce(Notice::Failed { name: old.name.clone(), error: error.to_string() });
         })
     }

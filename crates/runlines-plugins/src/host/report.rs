@@ -14,6 +14,16 @@ pub struct PluginInfo {
     pub hooks: Vec<String>,
     /// What loaded but will not work as its author meant.
     pub warnings: Vec<String>,
+    /// Why its latest version did not load. All else here is of the old one, which still runs.
+    pub reload_error: Option<String>,
+}
+
+impl PluginInfo {
+    /// Its warnings, after a failed reload if there was one.
+    pub fn problems(&self) -> impl Iterator<Item = String> {
+        let stale = |error| format!("the old version of {} still runs: {error}", self.name);
+        self.reload_error.iter().map(stale).chain(self.warnings.iter().cloned())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

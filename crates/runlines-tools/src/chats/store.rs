@@ -14,8 +14,7 @@ pub const DEFAULT_NAMESPACE: &str = "default";
 const FORMAT: Format = Format {
     name: "chat store",
     application_id: *b"RLch",
-    version: 1,
-    schema: include_str!("schema.sql"),
+    versions: &[include_str!("schema.sql"), include_str!("schema_2.sql")],
 };
 
 /// A chat without its messages. Times are seconds since the epoch.
@@ -74,17 +73,19 @@ impl ChatStore {
     pub fn append(&self, id: &str, message: &Message) -> Result<(), StoreError> {
         let mut db = self.db();
         let change = write(&mut db)?;
-        update(&change, id, "updated_at = ?2", params![id, now()])?;
-        insert_message(&change, id, message)?;
+        append_message(&change, id, message)?;
         Ok(change.commit()?)
     }
 
     pub fn messages(&self, id: &str) -> Result<Vec<Message>, StoreError> {
         self.get(id)?.ok_or_else(|| StoreError::NoSuchChat(id.into()))?;
+        messages_from(&self.db(), id, 0)
+    }
+
+    /// Differs after any change to any chat, by any process.
+    pub fn revision(&self) -> Result<(u64, i64), StoreError> {
         let db = self.db();
-        let mut select = db.prepare("SELECT message FROM messages WHERE chat = ? ORDER BY id")?;
-        let rows = select.query_map([id], |row| row.get::<_, String>(0))?;
-        rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+        Ok((db.total_changes(), db.pragma_query_value(None, "data_version", |row| row.get(0))?))
     }
 
     pub fn rename(&self, id: &str, title: &str) -> Result<(), StoreError> {
@@ -138,6 +139,27 @@ fn update(db: &Connection, id: &str, set: &str, values: impl Params) -> Result<(
         0 => Err(StoreError::NoSuchChat(id.into())),
         _ => Ok(()),
     }
+}
+
+pub(super) fn messages_from(
+    db: &Connection,
+    chat: &str,
+    first: usize,
+) -> Result<Vec<Message>, StoreError> {
+    let mut select = db.prepare_cached(
+        "SELECT message FROM messages WHERE chat = ? ORDER BY id LIMIT -1 OFFSET ?",
+    )?;
+    let rows = select.query_map(params![chat, row_count(first)], |row| row.get::<_, String>(0))?;
+    rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+}
+
+pub(super) fn append_message(
+    db: &Connection,
+    chat: &str,
+    message: &Message,
+) -> Result<(), StoreError> {
+    update(db, chat, "updated_at = ?2", params![chat, now()])?;
+    insert_message(db, chat, message)
 }
 
 pub(super) fn insert_message(

@@ -16,8 +16,7 @@ use crate::store::{Format, StoreError};
 const FORMAT: Format = Format {
     name: "knowledge store",
     application_id: *b"RLkn",
-    version: 1,
-    schema: include_str!("schema.sql"),
+    versions: &[include_str!("schema.sql")],
 };
 
 /// A knowledge base, and its tools: `ingest_directory`, `knowledge_search`, `hybrid_search` and

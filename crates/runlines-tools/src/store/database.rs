@@ -30,12 +30,13 @@ pub enum StoreError {
 pub(crate) struct Format {
     pub(crate) name: &'static str,
     pub(crate) application_id: [u8; 4],
-    pub(crate) version: i32,
-    pub(crate) schema: &'static str,
+    /// The SQL that makes each version from the one before it, starting from a blank file.
+    pub(crate) versions: &'static [&'static str],
 }
 
 impl Format {
-    /// Makes the file if it is missing. A file of another kind or version is left untouched.
+    /// Makes the file if it is missing, and upgrades an older one. A newer one, or one of another
+    /// kind, is left untouched.
     pub(crate) fn open(&self, path: &Path) -> Result<Connection, StoreError> {
         let open = || {
             fs_err::create_dir_all(path.parent().unwrap_or(path))?;
@@ -46,15 +47,15 @@ impl Format {
 
     pub(crate) fn prepare(&self, mut db: Connection) -> Result<Connection, StoreError> {
         db.busy_timeout(BUSY_TIMEOUT)?;
-        if self.is_blank(&db)? {
+        if self.version_of(&db)? < self.versions.len() {
             // Only one of two processes that start together can switch; the other finds it done.
             let _ = db.pragma_update(None, "journal_mode", "WAL");
             let setup = write(&mut db)?;
-            if self.is_blank(&setup)? {
-                setup.execute_batch(self.schema)?;
-                setup.pragma_update(None, "application_id", self.id())?;
-                setup.pragma_update(None, "user_version", self.version)?;
+            for upgrade in &self.versions[self.version_of(&setup)?..] {
+                setup.execute_batch(upgrade)?;
             }
+            setup.pragma_update(None, "application_id", self.id())?;
+            setup.pragma_update(None, "user_version", self.versions.len() as u32)?;
             setup.commit()?;
         }
         db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
@@ -66,24 +67,25 @@ impl Format {
         i32::from_be_bytes(self.application_id)
     }
 
-    fn is_blank(&self, db: &Connection) -> Result<bool, StoreError> {
-        let (id, version, tables): (i32, i32, i64) = db.query_row(
+    /// 0 for a blank file.
+    fn version_of(&self, db: &Connection) -> Result<usize, StoreError> {
+        let (id, version, tables): (i32, u32, i64) = db.query_row(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
              FROM pragma_application_id, pragma_user_version",
             [],
             |row| row.try_into(),
         )?;
-        let Self { name, version: known, .. } = self;
+        let (name, version, known) = (self.name, version as usize, self.versions.len());
         if tables > 0 && id != self.id() {
             return Err(StoreError::Invalid(format!("it is not a runlines {name}")));
         }
-        if version > *known {
+        if version > known {
             return Err(StoreError::Invalid(format!(
                 "this {name} has format {version}, and this runlines reads up to {known}; \
                  upgrade runlines"
             )));
         }
-        Ok(tables == 0)
+        Ok(if tables == 0 { 0 } else { version })
     }
 }
 

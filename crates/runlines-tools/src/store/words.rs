@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 /// Parts two tokens and shows as nothing.
 pub(crate) const GAP: char = '\u{200b}';
-const MAX_TERMS: usize = 64;
+pub(crate) const MAX_TERMS: usize = 64;
 
 /// Scripts that put no space between words: Thai, kana, Han and Hangul.
 fn is_unspaced(c: char) -> bool {

@@ -82,6 +82,27 @@ fn any_text_can_be_searched_for() {
     assert_eq!(snippet("退款"), "请问iPhone<mark>退款</mark>政策是什么？ A refund, I mean.");
 }
 
+#[test]
+fn parts_of_words_are_found_after_whole_words_and_in_titles() {
+    let store = ChatStore::in_memory().unwrap();
+    let said = ["Nothing.", "Die STRASSENbahn <fährt>", "eine Bahn"].map(Message::user);
+    let id = chat_of(&store, &said);
+    chat_of(&store, &vec![Message::user("filler"); 300]);
+    let found = |query, limit| -> Vec<_> {
+        let hits = store.search(query, None, limit).unwrap();
+        hits.iter().map(|hit| format!("{} {}", hit.index, hit.snippet)).collect()
+    };
+    let both = ["2 eine <mark>Bahn</mark>", "1 Die STRASSEN<mark>bahn</mark> &lt;fährt&gt;"];
+    assert_eq!(found("bahn", 5), both);
+    assert_eq!(found("bahn", 1), both[..1]);
+    let parts = "1 Die <mark>STRASSE</mark>Nbahn &lt;f<mark>ähr</mark>t&gt;";
+    assert_eq!(found("ÄHR straße", 5), [parts]);
+    assert_eq!(found("ille", 7).len(), 7);
+    store.rename(&id, "<Timetables>").unwrap();
+    let [(chat, title)] = store.search_titles("table").unwrap().try_into().unwrap();
+    assert_eq!((chat.id, title.as_str()), (id, "&lt;Time<mark>table</mark>s&gt;"));
+}
+
 #[tokio::test]
 async fn the_tool_searches_its_own_chat_and_not_its_own_results() {
     let store = ChatStore::in_memory().unwrap();
@@ -147,9 +168,13 @@ fn format_1_opens_and_other_files_are_refused() {
     let store = ChatStore::open(&path).unwrap();
     let hit = store.search("包裹", None, 1).unwrap().remove(0);
     assert_eq!(store.messages(&hit.chat_id).unwrap(), exchange());
+    store.keep_turn(&hit.chat_id, 3, &"running", Some(&Message::user("Well?"))).unwrap();
+    let turns = ChatStore::open(&path).unwrap().turns::<String>(&hit.chat_id, 0).unwrap();
+    let states = turns.iter().map(|turn| (turn.first, turn.state.as_deref()));
+    assert!(states.eq([(0, None), (3, Some("running"))]));
     assert_refused(store.import_pyharness(&path), "expected PyHarness's");
     make_newer(&path);
-    assert_refused(ChatStore::open(&path), "has format 2");
+    assert_refused(ChatStore::open(&path), "has format 9");
     let foreign = fixture("pyharness_sessions.db", home.path());
     assert_refused(ChatStore::open(&foreign), "not a runlines chat store");
     assert_refused(ChatStore::open(&put(home.path(), "t", "some text")), "not a database");

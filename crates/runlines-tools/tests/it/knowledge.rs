@@ -222,5 +222,5 @@ async fn format_1_opens_and_a_newer_one_is_refused() {
     assert_eq!(contents(&found), ["A refund takes a week.", "七天内可以申请退款。"]);
     assert_eq!(ingest(&knowledge, home.path()).await.chunks_embedded, 0);
     make_newer(&path);
-    assert_refused(open(home.path(), None).stats().await, "has format 2");
+    assert_refused(open(home.path(), None).stats().await, "has format 9");
 }

@@ -34,7 +34,7 @@ pub(crate) fn fixture(name: &str, folder: &Path) -> PathBuf {
 }
 
 pub(crate) fn make_newer(database: &Path) {
-    rusqlite::Connection::open(database).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    rusqlite::Connection::open(database).unwrap().pragma_update(None, "user_version", 9).unwrap();
 }
 
 /// Waits up to ten seconds.

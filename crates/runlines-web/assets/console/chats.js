@@ -1,55 +1,62 @@
-// The left panel: the stored chats, or the messages that a search found.
-import { ask, byId, element, note } from "./dom.js";
+// The left panel: the stored chats, or what a search found in them.
+import { badge, byId, element, note, show } from "./dom.js";
+import { ROWS, view, want, wish } from "./view.js";
 
-const PAGE = 50;
-let shown = PAGE;
-let latestRequest = 0;
+const MARKED = ["waiting", "running", "error", "interrupted", "out_of_steps"];
+const SPEAKERS = { system: "Instructions", user: "You", assistant: "Agent", tool: "Tool" };
+const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-export const openChat = () => new URLSearchParams(location.search).get("chat");
+export const titleOf = (chat) => chat.title || "Untitled";
 
-function row(id, ...content) {
-  const link = element("a", { href: `/console?chat=${encodeURIComponent(id)}` }, ...content);
-  if (id === openChat()) link.setAttribute("aria-current", "page");
-  return element("li", {}, link);
+export function addressOf(chat, query) {
+  const given = Object.entries({ chat, q: query }).filter(([, value]) => value);
+  return `/console${given.length ? "?" : ""}${new URLSearchParams(given)}`;
 }
 
-async function storedRows() {
-  const { sessions } = await ask("GET", `/api/sessions?limit=${shown + 1}`);
-  const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  return sessions.map((chat) =>
-    row(
-      chat.session_id,
-      element("p", { className: "clipped" }, chat.title ?? "Untitled"),
-      note(when.format(chat.updated_at * 1000)),
-    ),
-  );
+function link(chat, query, ...content) {
+  const made = element("a", { href: addressOf(chat.id, query) }, ...content);
+  if (chat.id === wish.chat) made.setAttribute("aria-current", "page");
+  return made;
 }
 
-async function foundRows(query) {
-  const { results } = await ask("POST", "/api/search", { query, limit: shown + 1 });
-  // The server escapes a snippet, and adds only <mark>.
-  return results.map((hit) =>
-    row(hit.session_id, element("p", { innerHTML: hit.snippet }), note(hit.role)),
-  );
+function storedRow(chat) {
+  const title = element("p", { className: "clipped" }, titleOf(chat));
+  const mark = MARKED.includes(chat.standing) && badge(chat.standing);
+  return element("li", {}, link(chat, "", title, element("div", { className: "line" }, note(when.format(chat.updated_at * 1000)), mark)));
 }
 
-export async function showChats() {
-  const [request, query] = [++latestRequest, byId("search").value.trim()];
-  const line = (text) => element("li", {}, note(text));
-  const rows = await (query ? foundRows(query) : storedRows()).catch((why) => [line(why.message)]);
-  if (request !== latestRequest) return;
-  byId("more-chats").hidden = rows.length <= shown;
-  if (!rows.length) rows.push(line(query ? "No message has these words." : "No chats yet."));
-  byId("chats").replaceChildren(...rows.slice(0, shown));
+// The server escapes a snippet and a marked title, and adds only <mark>.
+function foundRow(chat) {
+  const { query } = view.found;
+  const title = element("strong", chat.marked_title ? { innerHTML: chat.marked_title } : { textContent: titleOf(chat) });
+  const hits = chat.hits.map(({ index, role, snippet }) => {
+    const speaker = element("span", { className: "muted" }, `${SPEAKERS[role]}: `);
+    const href = `${addressOf(chat.id, query)}#m${index}`;
+    return element("a", { className: "hit small", href }, speaker, element("span", { innerHTML: snippet }));
+  });
+  return element("li", {}, link(chat, query, title), ...hits);
 }
 
-byId("search").addEventListener("input", showChats);
-byId("more-chats").addEventListener("click", () => {
-  shown += PAGE;
-  showChats();
+export function showChats() {
+  if (!view.chats) return;
+  const { rows, has_more } = view.found ?? view.chats;
+  const none = element("li", {}, note(view.found ? "No title or message has these words." : "No chats yet."));
+  show(byId("chats"), rows.length ? rows.map(view.found ? foundRow : storedRow) : [none]);
+  byId("more-chats").hidden = !has_more;
+  // The list may be folded, or show a search.
+  const waiting = view.chats.rows.filter((chat) => chat.standing === "waiting").length;
+  Object.assign(byId("waiting-chats"), { textContent: `${waiting} waiting`, hidden: !waiting || !!view.offline });
+}
+
+byId("search").value = wish.query;
+byId("search").addEventListener("input", ({ target }) => {
+  want({ query: target.value, rows: ROWS });
+  history.replaceState(null, "", addressOf(wish.chat, wish.query));
 });
+byId("more-chats").addEventListener("click", () => want({ rows: wish.rows + ROWS }));
 
 const isNarrow = matchMedia("(max-width: 60rem)");
 const fold = () => (byId("chats-panel").open = !isNarrow.matches);
 isNarrow.addEventListener("change", fold);
+addEventListener("hashchange", fold);
 fold();

@@ -1,40 +1,48 @@
-import { ask, byId, element, note } from "./dom.js";
+import { ask, byId, element, note, show } from "./dom.js";
+import { view } from "./view.js";
 
-export const tellOfPlugins = (text) => (byId("plugin-news").textContent = text);
+const NEWS_MILLISECONDS = 4000;
+let fading;
 
-/** Whether it worked. The socket tells of the change itself. */
-async function change(method, path, body) {
-  tellOfPlugins("Working…");
-  try {
-    return (await ask(method, `/api/plugins/${path}`, body)).ok;
-  } catch (why) {
-    tellOfPlugins(why.message);
-    return false;
-  }
+/** What came of this tab's own request. The rows say how things stand. */
+function tell(text, isBrief) {
+  clearTimeout(fading);
+  byId("plugin-news").textContent = text;
+  if (isBrief) fading = setTimeout(() => tell(""), NEWS_MILLISECONDS);
 }
 
-function row({ name, source_path, tools, hooks, warnings }) {
-  const button = (verb, onclick) => element("button", { ariaLabel: `${verb} ${name}`, onclick }, verb);
-  const buttons = [
-    button("Reload", () => change("POST", "reload", { name })),
-    button("Unload", () => change("DELETE", encodeURIComponent(name))),
-  ];
+function row({ name, source, tools, hooks, warnings, reload_error }) {
+  const button = (verb) => element("button", { name: verb, value: name, ariaLabel: `${verb} ${name}` }, verb);
+  const failure = () => [element("strong", {}, "The reload failed. The old version still runs."), element("p", { className: "verbatim" }, reload_error)];
   return element(
     "div",
     {},
-    element("div", { className: "line" }, element("strong", {}, name), ...buttons),
-    note(`${source_path}: ${[...tools, ...hooks].join(", ")}`),
+    element("div", { className: "line" }, element("strong", {}, name), button("Reload"), button("Unload")),
+    note(`${source}: ${[...tools, ...hooks].join(", ")}`),
+    reload_error && element("div", { className: "notice fail small" }, ...failure()),
     ...warnings.map((warning) => note(`Warning: ${warning}`)),
   );
 }
 
-export async function showPlugins() {
-  const { plugins } = await ask("GET", "/api/plugins");
-  byId("plugins").replaceChildren(...plugins.map(row));
+export function showPlugins() {
+  if (!view.agent) return;
+  const leftOut = view.agent.warnings.map((why) => element("p", { className: "notice fail small verbatim" }, why));
+  show(byId("plugins"), [...view.agent.plugins.map(row), ...leftOut]);
 }
 
-byId("load-plugin").addEventListener("submit", async (event) => {
+byId("plugins").addEventListener("click", ({ target: { name: verb, value: name }, detail }) => {
+  // The second click of a double click could land on the next plugin's button.
+  if (!verb || detail > 1) return;
+  tell("Working…");
+  const change = verb === "Reload" ? ask("POST", "/api/plugins/reload", { name }) : ask("DELETE", `/api/plugins/${encodeURIComponent(name)}`);
+  change.then(() => tell(`${verb}ed ${name}.`, true), () => tell(`${name} was not ${verb.toLowerCase()}ed.`, true));
+});
+
+const form = byId("load-plugin");
+form.addEventListener("input", () => tell(""));
+form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const form = event.target;
-  if (await change("POST", "load", { path: form.elements.path.value.trim() })) form.reset();
+  tell("Working…");
+  const loading = ask("POST", "/api/plugins/load", { path: form.elements.path.value.trim() });
+  loading.then(() => (form.reset(), tell("")), (why) => tell(why.message));
 });

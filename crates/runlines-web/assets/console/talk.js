@@ -1,85 +1,70 @@
-// The middle panel: messages, tool calls, and the call that waits for approval.
-import { argumentList, ask, badge, byId, element, unmasked } from "./dom.js";
+// The conversation: messages, tool calls, and how a turn ended if not with an answer.
+import { argumentList, badge, byId, element, note, sentence, show, unmasked } from "./dom.js";
+import { goToFound } from "./found.js";
+import { partsOf } from "./progress.js";
+import { order, view, wish } from "./view.js";
 
-const talk = byId("talk");
-/** The calls that have no result yet, by id. */
-const openCalls = new Map();
-let draft = null;
+const ENDINGS = {
+  error: ["fail", "Error: "],
+  out_of_steps: ["warn", "No answer: "],
+  cancelled: ["", "Stopped."],
+  interrupted: ["fail", "Interrupted: runlines ended before this turn did."],
+  unanswered: ["", "No answer to this message was stored."],
+};
 
-const markdownWhenSeen = new IntersectionObserver((entries) => {
-  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-    markdownWhenSeen.unobserve(target);
-    const rendered = ({ html }) => Object.assign(target, { className: "prose", innerHTML: html });
-    // The server makes it safe. If it cannot be asked, the plain text stays.
-    ask("POST", "/console/markdown", target.textContent).then(rendered, () => {});
-  }
+const verbatim = (text) => element("div", { className: "verbatim" }, text);
+const named = (index, className) => ({ className, ...(index !== null && { id: `m${index}` }) });
+const folded = (title, ...content) => element("details", { className: "tool" }, element("summary", {}, ...title), ...content);
+
+const DRAW = {
+  instructions: ({ index, text }) => element("div", named(index, "call"), folded(["Instructions"], element("pre", {}, text))),
+
+  user: ({ index, text, attachments }) =>
+    element("div", named(index, "bubble user"), note("You"), verbatim(text), ...attachments.map((type) => note(`Attached: ${type}`))),
+
+  agent({ index, text, html, cut }) {
+    // The server makes `html` safe.
+    const body = html ? element("div", { className: "prose", innerHTML: html }) : verbatim(text);
+    const mark = cut && element("p", { className: "cut small" }, sentence(cut));
+    return element("div", named(index, "bubble"), note("Agent"), body, mark);
+  },
+
+  call({ index, arguments: given, result, work }) {
+    const brief = element("span", { className: "clipped brief" }, typeof given?.path === "string" && unmasked(given.path));
+    const title = [element("b", {}, unmasked(work.name)), brief, badge(work.status)];
+    const fold = folded(title, argumentList(given), result !== null && argumentList({ result }));
+    return element("div", named(index, "call"), fold, note(work.note), partsOf(work));
+  },
+
+  retrying: ({ failures, error, wait_seconds }) =>
+    element("p", { className: "notice warn verbatim" }, `Attempt ${failures} failed. Trying again after ${Math.ceil(wait_seconds)} s: ${error}`),
+
+  no_answer({ standing, error, can_retry }) {
+    const [tone, words] = ENDINGS[standing];
+    const retry = can_retry && element("button", { className: "retry", disabled: !!view.offline }, "Retry");
+    return element("div", { className: `notice ending ${tone}` }, verbatim(words + (error ?? "")), retry);
+  },
+};
+
+function emptyLine() {
+  if (view.chat === undefined) return [];
+  if (!wish.chat || view.chat) return [element("p", { className: "muted" }, "Ask the agent something. Its tool calls and plans show as it works.")];
+  return [element("p", { className: "notice warn" }, "This chat was deleted, or is not in this folder. A message that you send here starts a new chat.")];
+}
+
+/** The first `keep` entries are drawn already. */
+export function showTalk(keep) {
+  const scroller = document.querySelector(".talk-scroll");
+  const { scrollTop, scrollHeight } = scroller;
+  const drawn = view.entries.slice(keep).map((entry) => DRAW[entry.kind](entry));
+  show(byId("talk"), view.entries.length ? drawn : emptyLine(), keep);
+  // The column is measured from its end, so what grows there would push a reader further up.
+  if (scrollTop < -4) scroller.scrollTop = scrollTop - (scroller.scrollHeight - scrollHeight);
+  goToFound();
+}
+
+byId("talk").addEventListener("click", ({ target, detail }) => {
+  if (!target.matches(".retry") || detail > 1) return;
+  byId("message").focus();
+  order("retry");
 });
-
-function bubble(who, text) {
-  const body = element("div", { className: "verbatim" }, text);
-  const name = element("p", { className: "muted small" }, who);
-  talk.append(element("div", { className: who === "You" ? "bubble user" : "bubble" }, name, body));
-  return body;
-}
-
-export function clear() {
-  talk.replaceChildren();
-  openCalls.clear();
-  draft = null;
-}
-
-export const userSaid = (text) => bubble("You", text);
-
-export function agentWrites(piece) {
-  if (piece) (draft ??= bubble("Agent", "")).append(piece);
-}
-
-export function dropDraft() {
-  draft?.parentElement.remove();
-  draft = null;
-}
-
-/** Ends the message under way. `text` replaces the pieces that were streamed. */
-export function agentSaid(text = draft?.textContent) {
-  dropDraft();
-  if (text) markdownWhenSeen.observe(bubble("Agent", text));
-}
-
-export function folded(title, ...content) {
-  const details = element("details", { className: "tool" }, element("summary", {}, ...title));
-  details.append(...content);
-  talk.append(details);
-  return details;
-}
-
-export function toolCalled(id, tool, given) {
-  agentSaid();
-  const title = [element("b", {}, unmasked(tool)), badge("running")];
-  openCalls.set(id, folded(title, argumentList(given)));
-}
-
-export function toolEnded(id, status, content) {
-  const call = openCalls.get(id);
-  call?.querySelector(".badge").replaceWith(badge(status));
-  if (content) call?.append(argumentList({ result: content }));
-  openCalls.delete(id);
-}
-
-export function turnEnded() {
-  agentSaid();
-  for (const id of openCalls.keys()) toolEnded(id, "cut off");
-}
-
-export function remark(text) {
-  talk.append(element("p", { className: "notice verbatim" }, text));
-}
-
-export function askApproval(request) {
-  const panel = byId("approval");
-  if (!request && panel.contains(document.activeElement)) byId("message").focus();
-  panel.hidden = !request;
-  if (!request) return;
-  panel.dataset.id = request.approval_id;
-  byId("approval-tool").textContent = unmasked(request.tool);
-  byId("approval-call").replaceChildren(argumentList(request.arguments));
-}

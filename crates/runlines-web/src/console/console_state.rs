@@ -2,16 +2,16 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use runlines_agent::workflow::Plans;
+use runlines_agent::guard::Approval;
 use runlines_core::{Message, locked};
-use runlines_harness::{Harness, HarnessError, TurnReport};
+use runlines_harness::{Harness, TurnReport, TurnRequest, cut_replies};
 use runlines_plugins::FlatMessage;
 use runlines_tools::StoreError;
 use runlines_tools::chats::Chat;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::Hub;
@@ -37,11 +37,18 @@ pub(super) struct Said {
     system_prompt: Option<String>,
 }
 
-pub(super) struct RunningTurn(JoinHandle<Result<TurnReport, HarnessError>>);
+impl Said {
+    /// `patience` is how long a call waits for approval.
+    pub(super) fn request(self, patience: Option<Duration>) -> TurnRequest {
+        TurnRequest { message: Some(Message::user(self.content)), model: self.model, patience }
+    }
+}
+
+pub(super) struct RunningTurn(JoinHandle<TurnReport>);
 
 impl RunningTurn {
     pub(super) async fn ended(self) -> Result<TurnReport, Refusal> {
-        Ok(self.0.await.map_err(Refusal::new)??)
+        self.0.await.map_err(Refusal::new)
     }
 }
 
@@ -69,46 +76,55 @@ impl ConsoleState {
         Ok(id)
     }
 
-    /// The turn can be cancelled once this returns, and goes on if its client leaves.
-    pub(super) async fn begin(&self, chat_id: &str, said: Said) -> Result<RunningTurn, Refusal> {
-        self.enter(chat_id).await?;
-        let (harness, id) = (self.harness.clone(), chat_id.to_owned());
-        let (begun, has_begun) = oneshot::channel();
-        let turn = tokio::spawn(async move {
-            let _ = begun.send(());
-            harness.send(&id, Message::user(said.content), said.model.as_deref()).await
-        });
-        let _ = has_begun.await;
-        Ok(RunningTurn(turn))
+    /// Once this returns the message is stored, and the turn goes on if its client leaves.
+    pub(super) async fn begin(
+        &self,
+        chat_id: &str,
+        request: TurnRequest,
+    ) -> Result<RunningTurn, Refusal> {
+        self.make_room_for(chat_id);
+        let turn = self.harness.begin(chat_id, request).await?;
+        Ok(RunningTurn(tokio::spawn(turn.play())))
     }
 
-    /// Opens the chat, and gives its plans.
-    pub(super) async fn enter(&self, chat_id: &str) -> Result<Arc<Plans>, HarnessError> {
-        let plans = self.harness.plans(chat_id).await?;
+    pub(super) fn approve(
+        &self,
+        chat_id: &str,
+        id: u64,
+        approval: Approval,
+    ) -> Result<(), Refusal> {
+        let was_open = self.harness.approve(chat_id, id, approval);
+        was_open.then_some(()).ok_or_else(|| Refusal::new("that call no longer waits for approval"))
+    }
+
+    fn make_room_for(&self, chat_id: &str) {
         let mut open = locked(&self.open);
         open.retain(|id| id != chat_id);
         while open.len() >= MOST_OPEN_CHATS {
-            let idle = open.iter().position(|id| self.hub.written(id).is_none());
+            let idle = open.iter().position(|id| self.harness.draft(id).is_none());
             let Some(idle) = idle.and_then(|index| open.remove(index)) else { break };
             self.harness.leave(&idle);
         }
         open.push_back(chat_id.into());
-        Ok(plans)
     }
 
     pub(super) fn leave_all(&self) {
         locked(&self.open).drain(..).for_each(|id| self.harness.leave(&id));
     }
 
-    /// In PyHarness's shape, with `is_error` on a tool's result.
+    /// In PyHarness's shape, with `is_error` on a tool's result and `cut` on a reply that is not whole.
     pub(super) fn messages(&self, chat_id: &str) -> Result<Vec<Value>, StoreError> {
-        let flat = |message: &Message| {
+        let cuts = cut_replies(self.harness.chats(), chat_id)?;
+        let flat = |(index, message): (usize, &Message)| {
             let mut flat = json!(FlatMessage::of(message));
             if let Some(result) = message.tool_results().next() {
                 flat["is_error"] = result.is_error.into();
             }
+            if let Some(why) = cuts.get(&index) {
+                flat["cut"] = why.as_str().into();
+            }
             flat
         };
-        Ok(self.harness.chats().messages(chat_id)?.iter().map(flat).collect())
+        Ok(self.harness.chats().messages(chat_id)?.iter().enumerate().map(flat).collect())
     }
 }

@@ -70,7 +70,7 @@ impl Client {
                 },
                 next = self.inbox.next() => match next {
                     Next::Frame(text) => Ok(vec![text]),
-                    Next::Behind(id) => self.catch_up(&id).await.inspect_err(|_| self.inbox.leave(&id)),
+                    Next::Behind(id) => self.catch_up(&id).inspect_err(|_| self.inbox.leave(&id)),
                 },
                 notice = notices.recv() => {
                     Ok(notice.iter().map(|notice| frames::of_notice(notice).to_string()).collect())
@@ -92,7 +92,7 @@ impl Client {
                 let id = self.console_state.chat_for(&said)?;
                 self.spoke_in.replace(id.clone()).inspect(|earlier| harness.cancel(earlier));
                 self.inbox.follow(&id);
-                self.console_state.begin(&id, said).await?;
+                self.console_state.begin(&id, said.request(None)).await?;
             }
             Order::Cancel { session_id } => {
                 session_id.as_ref().or(self.spoke_in.as_ref()).inspect(|id| harness.cancel(id));
@@ -102,28 +102,26 @@ impl Client {
             }
             Order::Unsubscribe { session_id } => self.inbox.leave(&session_id),
             Order::Approve { session_id, approval_id, approval } => {
-                if !harness.approve(&session_id, approval_id, approval) {
-                    return Err(Refusal::new("that call no longer waits for approval"));
-                }
+                self.console_state.approve(&session_id, approval_id, approval)?;
             }
         }
         Ok(())
     }
 
     /// The whole state of a chat, from which its events go on.
-    async fn catch_up(&self, id: &str) -> Result<Vec<String>, Refusal> {
-        let plans = self.console_state.enter(id).await?;
-        // Nothing below awaits and the server has one thread, so no event is lost or told twice.
+    fn catch_up(&self, id: &str) -> Result<Vec<String>, Refusal> {
+        let (harness, chat) = (&self.console_state.harness, self.console_state.chat(id)?);
+        // Nothing here awaits and the server has one thread, so no event is lost or told twice.
         let missed_end = self.inbox.catch_up(id);
-        let written = self.console_state.hub.written(id);
+        let draft = harness.draft(id);
         let state = json!({
             "session_id": id,
-            "title": self.console_state.chat(id)?.title,
+            "title": chat.title,
             "messages": self.console_state.messages(id)?,
-            "running": written.is_some(),
-            "partial": written.unwrap_or_default(),
-            "approval": self.console_state.harness.open_approval(id),
-            "plans": plans.all(),
+            "running": draft.is_some(),
+            "partial": draft.unwrap_or_default(),
+            "approval": harness.open_approval(id),
+            "plans": harness.stored().plans(&chat)?,
         });
         Ok([frame("snapshot", state).to_string()].into_iter().chain(missed_end).collect())
     }

@@ -34,7 +34,10 @@ pub(super) fn of_event(event: &ChatEvent) -> Vec<Value> {
                 (TurnStatus::Answered, _) => {
                     vec![
                         chunk("", true),
-                        frame("assistant.finished", json!({"text": report.answer})),
+                        frame(
+                            "assistant.finished",
+                            json!({"text": report.answer, "cut": report.cut}),
+                        ),
                     ]
                 }
                 (_, Some(why)) => vec![frame("error", json!({"message": why}))],

@@ -1,24 +1,34 @@
 //! From the chats' events to the clients that follow them.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use runlines_core::locked;
-use runlines_harness::{ChatEvent, Happening, Listener};
+use runlines_harness::{ChatEvent, Listener};
+use tokio::sync::watch;
 
 use super::inbox::{Dialect, Inbox};
+
+/// How long a server that stops waits for its pages.
+const CLOSING_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Hub {
     inboxes: Mutex<Vec<Weak<Inbox>>>,
-    /// For each chat in a turn, what the model has written that is not stored yet.
-    writing: Mutex<HashMap<String, String>>,
+    /// Each open page holds a receiver.
+    pub(super) closing: watch::Sender<bool>,
 }
 
 impl Hub {
     pub fn listener(self: &Arc<Self>) -> Listener {
         let hub = self.clone();
         Arc::new(move |event| hub.hear(&event))
+    }
+
+    /// Lets the open pages learn how things ended.
+    pub async fn close(&self) {
+        self.closing.send_replace(true);
+        let _ = tokio::time::timeout(CLOSING_TIME, self.closing.closed()).await;
     }
 
     /// It gets events until it is dropped.
@@ -30,23 +40,7 @@ impl Hub {
         inbox
     }
 
-    /// `None` unless the chat is in a turn.
-    pub(super) fn written(&self, chat_id: &str) -> Option<String> {
-        locked(&self.writing).get(chat_id).cloned()
-    }
-
     fn hear(&self, event: &ChatEvent) {
-        if event.subagent.is_none() {
-            let (mut writing, id) = (locked(&self.writing), &event.chat_id);
-            match &event.what {
-                Happening::Text { text } => writing.entry(id.clone()).or_default().push_str(text),
-                Happening::UserMessage { .. }
-                | Happening::Retrying { .. }
-                | Happening::ToolCalled { .. } => drop(writing.insert(id.clone(), String::new())),
-                Happening::TurnEnded(_) => drop(writing.remove(id)),
-                _ => {}
-            }
-        }
         locked(&self.inboxes).iter().filter_map(Weak::upgrade).for_each(|inbox| inbox.offer(event));
     }
 }

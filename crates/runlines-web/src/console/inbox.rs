@@ -125,7 +125,13 @@ mod tests {
         inbox.follow("a");
         (0..5000).for_each(|_| offer(Happening::Text { text: "x".repeat(1000) }));
         let (status, spend) = (TurnStatus::Answered, Default::default());
-        offer(Happening::TurnEnded(TurnReport { status, answer: "!".into(), error: None, spend }));
+        offer(Happening::TurnEnded(TurnReport {
+            status,
+            answer: "!".into(),
+            cut: None,
+            error: None,
+            spend,
+        }));
         assert!(locked(&inbox.queue).bytes < MOST_QUEUED_BYTES + 2000);
 
         let after_frames =

@@ -11,6 +11,8 @@ mod plugins;
 mod refusal;
 mod routes;
 mod sessions;
+mod view;
+mod view_socket;
 
 pub use hub::Hub;
 pub(crate) use routes::router;

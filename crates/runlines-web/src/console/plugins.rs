@@ -54,7 +54,9 @@ fn swapped(outcome: Result<PluginInfo, PluginError>) -> Reply {
     Ok(Json(reply))
 }
 
-fn described(PluginInfo { name, source, tools, hooks, warnings, .. }: PluginInfo) -> Value {
+fn described(plugin: PluginInfo) -> Value {
+    let warnings: Vec<_> = plugin.problems().collect();
+    let PluginInfo { name, source, tools, hooks, reload_error, .. } = plugin;
     json!({
         "name": name,
         // What PyHarness called core plugins cannot be swapped, and are not listed.
@@ -63,5 +65,6 @@ fn described(PluginInfo { name, source, tools, hooks, warnings, .. }: PluginInfo
         "tools": tools,
         "hooks": hooks,
         "warnings": warnings,
+        "reload_error": reload_error,
     })
 }

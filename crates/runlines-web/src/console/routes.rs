@@ -6,7 +6,7 @@ use runlines_harness::Harness;
 
 use super::compat::plain_chat;
 use super::console_state::ConsoleState;
-use super::{Hub, events_socket, page, plugins, sessions};
+use super::{Hub, events_socket, page, plugins, sessions, view_socket};
 
 pub(crate) fn router(harness: Arc<Harness>, hub: Arc<Hub>) -> Router {
     let session = get(sessions::read).patch(sessions::rename).delete(sessions::delete);
@@ -17,7 +17,8 @@ pub(crate) fn router(harness: Arc<Harness>, hub: Arc<Hub>) -> Router {
         .delete(|console_state| plugins::unload(console_state, plugins::named("reload")));
     Router::new()
         .route("/console", get(page::page))
-        .route("/console/markdown", post(page::markdown))
+        .route("/console/view", get(view_socket::open))
+        .route("/console/order", post(page::obey))
         .route("/console/{file}", get(page::file))
         .route("/api/chat", post(sessions::chat))
         .route("/api/sessions", get(sessions::list).delete(sessions::clear))

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
+use runlines_harness::USUAL_PATIENCE;
 use runlines_tools::chats::{Chat, DEFAULT_NAMESPACE};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -40,13 +41,17 @@ pub(super) async fn chat(
 ) -> Reply {
     let Json(said) = said?;
     let id = console_state.chat_for(&said)?;
-    let report = console_state.begin(&id, said).await?.ended().await?;
+    let report =
+        console_state.begin(&id, said.request(Some(USUAL_PATIENCE))).await?.ended().await?;
     let mut reply = json!({
         "session_id": id,
         "status": report.status,
         "message_count": console_state.chat(&id)?.message_count,
         "reply": report.answer,
     });
+    if let Some(why) = report.cut {
+        reply["cut"] = why.into();
+    }
     if let Some(error) = report.error {
         reply["error"] = error.into();
     }
@@ -104,15 +109,13 @@ pub(super) async fn plan(
     State(console_state): State<Arc<ConsoleState>>,
     Path(id): Path<String>,
 ) -> Reply {
-    if let Some(plan) = console_state.harness.plans_with(&id).and_then(|plans| plans.get(&id).ok())
-    {
-        return Ok(Json(json!(plan)));
+    for chat in console_state.harness.chats().list(DEFAULT_NAMESPACE, usize::MAX, 0)? {
+        let plans = console_state.harness.stored().plans(&chat)?;
+        if let Some(plan) = plans.iter().find(|plan| plan.plan_id == id) {
+            return Ok(Json(json!(plan)));
+        }
     }
-    let chats = console_state.harness.chats().list(DEFAULT_NAMESPACE, usize::MAX, 0)?;
-    let mut stored =
-        chats.iter().filter_map(|chat| chat.metadata.get("plans")?.as_array()).flatten();
-    let found = stored.find(|plan| plan["plan_id"] == id.as_str());
-    found.cloned().map(Json).ok_or_else(|| Refusal::new(format!("there is no plan `{id}`")))
+    Err(Refusal::new(format!("there is no plan `{id}`")))
 }
 
 pub(super) async fn search(
@@ -120,11 +123,14 @@ pub(super) async fn search(
     search: Body<Search>,
 ) -> Reply {
     let Json(Search { query, session_id, limit }) = search?;
-    let within = session_id.as_deref().filter(|id| !id.is_empty());
-    let hits = console_state.harness.chats().search(&query, within, limit.unwrap_or(USUAL_HITS))?;
+    let (store, words) = (console_state.harness.chats().clone(), query.clone());
+    let within = session_id.filter(|id| !id.is_empty());
+    let search = move || store.search(&words, within.as_deref(), limit.unwrap_or(USUAL_HITS));
+    let hits = tokio::task::spawn_blocking(search).await.map_err(Refusal::new)??;
     let results = hits.iter().map(|hit| {
         json!({
             "session_id": hit.chat_id,
+            "index": hit.index,
             "role": hit.role,
             "content": hit.content,
             "snippet": hit.snippet,

@@ -12,6 +12,7 @@ await inBrowser(async (page) => {
     await page.locator("#send:enabled").waitFor();
     await page.getByLabel("Message", { exact: true }).fill(text);
     await page.keyboard.press("Enter");
+    await page.waitForFunction(() => !document.getElementById("message").value);
   };
   const isOnlyText = async () => assert.equal(await page.locator("main img, main script").count(), 0);
 
@@ -20,6 +21,7 @@ await inBrowser(async (page) => {
   await seen("#chats", "No chats yet.");
   await audit(page, "console-empty");
 
+  await button("Render Markdown").click();
   await say("Plan the stock count");
   await seen("#talk strong", "14 bikes");
   assert.equal(await page.locator("#plans .badge", { hasText: "completed" }).count(), 3);

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::response::Response;
-use runlines_harness::{ChatEvent, Happening};
+use runlines_harness::{ChatEvent, Happening, USUAL_PATIENCE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -96,7 +96,7 @@ impl Client {
         let left = self.chat_id.replace(id.clone()).filter(|earlier| *earlier != id);
         left.inspect(|earlier| self.inbox.leave(earlier));
         self.inbox.follow(&id);
-        self.console_state.begin(&id, said).await?;
+        self.console_state.begin(&id, said.request(Some(USUAL_PATIENCE))).await?;
         Ok(None)
     }
 }

@@ -5,6 +5,7 @@ use runlines_app::Failure;
 use runlines_app::agent::{find_chat, working_folder};
 use runlines_core::text::{counted, excerpt, printable};
 use runlines_core::{Message, Part};
+use runlines_harness::cut_replies;
 use runlines_tools::chats::{ChatStore, DEFAULT_NAMESPACE};
 
 use crate::cli::shared::{print_data, print_note};
@@ -54,11 +55,7 @@ impl Command {
             Self::Show { chat, json: true } => {
                 crate::cli::compat::print_chat_json(&store, &find_chat(&store, &chat)?)?
             }
-            Self::Show { chat, json: false } => store
-                .messages(&find_chat(&store, &chat)?)?
-                .iter()
-                .flat_map(lines_of)
-                .for_each(print_data),
+            Self::Show { chat, json: false } => show(&store, &find_chat(&store, &chat)?)?,
             Self::Search { words, limit } => search(&store, &words.join(" "), limit)?,
             Self::Import { file } => {
                 let done = store.import_pyharness(&file)?;
@@ -77,6 +74,15 @@ impl Command {
         }
         Ok(())
     }
+}
+
+fn show(store: &ChatStore, id: &str) -> Result<(), Failure> {
+    let cuts = cut_replies(store, id)?;
+    for (index, message) in store.messages(id)?.iter().enumerate() {
+        lines_of(message).for_each(print_data);
+        cuts.get(&index).inspect(|why| print_data(printable(&format!("  ({why})"))));
+    }
+    Ok(())
 }
 
 pub(super) fn short_id(id: &str) -> &str {

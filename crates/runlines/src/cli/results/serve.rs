@@ -74,11 +74,12 @@ impl Args {
             }
         };
         let served = tokio::select! {
-            served = server.run(runs, harness.clone(), hub) => served,
+            served = server.run(runs, harness.clone(), hub.clone()) => served,
             () = signals.next() => Ok(()),
             () = announce => Ok(()),
         };
         harness.close().await;
+        hub.close().await;
         served?;
         Ok(Exit::Passed)
     }

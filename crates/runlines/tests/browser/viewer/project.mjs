@@ -84,8 +84,9 @@ class Project {
 }
 
 /** The page has opened the address of a running server. */
-export async function inProject(visit) {
+export async function inProject(visit, prepare) {
   const project = new Project();
+  prepare?.(project);
   const agent = createServer(async (request, response) => {
     const send = (status, body) => response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     try {

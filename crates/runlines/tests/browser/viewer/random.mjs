@@ -1,22 +1,8 @@
 // Whatever happens to the runs and the server, a page that stays open equals one that is loaded now.
-// `SEED` and `STEPS` make it play other and more actions.
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { SEED, below, content, oneOf, stepCount } from "../seeded.mjs";
 import { NEVER, eventually, inProject, queries } from "./project.mjs";
-
-const [SEED, STEPS] = [process.env.SEED ?? 1, process.env.STEPS ?? 8].map(Number);
-let state = SEED * 7919;
-const below = (count) => (state = (state * 48271) % 2147483647) % count;
-const oneOf = (items) => items[below(items.length)];
-
-/** Without what only the reader changes. */
-const content = (page) =>
-  page.evaluate(() => {
-    const main = document.querySelector("main").cloneNode(true);
-    for (const fold of main.querySelectorAll("details")) fold.open = false;
-    const show = (node) => node.nodeValue ?? `<${node.nodeName} ${[...node.attributes].map((a) => `${a.name}=${a.value}`).sort()}>${[...node.childNodes].map(show).join("")}</>`;
-    return [document.title, !!document.querySelector(".trouble"), ...show(main).split("\n")];
-  });
 
 await inProject(async (project, page) => {
   const rules = [{ id: "polite", correctness: { not_in_answer: ["wrong"] } }];
@@ -61,7 +47,7 @@ await inProject(async (project, page) => {
     },
   };
   const done = [];
-  for (let step = 0, names = []; step < STEPS; step++) {
+  for (let step = 0, names = []; step < stepCount(8); step++) {
     if (!names.length) names = ["resume", ...Object.keys(actions)];
     done.push(...names.splice(below(names.length), 1));
     await actions[done.at(-1)]();

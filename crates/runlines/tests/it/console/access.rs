@@ -5,9 +5,11 @@ use super::socket::Socket;
 use crate::support::waiting::interrupt;
 use crate::support::{Project, Serving};
 
-const ROUTES: [&str; 18] = [
+const ROUTES: [&str; 20] = [
     "GET /",
     "GET /console",
+    "GET /console/view",
+    "POST /console/order",
     "GET /runs/any",
     "GET /no/such/page",
     "POST /api/chat",
@@ -56,7 +58,7 @@ fn a_socket_without_the_token_or_from_a_foreign_page_is_closed_with_1008() {
     let project = Project::new();
     let serving = Serving::start(&project, "");
     let token = ("x-pyharness-token", serving.token.as_str());
-    for path in ["/ws/events", "/ws/chat", "/ws/events?token=wrong"] {
+    for path in ["/ws/events", "/ws/chat", "/console/view", "/ws/events?token=wrong"] {
         for headers in [&[][..], &[token, ("origin", "http://other.example")]] {
             let Message::Close(Some(close)) =
                 Socket::open(&serving, path, headers).0.read().unwrap()

@@ -3,7 +3,19 @@ use serde_json::json;
 
 use crate::agent::stand_in::project;
 use crate::support::Serving;
-use crate::support::browser::browse;
+use crate::support::browser::{browse, scripts};
+
+scripts! {
+    a_failure_stays_under_its_question_and_can_be_retried: "console/failure",
+    a_reply_that_is_not_whole_stays_marked_and_goes_to_the_model: "console/partial",
+    plans_and_subagents_outlive_a_stop_a_reload_and_the_server: "console/plans",
+    a_broken_plugin_says_that_its_old_version_runs: "console/plugins",
+    unsent_text_is_kept_and_tabs_learn_of_each_other: "console/tabs",
+    a_call_that_waits_says_so_everywhere_and_who_asks: "console/approval",
+    a_search_finds_titles_and_parts_of_words_and_goes_there: "console/search",
+    chats_of_format_1_open_whole_and_go_on: "console/format_1",
+    an_open_page_equals_a_fresh_one_after_random_actions_and_restarts: "console/random",
+}
 
 const MARKUP: &str = "<img src=x onerror=alert(1)><script>alert(2)</script>";
 

@@ -5,35 +5,18 @@ use serde_json::json;
 
 use super::shop::last_run_name;
 use crate::support::Project;
-use crate::support::browser::browse;
-
-#[track_caller]
-fn play_in(project: &Project, script: &str, variables: &[(&str, &str)]) {
-    let folder = project.path("");
-    let own = [("BINARY", env!("CARGO_BIN_EXE_runlines")), ("FOLDER", folder.to_str().unwrap())];
-    browse(&format!("viewer/{script}.mjs"), &[&own, variables].concat());
-}
-
-macro_rules! scripts {
-    ($($test:ident: $script:literal,)*) => {$(
-        #[test]
-        #[ignore = "needs Chromium and RUNLINES_TEST_NODE_DIR"]
-        fn $test() {
-            play_in(&Project::new(), $script, &[]);
-        }
-    )*};
-}
+use crate::support::browser::{play_in, scripts};
 
 scripts! {
-    open_pages_follow_a_kill_and_a_resume: "kill",
-    cases_that_got_worse_or_turned_to_errors_are_named: "changes",
-    only_whole_real_runs_are_compared_also_after_a_renaming: "whole_runs",
-    text_is_shown_as_it_was_said_and_markdown_is_a_switch: "exact_text",
-    a_copied_phrase_is_found_and_every_page_has_the_whole_count: "search",
-    no_label_is_given_unseen_or_lost: "labels",
-    an_import_appears_and_a_wrong_address_gets_a_page: "folders",
-    an_open_page_equals_a_fresh_one_after_random_actions_and_restarts: "random",
-    rules_lead_to_their_conversations: "rules",
+    open_pages_follow_a_kill_and_a_resume: "viewer/kill",
+    cases_that_got_worse_or_turned_to_errors_are_named: "viewer/changes",
+    only_whole_real_runs_are_compared_also_after_a_renaming: "viewer/whole_runs",
+    text_is_shown_as_it_was_said_and_markdown_is_a_switch: "viewer/exact_text",
+    a_copied_phrase_is_found_and_every_page_has_the_whole_count: "viewer/search",
+    no_label_is_given_unseen_or_lost: "viewer/labels",
+    an_import_appears_and_a_wrong_address_gets_a_page: "viewer/folders",
+    an_open_page_equals_a_fresh_one_after_random_actions_and_restarts: "viewer/random",
+    rules_lead_to_their_conversations: "viewer/rules",
 }
 
 #[test]
@@ -56,5 +39,5 @@ queries:
         _ => Answer::text("I have refunded it."),
     });
     project.run("run").exits(3);
-    play_in(&project, "conditions", &[("FAULTY_RUN", &last_run_name(&project))]);
+    play_in(&project, "viewer/conditions", &[("FAULTY_RUN", &last_run_name(&project))]);
 }

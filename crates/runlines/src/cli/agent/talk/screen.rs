@@ -67,6 +67,7 @@ impl Screen {
             _ if self.style == Style::AnswerOnly => print_data(printable(report.answer.trim_end())),
             _ => {}
         }
+        report.cut.iter().for_each(warn);
     }
 
     fn describe(&self, what: &Happening) -> Option<String> {

@@ -69,11 +69,12 @@ impl Talk {
                     print_note("No plugin is loaded.");
                 }
                 for plugin in loaded {
-                    let offers = [plugin.tools, plugin.hooks].concat().join(", ");
+                    let offers = [&plugin.tools[..], &plugin.hooks].concat().join(", ");
                     print_data(printable(&format!(
                         "{} ({}): {offers}",
                         plugin.name, plugin.source
                     )));
+                    plugin.problems().for_each(warn);
                 }
                 return Ok(());
             }
