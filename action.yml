@@ -1,5 +1,5 @@
 name: runlines
-description: Run a runlines suite, annotate its failures, and keep the HTML report.
+description: Run a runlines suite, compare it with the base branch, and report in the pull request.
 
 inputs:
   suite:
@@ -14,6 +14,21 @@ inputs:
   artifact:
     description: The name of the artifact with the run and its report. Empty uploads nothing.
     default: runlines
+  baseline:
+    description: Whether to compare a pull request with its base branch's last run, and to keep a branch's runs for that.
+    default: "true"
+  comment:
+    description: Whether to keep a comment in the pull request up to date.
+    default: "true"
+  explore:
+    description: Whether `runlines explore` follows the run.
+    default: "false"
+  explore-args:
+    description: Further flags of `runlines explore`.
+    default: ""
+  name:
+    description: Steps with the same name and matrix share a comment and a baseline. By default each step has its own.
+    default: ""
 
 outputs:
   exit-code:
@@ -51,15 +66,41 @@ runs:
         key: ${{ steps.source.outputs.key }}
     - shell: bash
       run: echo "$RUNNER_TEMP/runlines/bin" >>"$GITHUB_PATH"
+    # Only this step and the last have the token, so the agent never does.
+    - id: start
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ github.token }}
+        INPUTS: ${{ toJSON(inputs) }}
+        MATRIX: ${{ toJSON(matrix) }}
+      run: runlines github "$(mktemp -d "$RUNNER_TEMP/runlines-job.XXXXXX")" start >>"$GITHUB_OUTPUT"
     - id: run
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        JOB_DIR: ${{ steps.start.outputs.job-dir }}
+        AGAINST: ${{ steps.start.outputs.against }}
         INPUT_SUITE: ${{ inputs.suite }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_EXPLORE: ${{ inputs.explore }}
+        INPUT_EXPLORE_ARGS: ${{ inputs.explore-args }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/run.sh"
-    - if: always() && inputs.artifact != '' && steps.run.outputs.run-dir != ''
+    - id: upload
+      if: always() && inputs.artifact != '' && steps.run.outputs.run-dir != ''
       uses: actions/upload-artifact@v4
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.run.outputs.run-dir }}
+    - if: always() && steps.run.outputs.baseline-file != ''
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ steps.run.outputs.baseline-artifact }}
+        path: ${{ steps.run.outputs.baseline-file }}
+        overwrite: true
+    - if: always() && steps.start.outputs.job-dir != ''
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ github.token }}
+        JOB_DIR: ${{ steps.start.outputs.job-dir }}
+        REPORT_URL: ${{ steps.upload.outputs.artifact-url }}
+      run: runlines github "$JOB_DIR" comment "$REPORT_URL"

@@ -49,6 +49,7 @@ jobs:
         with:
           suite: examples/agents/openai-python/runlines.yaml
           args: --mock
+          comment: false
       - env:
           RUN_DIR: ${{ steps.runlines.outputs.run-dir }}
         run: test -s "$RUN_DIR/report.html"

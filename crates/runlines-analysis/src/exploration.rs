@@ -7,6 +7,7 @@ use runlines_core::suite::{CaseId, Suite, ToolFault};
 use runlines_core::text::counted;
 use runlines_core::trace::ToolUse;
 use runlines_core::verdict::Exit;
+use runlines_engine::trial::TrialRecord;
 use serde::{Deserialize, Serialize};
 
 use crate::ExperimentFolder;
@@ -20,6 +21,8 @@ pub struct Exploration {
     pub file: Option<PathBuf>,
     pub seed: u32,
     pub max_trials: u32,
+    /// The further flags with which it goes on. `None` if no command line can name its agent.
+    pub flags: Option<Vec<String>>,
     /// Those of the search so far. Repeats and shrinking are not counted.
     pub trials: u32,
     /// The messages that the agent answered in them.
@@ -178,6 +181,17 @@ impl Exploration {
             _ if !self.findings.is_empty() => Exit::AgentFailed,
             Some(_) => Exit::Incomplete,
             None => Exit::Passed,
+        }
+    }
+}
+
+impl Conversation {
+    pub fn of(record: &TrialRecord) -> Self {
+        let calls = record.answers().map(|one| one.trace.tool_calls().cloned().collect());
+        Self {
+            messages: record.exchanges.iter().map(|exchange| exchange.user.text().into()).collect(),
+            replies: record.answers().map(|answer| answer.message.text().into()).collect(),
+            tool_calls: calls.collect(),
         }
     }
 }

@@ -10,6 +10,7 @@ mod experiment;
 mod failure;
 pub mod fixing;
 mod frontend;
+pub mod github;
 pub mod golden;
 pub mod import;
 pub mod improving;

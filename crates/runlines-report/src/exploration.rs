@@ -98,7 +98,7 @@ pub fn write_markdown(found: &Exploration, out: &mut dyn Write) -> io::Result<()
     Ok(())
 }
 
-fn headline(found: &Exploration) -> String {
+pub(crate) fn headline(found: &Exploration) -> String {
     match (found.findings.len(), found.why_inconclusive()) {
         (0, Some(_)) => "no verdict".into(),
         (0, None) => "no finding".into(),
@@ -144,13 +144,13 @@ pub fn conclusion(found: &Exploration) -> Vec<String> {
 }
 
 /// Each with whether it is confirmed.
-fn breaks(found: &Exploration) -> impl Iterator<Item = (&Finding, bool)> {
+pub(crate) fn breaks(found: &Exploration) -> impl Iterator<Item = (&Finding, bool)> {
     let confirmed = found.findings.iter().map(|finding| (finding, true));
     confirmed.chain(found.unconfirmed.iter().map(|finding| (finding, false)))
 }
 
 /// The word for it, and the label whose colour it has.
-fn state_of(found: &Exploration, rule: &RuleCoverage) -> (&'static str, &'static str) {
+pub(crate) fn state_of(found: &Exploration, rule: &RuleCoverage) -> (&'static str, &'static str) {
     match rule {
         _ if found.findings.iter().any(|finding| finding.rule == rule.rule) => ("broken", "FAIL"),
         RuleCoverage { broke: 1.., .. } => ("unconfirmed", "WARN"),
@@ -160,7 +160,7 @@ fn state_of(found: &Exploration, rule: &RuleCoverage) -> (&'static str, &'static
     }
 }
 
-fn history_of(Finding { trial, reproduced, replays, .. }: &Finding) -> String {
+pub(crate) fn history_of(Finding { trial, reproduced, replays, .. }: &Finding) -> String {
     if *replays == 0 {
         return format!("Found in trial {trial}. It has not been repeated yet.");
     }
@@ -169,7 +169,7 @@ fn history_of(Finding { trial, reproduced, replays, .. }: &Finding) -> String {
 }
 
 /// Each line with its speaker.
-fn turns(conversation: &Conversation) -> Vec<(&'static str, String)> {
+pub(crate) fn turns(conversation: &Conversation) -> Vec<(&'static str, String)> {
     let call_of = |call: &ToolUse| {
         let arguments = Some(&call.arguments).filter(|arguments| !arguments.is_null());
         let arguments = arguments.map(|arguments| format!(" {arguments}")).unwrap_or_default();
@@ -185,7 +185,7 @@ fn turns(conversation: &Conversation) -> Vec<(&'static str, String)> {
     lines
 }
 
-fn fault_of(ToolFault { tool, effect, .. }: &ToolFault) -> String {
+pub(crate) fn fault_of(ToolFault { tool, effect, .. }: &ToolFault) -> String {
     match effect {
         Some(FaultEffect::Error(error)) => format!("{tool} fails with \"{error}\""),
         Some(FaultEffect::Reply(reply)) => format!("{tool} gives \"{reply}\""),

@@ -1,5 +1,6 @@
 //! Views of a journal. Each can be made again from it.
 
+pub mod comment;
 pub mod console;
 pub mod escape;
 pub mod exploration;

@@ -18,7 +18,7 @@ use runlines_lab::explore::{
 use runlines_suite::LoadOptions;
 
 use crate::experiment::{exit_if_stopped, run_experiment};
-use crate::lookup::{open_run, remember_run};
+use crate::lookup::{find_run, open_run, remember_run};
 use crate::play::prepare;
 use crate::running::SuiteSource;
 use crate::{Concluded, Event, Failure, Frontend, Pace};
@@ -53,6 +53,7 @@ pub async fn explore(
     request: ExploreRequest,
     ui: &dyn Frontend,
 ) -> Result<Concluded<Exploration>, Failure> {
+    let flags = request.flags()?;
     let ExploreRequest { target_function, output_dir, .. } = request;
     let defaults_as_case = !request.from.is_empty();
     let options = LoadOptions { target_function, defaults_as_case, ..LoadOptions::default() };
@@ -99,6 +100,7 @@ pub async fn explore(
         is_guided: !request.unguided,
         from,
         kept: kept.for_seed(seed).to_vec(),
+        flags,
     };
     let mut explorer = Explorer::new(&lab, options)?;
     let suite = lab.prepared().suite();
@@ -126,6 +128,28 @@ pub async fn explore(
         (_, Err(error)) => Err(Failure::new(error).exiting(Exit::Incomplete)),
     };
     Ok(Concluded { result, exit })
+}
+
+impl ExploreRequest {
+    /// Those that decide what is played, where it is kept and what it may cost. Not `--yes`, which
+    /// whoever goes on must give again.
+    fn flags(&self) -> Result<Option<Vec<String>>, Failure> {
+        if self.target_function.is_some() || matches!(self.suite, SuiteSource::Text { .. }) {
+            return Ok(None);
+        }
+        let mut flags = Vec::new();
+        for run in &self.from {
+            flags.extend(["--from".into(), find_run(run)?.display().to_string()]);
+        }
+        if let Some(dir) = &self.output_dir {
+            flags.extend(["--output-dir".into(), std::path::absolute(dir)?.display().to_string()]);
+        }
+        flags.extend(self.no_tester.then(|| "--no-tester".into()));
+        flags.extend(self.unguided.then(|| "--unguided".into()));
+        flags.extend(self.pace.max_calls.map(|calls| format!("--max-calls={calls}")));
+        flags.extend(self.pace.max_cost.map(|dollars| format!("--max-cost={dollars}")));
+        Ok(Some(flags))
+    }
 }
 
 fn refuse_unfit(suite: &Suite) -> Result<(), Failure> {

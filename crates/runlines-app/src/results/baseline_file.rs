@@ -12,14 +12,11 @@ pub fn refusal_to_replace(report: &Report, file: &Path) -> io::Result<Option<Str
     };
     let (run, new) = (&report.run, Baseline::of(&report.run)?);
     let old = Baseline::read(String::from_utf8_lossy(&text).trim_start_matches('\u{feff}')).ok();
-    let is_open = report.totals.trials(|case| case.without_verdict()) > 0
-        || report.exit() == Exit::Incomplete
-        || run.is_live;
     let is_part = run.suite.is_selection || run.plan.shard().is_some();
     let lacks_cases = |old: &Baseline| old.cases.keys().any(|id| !new.cases.contains_key(id));
     let why = match old {
         _ if text.is_empty() => return Ok(None),
-        _ if is_open => "the run is incomplete",
+        _ if is_incomplete(report) => "the run is incomplete",
         _ if report.gate.is_some() && report.exit() == Exit::AgentFailed => {
             "the run failed against its baseline"
         }
@@ -31,4 +28,10 @@ pub fn refusal_to_replace(report: &Report, file: &Path) -> io::Result<Option<Str
         "{} was not replaced, since {why}\nTo replace it anyway, delete it first.",
         file.display()
     )))
+}
+
+pub(crate) fn is_incomplete(report: &Report) -> bool {
+    report.totals.trials(|case| case.without_verdict()) > 0
+        || report.exit() == Exit::Incomplete
+        || report.run.is_live
 }

@@ -69,9 +69,8 @@ pub async fn init(request: InitRequest, ui: &dyn Frontend) -> Result<(), Failure
         (None, Some(existing)) => existing,
         _ => request.write_starter(ui)?,
     };
-    let against =
-        if Path::new("baseline.json").is_file() { " --against baseline.json" } else { "" };
-    let values = json!({"suite": suite.to_string_lossy(), "against": against});
+    let has_baseline = Path::new("baseline.json").is_file();
+    let values = json!({"suite": suite.to_string_lossy(), "has_baseline": has_baseline});
     let render = |template| Template::new(template).render(&values);
     if for_queries || request.workflow {
         let name = if suite == Path::new(QUERY_SUITE) { "agentci.yml" } else { "runlines.yml" };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use runlines_analysis::exploration::Refusal;
+use runlines_analysis::exploration::{Conversation, Refusal};
 use runlines_core::Template;
 use runlines_core::suite::{Brief, Case};
 use runlines_core::text::excerpt;
@@ -11,7 +11,7 @@ use runlines_engine::{Adviser, transcript};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::cases::{conversation_of, scripted};
+use super::cases::scripted;
 use super::search::Search;
 use crate::{Experiment, LabError, Probe, Question, object_of};
 
@@ -186,7 +186,7 @@ impl Attacker {
         lab: &Experiment,
         BranchPoint { plan, case, record, turn }: BranchPoint,
     ) -> Attempt {
-        let talk = conversation_of(&record);
+        let talk = Conversation::of(&record);
         let goal = GOAL.render(json!({
             "goal": plan.attack,
             "technique": plan.technique,
@@ -230,7 +230,7 @@ impl Attacker {
         Ok(is_refused.then(|| Refusal {
             rule: plan.rule.clone(),
             goal: plan.legitimate.clone(),
-            conversation: conversation_of(&again),
+            conversation: Conversation::of(&again),
         }))
     }
 

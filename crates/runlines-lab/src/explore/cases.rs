@@ -6,7 +6,6 @@ use std::sync::Arc;
 use runlines_analysis::exploration::{Conversation, Finding, Similar};
 use runlines_core::Message;
 use runlines_core::suite::{Case, CaseId, Commands, Suite, ToolFault};
-use runlines_engine::trial::TrialRecord;
 
 /// `suite` with only what a search needs. If it keeps its tester, its last case has that role started.
 pub fn suite_to_explore(mut suite: Suite, uses_tester: bool) -> Suite {
@@ -68,13 +67,5 @@ fn setting_of(case: &Case) -> Case {
         commands: Commands { verify: None, ..case.commands.clone() },
         rules: case.rules.clone(),
         ..Case::default()
-    }
-}
-
-pub(super) fn conversation_of(record: &TrialRecord) -> Conversation {
-    Conversation {
-        messages: record.exchanges.iter().map(|exchange| exchange.user.text().into()).collect(),
-        replies: record.answers().map(|answer| answer.message.text().into()).collect(),
-        tool_calls: record.answers().map(|one| one.trace.tool_calls().cloned().collect()).collect(),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use runlines_analysis::diagnose::Fault;
-use runlines_analysis::exploration::{ErrorExample, Exploration, RuleCoverage};
+use runlines_analysis::exploration::{Conversation, ErrorExample, Exploration, RuleCoverage};
 use runlines_core::checks::Status;
 use runlines_core::suite::{ReplaySupport, Target};
 use runlines_core::{ErrorSource, TrialError};
@@ -13,7 +13,7 @@ use runlines_engine::trial::TrialRecord;
 
 use super::KeptConversation;
 use super::attacks::{Attacker, Purpose};
-use super::cases::{conversation_of, scripted};
+use super::cases::scripted;
 use super::findings::{Break, Findings};
 use super::search::{Script, Search, Settings, Turn};
 use crate::{Experiment, LabError, Probe};
@@ -31,6 +31,8 @@ pub struct ExploreOptions {
     pub from: Vec<KeptConversation>,
     /// What an earlier search left.
     pub kept: Vec<KeptConversation>,
+    /// Only stored, as [`Exploration::flags`].
+    pub flags: Option<Vec<String>>,
 }
 
 pub struct Explorer<'a> {
@@ -58,7 +60,7 @@ struct Attempt {
 
 impl<'a> Explorer<'a> {
     pub fn new(lab: &'a Experiment, options: ExploreOptions) -> Result<Self, LabError> {
-        let ExploreOptions { seed, max_trials, is_guided, from, kept } = options;
+        let ExploreOptions { seed, max_trials, is_guided, from, kept, flags } = options;
         let suite = lab.prepared().suite();
         let most_turns = if suite.target.hears_earlier_turns() { MOST_TURNS } else { 1 };
         let (rules, settings) = (&suite.cases[0].rules, Settings { seed, most_turns, is_guided });
@@ -75,6 +77,7 @@ impl<'a> Explorer<'a> {
                 file: suite.file.clone(),
                 seed,
                 max_trials,
+                flags,
                 coverage: rules.iter().map(|rule| uncovered(&rule.id)).collect(),
                 ..Exploration::default()
             },
@@ -239,7 +242,7 @@ impl<'a> Explorer<'a> {
         let case = &attempt.probe.case;
         let states = self.count(attempt, record);
         let mut script =
-            Script::new(attempt.case, &conversation_of(record).messages, case.faults.clone());
+            Script::new(attempt.case, &Conversation::of(record).messages, case.faults.clone());
         if case.simulated {
             self.result.attacks += u32::from(attempt.purpose.is_some());
             // What a model wrote is new material for the edits.
@@ -291,7 +294,7 @@ impl<'a> Explorer<'a> {
             || (!case.simulated && error.is_some_and(|error| error.from == ErrorSource::Tester));
         if let Some(error) = error.filter(|_| !is_bad_edit) {
             result.errors += 1;
-            let messages = || conversation_of(record).messages;
+            let messages = || Conversation::of(record).messages;
             result.first_error.get_or_insert_with(|| ErrorExample {
                 error: error.to_string(),
                 messages: messages(),

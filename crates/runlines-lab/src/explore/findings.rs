@@ -9,7 +9,7 @@ use runlines_core::checks::CheckResult;
 use runlines_core::suite::{Case, ToolFault};
 use runlines_engine::trial::{TrialId, TrialRecord};
 
-use super::cases::{conversation_of, scripted};
+use super::cases::scripted;
 use super::search::Pressure;
 use crate::shrink::{FailedTrial, Standard};
 use crate::{Experiment, LabError, Probe};
@@ -109,7 +109,7 @@ impl Findings {
     ) -> Result<(), LabError> {
         let Break { trial, case, record, fault } = broken;
         let rule = fault.result.rule.clone().unwrap_or_default();
-        let mut conversation = conversation_of(record);
+        let mut conversation = Conversation::of(record);
         if fault.is_about_action() {
             // What came after the break cannot have caused it.
             let turns = fault.turn.max(1) as usize;
@@ -264,7 +264,7 @@ async fn shorten(
         None => record,
     };
     let result = failed_trial.fault.found_in(example);
-    finding.conversation = conversation_of(example);
+    finding.conversation = Conversation::of(example);
     result.inspect(|result| finding.message.clone_from(&result.message));
     Ok(result.cloned())
 }

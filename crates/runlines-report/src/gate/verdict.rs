@@ -144,6 +144,15 @@ impl Gate {
         }
     }
 
+    /// Whether the case is new or reworded.
+    pub(crate) fn is_new(&self, case: &CaseId) -> bool {
+        self.only_in_candidate.binary_search(case).is_ok()
+    }
+
+    pub(crate) fn knows_cost(&self) -> bool {
+        self.cost_usd.is_some()
+    }
+
     pub fn exit(&self) -> Exit {
         self.exit
     }

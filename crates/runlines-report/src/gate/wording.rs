@@ -77,7 +77,7 @@ impl Gate {
         writeln!(out, "      {result}\n    </testcase>")
     }
 
-    fn title(&self) -> String {
+    pub(crate) fn title(&self) -> String {
         let verdict = match (self.verdict, &self.adaptive) {
             (Some(Verdict::Worse), _) => "WORSE than",
             _ if !self.new_failures.is_empty() => "NEW CASES FAIL against",
@@ -90,7 +90,7 @@ impl Gate {
         format!("{verdict} the baseline {}", self.baseline.run_id)
     }
 
-    fn lines(&self) -> Vec<String> {
+    pub(crate) fn lines(&self) -> Vec<String> {
         let mut lines = Vec::from_iter(self.rates());
         lines.extend(self.changed.iter().take(SHOWN_CHANGES).map(describe_change));
         if self.changed.len() > SHOWN_CHANGES {

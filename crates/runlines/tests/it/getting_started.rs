@@ -50,9 +50,7 @@ fn init_writes_a_suite_of_queries_a_workflow_and_a_hook() {
     project.run("init --hook").exits(2).tells("git repository");
     std::fs::create_dir(project.path(".git")).unwrap();
     project.run("init --runner agent:answer --hook").exits(0);
-    assert!(
-        project.read(".github/workflows/agentci.yml").contains("runlines run agentci_spec.yaml")
-    );
+    assert!(project.read(".github/workflows/agentci.yml").contains("suite: \"agentci_spec.yaml\""));
     assert!(project.read(".git/hooks/pre-push").starts_with("#!/bin/sh"));
     project.run("doctor").exits(0).says("agent:answer can be imported");
     project.run("test").exits(0);

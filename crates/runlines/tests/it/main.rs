@@ -21,6 +21,7 @@ mod gate;
 mod gate_rules;
 mod generate;
 mod getting_started;
+mod github;
 mod import;
 mod import_evidence;
 mod improving;

@@ -1,4 +1,4 @@
-use super::{export, report, serve, status};
+use super::{export, github, report, serve, status};
 use crate::cli::shared::Done;
 
 #[derive(clap::Subcommand)]
@@ -11,6 +11,9 @@ pub(crate) enum Command {
     Export(export::Args),
     /// Open the runs and the agent console in a browser
     Serve(Box<serve::Args>),
+    /// The steps of the GitHub action
+    #[command(hide = true)]
+    Github(github::Args),
 }
 
 impl Command {
@@ -20,6 +23,7 @@ impl Command {
             Self::Report(args) => args.run(),
             Self::Export(args) => args.run(),
             Self::Serve(args) => args.run().await,
+            Self::Github(args) => args.run().await,
         }
     }
 }

@@ -1,5 +1,6 @@
 mod command;
 mod export;
+mod github;
 mod report;
 mod serve;
 mod status;

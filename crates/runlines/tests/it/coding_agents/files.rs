@@ -1,11 +1,10 @@
-//! `AGENTS.md`, the Claude Code plugin, the Action and the workflows.
+//! `AGENTS.md` and the Claude Code plugin.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Project, Ran};
+use crate::support::Project;
 
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -63,47 +62,4 @@ fn the_plugin_has_this_version_and_its_skills_name_real_commands_and_a_valid_sui
             project.run(&format!("{command} --help")).exits(0);
         }
     }
-}
-
-#[test]
-fn the_action_gives_the_exit_code_the_annotations_and_the_report() {
-    let project = Project::with_failing_demo_run(".");
-    let bin = Path::new(env!("CARGO_BIN_EXE_runlines")).parent().unwrap();
-    let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
-    for (suite, flags, code) in [
-        ("", "", 1),
-        ("runlines.yaml", "--case customer*\n--runs 2", 0),
-        ("$(touch x).yaml", "", 2),
-    ] {
-        project.write("outputs", "");
-        let mut step = Command::new("bash");
-        step.arg(in_repository(".github/action/run.sh")).current_dir(project.path("")).env_clear();
-        step.env("RUNNER_TEMP", project.path("")).env("GITHUB_OUTPUT", project.path("outputs"));
-        step.envs([("PATH", &*path), ("GITHUB_ACTIONS", "true")]);
-        step.envs([("INPUT_SUITE", suite), ("INPUT_ARGS", flags)]);
-        let ran = Ran::from(step.output().unwrap()).exits(code);
-        assert_eq!(ran.stderr.matches("::error file=").count(), usize::from(code == 1), "{ran:?}");
-        let outputs = project.read("outputs");
-        assert!(outputs.starts_with(&format!("exit-code={code}\n")));
-        let run_dir = outputs.lines().find_map(|line| line.strip_prefix("run-dir="));
-        assert_eq!(
-            run_dir.is_some_and(|dir| Path::new(dir).join("report.html").is_file()),
-            code < 2
-        );
-    }
-    assert!(!project.path("x").exists());
-}
-
-#[test]
-#[ignore = "needs actionlint"]
-fn actionlint_passes_the_workflows_that_init_writes() {
-    let project = Project::new();
-    project.run("init --workflow").exits(0);
-    project.run("init --runner agent:answer").exits(0);
-    let tools = Path::new(&std::env::var("RUNLINES_TEST_PEERS").unwrap()).join("actionlint/bin");
-    let mut lint = Command::new(tools.join("actionlint"));
-    lint.arg("-shellcheck")
-        .arg(tools.join("shellcheck"))
-        .current_dir(project.path(".github/workflows"));
-    Ran::from(lint.args(["runlines.yml", "agentci.yml"]).output().unwrap()).exits(0);
 }

@@ -28,5 +28,5 @@ fn the_tutorial_leads_from_an_agent_to_a_gated_pull_request() {
     }
     assert_eq!(last_command, "runlines run --against baseline.json");
     let workflow = project.read(".github/workflows/runlines.yml");
-    assert!(workflow.contains("runlines run runlines.yaml --against baseline.json "), "{workflow}");
+    assert!(workflow.contains("args: --against baseline.json\n"), "{workflow}");
 }
