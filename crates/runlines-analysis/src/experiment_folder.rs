@@ -42,7 +42,11 @@ impl ExperimentFolder {
 
     /// When its result was last stored.
     pub fn stored_at(&self) -> Option<SystemTime> {
-        self.0.join(RESULT_FILE).metadata().and_then(|file| file.modified()).ok()
+        self.result_file().metadata().and_then(|file| file.modified()).ok()
+    }
+
+    pub fn result_file(&self) -> PathBuf {
+        self.0.join(RESULT_FILE)
     }
 
     pub fn path(&self) -> &Path {
@@ -56,7 +60,7 @@ impl ExperimentFolder {
 
     /// The experiment still counts as unfinished.
     pub fn store_so_far(&self, result: &impl Serialize) -> io::Result<()> {
-        write_versioned(&self.0.join(RESULT_FILE), result)
+        write_versioned(&self.result_file(), result)
     }
 
     pub fn store(&self, result: &impl Serialize) -> io::Result<()> {
@@ -79,7 +83,7 @@ impl ExperimentFolder {
     }
 
     pub fn load<T: DeserializeOwned>(&self) -> Result<Option<T>, ReadError> {
-        load_versioned(&self.0.join(RESULT_FILE))
+        load_versioned(&self.result_file())
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use runlines_analysis::ExperimentFolder;
+use runlines_analysis::exploration::Exploration;
 use runlines_core::suite::Suite;
 use runlines_engine::run::{Header, Origin, StoredRun, newest_first, runs_in};
 use runlines_suite::LoadOptions;
@@ -92,6 +94,16 @@ pub(crate) fn known_runs() -> Vec<PathBuf> {
     let mut runs: Vec<_> = known_folders().iter().flat_map(|folder| runs_in(folder)).collect();
     newest_first(&mut runs);
     runs
+}
+
+/// The folder of the search that was stored last, of any suite.
+pub(crate) fn last_search() -> Option<ExperimentFolder> {
+    let folders = known_folders().into_iter().flat_map(|dir| Exploration::folders_in(&dir));
+    folders.max_by_key(ExperimentFolder::stored_at)
+}
+
+pub(crate) fn no_search() -> Failure {
+    Failure::new("nothing was explored from this folder yet\nFirst: runlines explore")
 }
 
 pub fn open_run(named: &Path) -> Result<StoredRun, Failure> {

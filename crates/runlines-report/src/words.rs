@@ -71,11 +71,14 @@ pub fn near(path: &Path) -> &Path {
 
 /// As it can be pasted into a shell.
 pub fn resume_command(run_dir: &Path) -> String {
-    let dir = near(run_dir).to_string_lossy();
-    let is_plain = |c: char| c.is_alphanumeric() || "/._-:".contains(c);
-    match dir.chars().all(is_plain) {
-        true => format!("runlines resume {dir}"),
-        false => format!("runlines resume '{}'", dir.replace('\'', r"'\''")),
+    format!("runlines resume {}", shell_word(&near(run_dir).to_string_lossy()))
+}
+
+pub(crate) fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-:=".contains(c);
+    match !text.is_empty() && text.chars().all(is_plain) {
+        true => text.into(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }
 

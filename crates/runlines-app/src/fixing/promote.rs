@@ -7,7 +7,7 @@ use runlines_report::words::{near, some_of};
 use serde_json::Value;
 
 use super::trial::TrialName;
-use crate::lookup::{find_run, find_suite, known_folders};
+use crate::lookup::{find_run, find_suite, last_search, no_search};
 use crate::{Failure, Frontend};
 
 pub struct PromoteRequest {
@@ -57,8 +57,7 @@ impl PromoteRequest {
     /// `None` if a run is meant. `latest` is whichever ended last: a search or a `shrink`.
     fn exploration(&self) -> Result<Option<Exploration>, Failure> {
         let named = &self.trial.run;
-        let folders = known_folders().into_iter().flat_map(|dir| Exploration::folders_in(&dir));
-        let last = folders.max_by_key(ExperimentFolder::stored_at);
+        let last = last_search();
         let is_latest = named == Path::new("latest");
         let last_shrink = || {
             let shrinks = ExperimentFolder::all_below(&find_run(named).ok()?, "shrink-");
@@ -79,9 +78,7 @@ impl PromoteRequest {
             return Ok(None);
         };
         let exploration = folder.map(|folder| folder.load()).transpose()?.flatten();
-        exploration.map(Some).ok_or_else(|| {
-            Failure::new("nothing was explored from this folder yet\nFirst: runlines explore")
-        })
+        exploration.map(Some).ok_or_else(no_search)
     }
 
     fn add_findings(

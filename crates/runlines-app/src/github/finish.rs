@@ -3,7 +3,8 @@ use std::path::Path;
 use runlines_analysis::ExperimentFolder;
 use runlines_core::verdict::Exit;
 use runlines_report::comment::BaselineLookup;
-use runlines_report::html::write_html;
+use runlines_report::html::{Search, write_html};
+use runlines_report::words::near;
 use runlines_report::{Report, write_baseline};
 use runlines_suite::user_file::write_by;
 
@@ -53,11 +54,17 @@ fn exit_of(codes: &[u8], baseline: &BaselineLookup) -> Exit {
 fn write_reports(job: &Job, report: &Report) -> Result<(), Failure> {
     let dir = &report.run.dir;
     write_by(&dir.join("report.html"), |out| write_html(report, out))?;
-    if let Some((folder, found)) = job.search()? {
+    if let Some((folder, mut found)) = job.search()? {
         let name = folder.path().file_name().unwrap_or_default().to_string_lossy();
+        // For whoever unpacks the artifact in a checkout of their own.
+        (found.file, found.flags) = (found.file.map(|file| near(&file).to_owned()), None);
+        let unpacked = ExperimentFolder::below(Path::new(&job.artifact), &name).path().to_owned();
         let copy = ExperimentFolder::below(dir, &name);
         fs_err::create_dir_all(copy.path())?;
         copy.store(&found)?;
+        let stored_at = Some(jiff::Timestamp::now());
+        let search = Search { found, folder: unpacked, is_live: false, stored_at };
+        write_by(&dir.join("explore.html"), |out| search.write_html(out))?;
     }
     Ok(())
 }

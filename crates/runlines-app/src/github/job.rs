@@ -21,6 +21,8 @@ pub(super) struct Job {
     pub(super) key: String,
     /// What tells a reader which step it is.
     pub(super) labels: Vec<String>,
+    /// The name under which the run is uploaded.
+    pub(super) artifact: String,
     pub(super) baseline: BaselineLookup,
     pub(super) keeps_baseline: bool,
     pub(super) comments: bool,

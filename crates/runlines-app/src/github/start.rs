@@ -45,6 +45,7 @@ pub async fn start(dir: &Path, ui: &dyn Frontend) -> Result<Outputs, Failure> {
         dir: dir.to_owned(),
         key: format!("{:016x}", xxh3_64(identity.as_bytes())),
         labels: name.chain(matrix.values().map(text_of)).collect(),
+        artifact: inputs.artifact.clone(),
         baseline: BaselineLookup::NotTried,
         keeps_baseline: uses_baseline && workflow.tests_its_branch(),
         comments: switch("comment", &inputs.comment)?,

@@ -7,4 +7,4 @@ mod reading;
 pub(crate) use baseline_file::is_incomplete;
 pub use baseline_file::refusal_to_replace;
 pub use compare::{compare, compare_many};
-pub use reading::{Latest, RunsFolders, report, status};
+pub use reading::{Latest, RunsFolders, report, search, status};

@@ -1,12 +1,14 @@
 use std::path::{Path, PathBuf};
 
+use runlines_analysis::exploration::Exploration;
 use runlines_analysis::labels::{Correction, Labels};
 use runlines_engine::run::StoredRun;
 use runlines_lab::converge::Convergence;
+use runlines_report::html::Search;
 use runlines_report::{Report, SinceLast};
 
 use crate::Failure;
-use crate::lookup::{NOTES_DIR, find_run, known_folders, open_run};
+use crate::lookup::{NOTES_DIR, find_run, known_folders, last_search, no_search, open_run};
 
 /// A run's report. `labels` replaces those in the run's folder.
 pub fn report(run: &Path, labels: Option<&Path>) -> Result<Report, Failure> {
@@ -16,6 +18,16 @@ pub fn report(run: &Path, labels: Option<&Path>) -> Result<Report, Failure> {
         report.correction = Some(Correction::of(&report.run, &Labels::read(file)?)?);
     }
     Ok(report)
+}
+
+/// The search in the folder `named`, or for `explore` the last one. `None` if a run is meant.
+pub fn search(named: &Path) -> Result<Option<Search>, Failure> {
+    let folder = match Exploration::folder_at(named) {
+        None if named == Path::new("explore") && !named.join("run.db").exists() => last_search(),
+        None => return Ok(None),
+        folder => folder,
+    };
+    Search::read(&folder.ok_or_else(no_search)?)?.map(Some).ok_or_else(no_search)
 }
 
 pub enum Latest {

@@ -51,7 +51,7 @@ fn show(report: &Report, case: &CaseReport<'_>, word: &'static str) -> io::Resul
     let is_new_break = |name: String| {
         !before.and_then(|before| before.broke).is_some_and(|known| known.contains(&name))
     };
-    let mut best = None;
+    let mut best: Option<(_, _, _)> = None;
     for trial in case.trials() {
         let progress = report.run.progress(trial.id)?;
         if !matches!(progress, Progress::Finished(verdict) if verdict.outcome == Outcome::Fail) {

@@ -52,6 +52,11 @@ pub fn write_html(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     document.write(out)
 }
 
+/// For the one script that a file's policy allows.
+pub(super) fn nonce() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}
+
 impl Document<'_> {
     pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let (pages, all) = (Pages::load(), &self.survey.rows);
@@ -66,7 +71,7 @@ impl Document<'_> {
         let trials = all.iter().flat_map(|row| &row.trials);
         let begun = trials.filter(|(_, mark)| *mark != Mark::Waiting).count();
         let values = json!({
-            "nonce": format!("{:032x}", fastrand::u128(..)),
+            "nonce": nonce(),
             "front": self.survey.front,
             "resume": self.resume,
             "rule_trials": self.survey.rule_trials(),

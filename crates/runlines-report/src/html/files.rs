@@ -22,6 +22,7 @@ const FILES: &[(&str, &str)] = embedded![
     "app/message.html",
     "app/run.html",
     "app/runs.html",
+    "app/search.html",
     "app/shell.html",
     "app/trial.html",
     "parts/bits.html",
@@ -34,10 +35,12 @@ const FILES: &[(&str, &str)] = embedded![
     "parts/front.html",
     "parts/pair.html",
     "parts/rules.html",
+    "parts/search.html",
     "parts/trial.html",
     "parts/variants.html",
     "layout.html",
     "report.html",
+    "search.html",
 ];
 
 pub(super) fn file(name: &str) -> Option<Cow<'static, str>> {

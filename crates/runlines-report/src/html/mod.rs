@@ -7,6 +7,7 @@ mod files;
 mod pages;
 mod prose;
 mod results_file;
+mod search;
 mod survey;
 mod talk;
 
@@ -17,5 +18,6 @@ pub use files::asset;
 pub use pages::{Pages, in_url, shell};
 pub use prose::markdown;
 pub use results_file::ResultsFile;
+pub use search::Search;
 pub use survey::{Filter, Front, Survey};
 pub use talk::Talk;

@@ -58,6 +58,7 @@ fn list(library: &Library, choice: &Choice) -> Reply {
         "folders": Vec::from_iter(folders.iter().map(|dir| near(dir).to_string_lossy())),
         "suite": choice.suite,
         "runs": Vec::from_iter(runs),
+        "searches": (choice.from == 0).then(|| super::searches::listed(library, &choice.suite)),
         "from": choice.from,
         "next": all.next().map(|(place, _)| place),
         "has_experiments": !loose(library).is_empty(),

@@ -9,6 +9,7 @@ mod list;
 mod problem;
 mod routes;
 mod run;
+mod searches;
 mod surveys;
 mod trial;
 

@@ -9,7 +9,7 @@ use runlines_app::results::RunsFolders;
 
 use super::library::{Library, Reply};
 use super::problem::Problem;
-use super::{compare, labelling, list, run, trial};
+use super::{compare, labelling, list, run, searches, trial};
 
 pub(crate) fn router(folders: RunsFolders) -> Router {
     Router::new()
@@ -22,6 +22,7 @@ pub(crate) fn router(folders: RunsFolders) -> Router {
         .route("/runs/{run}/trials/{trial}/requests/{call}", get(trial::request))
         .route("/runs/{run}/label", get(labelling::next))
         .route("/runs/{run}/label/{trial}", get(labelling::ask).post(labelling::give))
+        .route("/searches/{name}", get(searches::search))
         .route("/assets/{name}", get(asset))
         .with_state(Arc::new(Library::new(folders)))
 }

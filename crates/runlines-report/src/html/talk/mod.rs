@@ -8,4 +8,5 @@ mod turns;
 mod view;
 
 pub(super) use evidence::{Letters, tool_line};
+pub(super) use turns::plain_turns;
 pub use view::Talk;

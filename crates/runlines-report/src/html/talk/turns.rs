@@ -1,5 +1,6 @@
 //! The messages and tool calls of a conversation.
 
+use runlines_analysis::exploration::Conversation;
 use runlines_core::suite::Case;
 use runlines_core::text::excerpt;
 use runlines_core::trace::{Span, SpanKind, ToolUse, Trace};
@@ -39,6 +40,19 @@ pub(super) fn turns(case: &Case, exchanges: &[Exchange], evidence: &Evidence) ->
         })
     };
     exchanges.iter().enumerate().map(turn).collect()
+}
+
+/// For a conversation of which only the words and the tool calls are stored.
+pub(crate) fn plain_turns(talk: &Conversation) -> Vec<Value> {
+    let turn = |(place, said): (usize, &String)| {
+        let agent = talk.replies.get(place).map(|reply| {
+            let mut shown = words(reply, Vec::new());
+            shown["steps"] = talk.tool_calls.get(place).into_iter().flatten().map(tool).collect();
+            shown
+        });
+        json!({"number": place + 1, "user": words(said, Vec::new()), "agent": agent})
+    };
+    talk.messages.iter().enumerate().map(turn).collect()
 }
 
 /// `reply` is the user's next message, which answers a pause.

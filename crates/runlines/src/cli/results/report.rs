@@ -1,17 +1,20 @@
 use std::path::{Path, PathBuf};
 
+use runlines_analysis::ExperimentFolder;
 use runlines_analysis::diagnose::Recorded;
 use runlines_app::Failure;
-use runlines_app::results::report;
+use runlines_app::results::{report, search};
 use runlines_core::verdict::Exit;
-use runlines_report::html::ResultsFile;
+use runlines_report::escape::write_json;
+use runlines_report::exploration::{write_console, write_markdown};
+use runlines_report::html::{ResultsFile, Search};
 
 use crate::cli::fixing::report_sessions;
 use crate::cli::shared::{Done, Format, print_note, write_to};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A run's folder, `latest`, or conversation-lab's JSONL files or their folder
+    /// A run's folder, `latest`, `explore` or a search's folder, or conversation-lab's JSONL files or their folder
     #[arg(default_value = "latest")]
     run: PathBuf,
     #[arg(hide = true)]
@@ -35,18 +38,15 @@ impl Args {
         if let Some(results) = &self.input {
             return self.of_results(results);
         }
-        if !self.more_files.is_empty() || Recorded::is_at(&self.run) {
-            let format = self.format.or(self.output.as_deref().and_then(Format::of_file));
-            let files = [vec![self.run], self.more_files].concat();
-            return report_sessions(
-                &files,
-                format.unwrap_or(Format::Markdown),
-                self.output.as_deref(),
-            );
-        }
-        let report = report(&self.run, self.labels.as_deref())?;
         let format = self.format.or(self.output.as_deref().and_then(Format::of_file));
         let (format, file) = (format.unwrap_or(Format::Markdown), self.output.as_deref());
+        if let Some(search) = search(&self.run)? {
+            return of_search(&search, format, file);
+        }
+        if !self.more_files.is_empty() || Recorded::is_at(&self.run) {
+            return report_sessions(&[vec![self.run], self.more_files].concat(), format, file);
+        }
+        let report = report(&self.run, self.labels.as_deref())?;
         if let Some(refusal) = format.refusal(&report, file)? {
             return Err(Failure::new(refusal).exiting(Exit::Incomplete));
         }
@@ -75,4 +75,18 @@ impl Args {
         }
         Ok(Exit::Passed)
     }
+}
+
+fn of_search(search: &Search, format: Format, file: Option<&Path>) -> Done {
+    let found = &search.found;
+    match format {
+        Format::Html => write_to(file, |out| search.write_html(out)),
+        Format::Markdown => write_to(file, |out| write_markdown(found, out)),
+        Format::Json => write_to(file, |out| write_json(out, &ExperimentFolder::document(found))),
+        Format::Console => {
+            write_to(file, |out| write_console(found, &mut anstream::StripStream::new(out)))
+        }
+        _ => return Err(Failure::new("a search's report can be html, markdown, json or console")),
+    }?;
+    Ok(Exit::Passed)
 }

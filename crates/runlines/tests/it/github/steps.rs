@@ -46,10 +46,12 @@ fn a_finding_of_explore_fails_the_job_and_can_be_promoted_from_the_artifact() {
             "Its seed was `1`",
         ],
     );
-    let artifact = ended.output("run-dir");
-    project
-        .run(&format!("promote {artifact}/experiments/explore-runlines --dry-run"))
-        .says("own-order");
+    let elsewhere = Project::with_suite(&project.read("runlines-demo/runlines.yaml"));
+    fs_err::rename(ended.output("run-dir"), elsewhere.path("runlines")).unwrap();
+    let command = "promote runlines/experiments/explore-runlines own-order";
+    assert_has(&elsewhere.read("runlines/explore.html").replace("&#x2f;", "/"), &[command]);
+    elsewhere.run(command).exits(0);
+    assert_has(&elsewhere.read("runlines.yaml"), &["found-own-order"]);
 
     job("--no-such-flag").exits(2);
     assert_has(&github.comment(), &["no verdict", "`explore` did not start"]);

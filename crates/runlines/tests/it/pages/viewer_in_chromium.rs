@@ -17,6 +17,7 @@ scripts! {
     an_import_appears_and_a_wrong_address_gets_a_page: "viewer/folders",
     an_open_page_equals_a_fresh_one_after_random_actions_and_restarts: "viewer/random",
     rules_lead_to_their_conversations: "viewer/rules",
+    a_search_is_followed_across_a_kill_and_its_commands_work: "viewer/explore",
 }
 
 #[test]
