@@ -9,6 +9,9 @@ target:
   system_prompt: |
     You answer customers of Mill Lane Bikes, in one short sentence.
 
+# An edit may add only the facts that are here.
+policy: weak-prompt-policy.md
+
 # Proposes the edits. Code decides every case.
 grader:
   model: local

@@ -2,6 +2,11 @@ name: openai-node
 target:
   command: [node, agent.js]
 
+# Played only by `runlines run --variants all`.
+variants:
+  models: [gpt-5.4, gpt-5.4-mini]
+  prompts: [careful.md, short.md]
+
 queries:
   - query: Where is order 12?
     correctness: {expected_in_answer: [shipped]}

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use runlines_analysis::exploration::{Conversation, Finding, Similar};
+use runlines_analysis::exploration::{Finding, Similar};
 use runlines_core::Message;
 use runlines_core::suite::{Case, CaseId, Commands, Suite, ToolFault};
 

@@ -44,3 +44,4 @@ mod shards;
 mod snapshots;
 mod support;
 mod targets;
+mod variants;

@@ -12,16 +12,17 @@ use crate::capture::wait_until;
 use crate::support::Project;
 
 const AT_ONCE: u64 = 16;
-const PATIENT: &str = "--per-turn-timeout-seconds 600";
+pub(crate) const PATIENT: &str = "--per-turn-timeout-seconds 600";
 
 fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"))
 }
 
-fn example(name: &str, url: &str) -> Project {
+pub(crate) fn example(name: &str, url: &str) -> Project {
     let project = with_sdks(Project::new(), url);
     let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/agents").join(name);
-    for file in ["runlines.yaml", if name.ends_with("node") { "agent.js" } else { "agent.py" }] {
+    let files = ["runlines.yaml", "agent.js", "agent.py", "careful.md", "short.md"];
+    for file in files.into_iter().filter(|file| dir.join(file).exists()) {
         project.write(file, fs_err::read(dir.join(file)).unwrap());
     }
     project
@@ -38,7 +39,7 @@ fn with_sdks(project: Project, url: &str) -> Project {
 }
 
 /// Looks up the order that the user names, then repeats the result. Tokens tell orders apart.
-fn model(seen: &Seen) -> Answer {
+pub(crate) fn model(seen: &Seen) -> Answer {
     let asked = seen.messages().into_iter().find(|(role, _)| role == "user").unwrap().1;
     let order = asked.replace(|c: char| !c.is_ascii_digit(), "").parse::<u64>();
     match (order, seen.tool_results().pop()) {

@@ -39,7 +39,9 @@ impl Args {
             Format::Junit => Gate::write_junit,
             Format::Github => write_for_github,
             _ => {
-                return Err(Failure::new("compare writes console, json, markdown, junit or github"));
+                return Err(Failure::new(
+                    "compare writes console, json, markdown, junit or github",
+                ));
             }
         };
         let gate = compare(&self.baseline, self.candidate.first().map(PathBuf::as_path))?;
@@ -53,7 +55,9 @@ impl Args {
             Format::Json => VariantTable::write_json,
             Format::Markdown => VariantTable::write_markdown,
             _ => {
-                return Err(Failure::new("a table of runs is written as console, json or markdown"));
+                return Err(Failure::new(
+                    "a table of runs is written as console, json or markdown",
+                ));
             }
         };
         let runs = [std::slice::from_ref(&self.baseline), &self.candidate].concat();

@@ -29,7 +29,10 @@ queries:
 }
 
 pub(super) fn edit(part: &str, remove: &str, add: &str) -> Answer {
-    Answer::json(json!({"reason": "It forgets.", "part": part, "remove": remove, "add": add}))
+    // The last key answers the question whether the edit makes something up.
+    Answer::json(
+        json!({"reason": "It forgets.", "part": part, "remove": remove, "add": add, "unsupported": []}),
+    )
 }
 
 pub(super) fn reply(is_right: bool) -> Answer {

@@ -16,6 +16,7 @@ scripts! {
     no_label_is_given_unseen_or_lost: "viewer/labels",
     an_import_appears_and_a_wrong_address_gets_a_page: "viewer/folders",
     an_open_page_equals_a_fresh_one_after_random_actions_and_restarts: "viewer/random",
+    variants_have_a_table_a_plot_and_a_case_side_by_side: "viewer/variants",
     rules_lead_to_their_conversations: "viewer/rules",
     a_search_is_followed_across_a_kill_and_its_commands_work: "viewer/explore",
 }

@@ -1,7 +1,7 @@
 //! Capture, cost and keyless replay with real SDKs. `.ci/sdks` installs them and runs these.
 
 mod bedrock;
-mod support;
+pub(crate) mod support;
 
 use support::{Agent, PROVIDERS};
 

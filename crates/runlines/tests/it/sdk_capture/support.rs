@@ -32,7 +32,7 @@ pub(super) struct Agent {
     target: String,
 }
 
-pub(super) fn python(environment: &str) -> String {
+pub(crate) fn python(environment: &str) -> String {
     installed(environment) + "/bin/python"
 }
 
@@ -40,7 +40,7 @@ fn installed(name: &str) -> String {
     format!("{}/{name}", std::env::var("RUNLINES_TEST_PEERS").expect("RUNLINES_TEST_PEERS"))
 }
 
-pub(super) fn without_telemetry(project: Project) -> Project {
+pub(crate) fn without_telemetry(project: Project) -> Project {
     let switches = [
         "AWS_EC2_METADATA_DISABLED",
         "OPENAI_AGENTS_DISABLE_TRACING",
