@@ -193,7 +193,10 @@ impl Column<'_> {
         let tallies = Vec::from_iter(trials.cases.iter().map(|(tally, _)| *tally));
         let rates = Stability::of(&tallies).filter(|_| trials.is_measured());
         let changed = compared.iter().flat_map(|compared| &compared.changed);
-        let of_rule = |name: &String| name.strip_prefix(RULE_NAME_PREFIX).map(String::from);
+        let of_rule = |name: &String| {
+            let check = name.strip_prefix(RULE_NAME_PREFIX)?.split(": ").next()?;
+            Some(check.rsplit_once('.')?.0.to_owned())
+        };
         Row {
             name: self.name.into(),
             pass_rate: rates.as_ref().map(|rates| rates.pass_rate),

@@ -66,6 +66,7 @@ impl VariantTable {
         let rows = self.variants.iter().enumerate().map(|(place, row)| {
             let mut view = json!(row);
             (view["standing"], view["broke"]) = (row.standing(place).into(), row.broke().into());
+            view["counted_trials"] = row.counted_trials().into();
             view
         });
         json!({"rows": Vec::from_iter(rows), "choice": self.choice, "notes": self.notes()})
@@ -82,7 +83,7 @@ impl VariantTable {
                 }),
                 row.cost_usd.map_or_else(unknown, dollars),
                 row.latency_ms.map_or_else(unknown, duration),
-                row.trials.to_string(),
+                row.counted_trials(),
                 row.standing(place),
                 row.broke(),
             ]
@@ -128,6 +129,13 @@ impl Row {
                 format!("{word} in {} ({points:+} in all)", some_of(cases, cases.len()))
             }
             _ => format!("{word} ({points:+})"),
+        }
+    }
+
+    fn counted_trials(&self) -> String {
+        match self.errors {
+            0 => self.trials.to_string(),
+            errors => format!("{} of {}", self.trials - errors, self.trials),
         }
     }
 

@@ -10,7 +10,7 @@ use super::identifiers::{Identifier, Kind, Sources};
 
 /// The first choice matches a list's numbering, so that the second does not.
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    let source = r"(?m)^\s*\d{1,2}[.)]\s|(?:^|[^\p{Latin}\d_])(?<number>\d+(?:[-.,:/]\d+)*)";
+    let source = r"(?m)^\s*\d{1,2}[.)]\s|(?:^|[^\p{Latin}\d_\n])(?<number>\d+(?:[-.,:/]\d+)*)";
     Regex::new(source).expect("it is a constant")
 });
 

@@ -1,8 +1,8 @@
 use std::ffi::OsString;
 
 /// The flags that only PyHarness's `run` has.
-const OWN_FLAGS: [&str; 6] =
-    ["--initial", "--provider", "--name", "--system-prompt", "--api-key", "--base-url"];
+const OWN_FLAGS: [&str; 5] =
+    ["--initial", "--provider", "--system-prompt", "--api-key", "--base-url"];
 
 /// The command line, with PyHarness's `run` turned into `ask`.
 pub(crate) fn with_run_as_ask(mut words: Vec<OsString>) -> Vec<OsString> {

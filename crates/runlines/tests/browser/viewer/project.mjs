@@ -90,7 +90,8 @@ export async function inProject(visit, prepare) {
   const agent = createServer(async (request, response) => {
     const send = (status, body) => response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     try {
-      const reply = await project.agent((await json(request)).text);
+      const body = await json(request);
+      const reply = await project.agent(body.text, body);
       send(200, typeof reply === "string" ? { text: reply, tools: [] } : reply);
     } catch (error) {
       send(400, { error: error.message });

@@ -5,13 +5,13 @@ import { inProject, queries, shows, words } from "./project.mjs";
 const SAID = "<b>no</b> 2*3*4";
 
 await inProject(async (project, page) => {
-  const prefixed = (name) => ({ http: { body: { text: `${name} {{ message }}` } } });
-  const variants = { today: prefixed("today"), cheap: prefixed("cheap"), tiny: prefixed("tiny") };
-  project.suite({ variants, queries: queries(12) }, { tool_calls: "tools", cost_usd: "cost" });
-  project.agent = (said) => {
-    const [variant, query] = said.split(" ");
-    const text = variant === "tiny" && query > "q2" ? SAID : "fine";
-    return { text, tools: [], cost: { today: 0.04, cheap: 0.01, tiny: 0.002 }[variant] };
+  const costing = (model, input) => ({ model, price: { input, output: 0 } });
+  const variants = { today: costing("today", 40), cheap: costing("cheap", 10), tiny: costing("tiny", 2) };
+  project.suite({ target: { model: "today", base_url: project.agentUrl }, variants, queries: queries(12) });
+  project.agent = (_, { model, messages }) => {
+    const content = model === "tiny" && messages.at(-1).content > "q2" ? SAID : "fine";
+    const choice = { message: { role: "assistant", content }, finish_reason: "stop" };
+    return { choices: [choice], usage: { prompt_tokens: 1000, completion_tokens: 1 } };
   };
   const { run } = await project.run("run --variants all -n 8", 1);
 

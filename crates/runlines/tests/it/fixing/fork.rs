@@ -36,7 +36,7 @@ fn a_target_with_state_hears_the_earlier_messages_again() {
     project.run("fork --at 5").exits(1).tells("sent again");
     project.run("fork latest 1 --at 3 --message Never-mind.").exits(0);
     assert!(project.messages()[9].contains("I need the email address"));
-    project.run("fork latest 1 --at 1 -m gpt").exits(2).tells("chooses its own");
+    project.run("fork latest 1 --at 1 -m gpt").exits(3).tells("The model was not tested");
 }
 
 #[test]

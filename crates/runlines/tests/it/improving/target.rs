@@ -97,7 +97,7 @@ fn a_spent_budget_is_no_success_and_nothing_is_paid_twice() {
     let stopped = project.run("improve --max-calls 50 --apply").exits(3).tells("budget of 50");
     assert_eq!((&*stopped.stdout, project.read("runlines.yaml")), ("", suite("")));
     project.run("improve").exits(0).says("Improvement shown");
-    assert_eq!(server.requests().len(), 36 + 2 + 40);
+    assert_eq!(server.requests().len(), 36 + 4 + 40);
 }
 
 #[test]

@@ -77,6 +77,9 @@ fn every_suite_and_part_of_one_is_valid() {
             let rest: String = lacking.map(|(key, value)| format!("{key} {value}\n")).collect();
             let ran = Project::with_suite(&format!("{block}{rest}"))
                 .with_file("questions.csv", "query,expected_in_answer\nHi,Hello\n")
+                .with_file("prompt.md", "Help.")
+                .with_file("strict.md", "Refuse.")
+                .with_file("policy.md", "Be kind.")
                 .with_file("cities.csv", "city\nOslo\n")
                 .run("validate");
             assert_eq!(ran.code, 0, "{}:\n{block}\n{}", file.display(), ran.stderr);
