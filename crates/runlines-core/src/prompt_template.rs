@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::excerpt;
+
 /// Those of Jinja and Handlebars, of Python's `format`, `%` and `Template`, and of JavaScript.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let source = r"(?sx) \{%.*?%\} | \{\#.*?\#\} | \{\{.*?\}\}+
@@ -19,16 +21,42 @@ static BLOCK_EDGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(source).expect("it is a constant")
 });
 
-/// The new prompt has this placeholder, and the agent's own gives it no value.
-#[derive(Debug, PartialEq)]
-pub struct UnknownPlaceholder(pub String);
+/// Why the new prompt cannot be filled in. Each has a placeholder.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum SwapError {
+    #[error(
+        "the new prompt has `{}`, whose value is not known; write each placeholder, each block \
+         and each run of placeholders as the agent's own file does",
+        excerpt(.0, 60)
+    )]
+    Unknown(String),
+    #[error(
+        "`{}` is at an end of the agent's prompt, so its value cannot be told from text that the \
+         agent adds there; keep it at that end of the new prompt, and only there",
+        excerpt(.0, 60)
+    )]
+    Unbounded(String),
+}
 
 /// `sent` with `new` in place of `own`, and with the values that `own` was filled in with. `None`
 /// if `own` is not in it. White space may differ.
-pub fn swap_prompt(own: &str, new: &str, sent: &str) -> Option<Result<String, UnknownPlaceholder>> {
-    let (found, values) = find(own.trim(), sent)?;
-    let new = filled(new.trim(), &values);
+pub fn swap_prompt(own: &str, new: &str, sent: &str) -> Option<Result<String, SwapError>> {
+    let (own, new) = (own.trim(), new.trim());
+    let (found, values) = find(own, sent)?;
+    if let Some(placeholder) = moved_from_an_end(own, new, &values) {
+        return Some(Err(SwapError::Unbounded(placeholder.into())));
+    }
+    let new = filled(new, &values);
     Some(new.map(|new| [&sent[..found.start], &new, &sent[found.end..]].concat()))
+}
+
+/// Where a line can be added: at the end, unless a placeholder has to stay there.
+pub fn place_for_addition(prompt: &str) -> usize {
+    let prompt = prompt.trim_end();
+    match placeholders(prompt).pop().filter(|last| !has_words(&prompt[last.end..])) {
+        Some(last) => prompt[..last.start].trim_end().rfind("\n\n").unwrap_or(0),
+        None => prompt.len(),
+    }
 }
 
 pub fn first_placeholder(text: &str) -> Option<&str> {
@@ -65,11 +93,15 @@ fn placeholders(text: &str) -> Vec<Range<usize>> {
 fn joined_placeholders(text: &str) -> Vec<Range<usize>> {
     let mut all = placeholders(text);
     all.dedup_by(|next, last| {
-        let is_joined = !text[last.end..next.start].contains(char::is_alphanumeric);
+        let is_joined = !has_words(&text[last.end..next.start]);
         last.end = if is_joined { next.end } else { last.end };
         is_joined
     });
     all
+}
+
+fn has_words(text: &str) -> bool {
+    text.contains(char::is_alphanumeric)
 }
 
 type Values<'a> = Vec<(&'a str, &'a str)>;
@@ -80,7 +112,7 @@ fn find<'a>(own: &'a str, sent: &'a str) -> Option<(Range<usize>, Values<'a>)> {
     let starts = [0].into_iter().chain(holes.iter().map(|hole| hole.end));
     let ends = holes.iter().map(|hole| hole.start).chain([own.len()]);
     let fixed = Vec::from_iter(starts.zip(ends).map(|(start, end)| &own[start..end]));
-    fixed.iter().any(|text| text.contains(char::is_alphanumeric)).then_some(())?;
+    fixed.iter().any(|text| has_words(text)).then_some(())?;
 
     let dense = String::from_iter(sent.split_whitespace());
     let visible = sent.char_indices().filter(|(_, c)| !c.is_whitespace());
@@ -110,7 +142,33 @@ fn find<'a>(own: &'a str, sent: &'a str) -> Option<(Range<usize>, Values<'a>)> {
     Some((places[0].start..places[holes.len()].end, values.collect()))
 }
 
-fn filled(new: &str, values: &Values<'_>) -> Result<String, UnknownPlaceholder> {
+/// With no word beyond it, a value of several lines or sentences may include the agent's own text.
+fn moved_from_an_end<'a>(own: &str, new: &str, values: &Values<'a>) -> Option<&'a str> {
+    let holes = joined_placeholders(own);
+    let (first, last) = (holes.first()?, holes.last()?);
+    let ends = [
+        (values.first()?, &own[..first.start], new.starts_with(&own[..first.end])),
+        (values.last()?, &own[last.end..], new.ends_with(&own[last.start..])),
+    ];
+    ends.into_iter().find_map(|(&(placeholder, value), beyond, is_kept)| {
+        let is_long = ["\n", ". ", "! ", "? "].iter().any(|mark| value.contains(mark));
+        let is_kept =
+            is_kept && new.matches(placeholder).count() <= own.matches(placeholder).count();
+        (is_long && !has_words(beyond) && !is_kept).then_some(placeholder)
+    })
+}
+
+/// What a doubled sign stands for, in a language whose placeholders begin with that sign.
+fn unescaped(written: &str, values: &Values<'_>) -> Option<String> {
+    let sign = &written[..1];
+    let is_own = |known: &str| known.starts_with(sign) && !known[1..].starts_with(['{', '%', '#']);
+    let is_escape = written[1..].starts_with(sign)
+        && values.iter().any(|(known, value)| is_own(known) && known != value);
+    let text = written.replace(&sign.repeat(2), sign).replace("}}", "}");
+    (is_escape && !values.iter().any(|(known, _)| written.contains(known))).then_some(text)
+}
+
+fn filled(new: &str, values: &Values<'_>) -> Result<String, SwapError> {
     let is_template = values.iter().any(|(placeholder, value)| placeholder != value);
     let (mut text, mut done, mut used) = (String::new(), 0, Vec::new());
     for at in placeholders(new).into_iter().filter(|_| is_template) {
@@ -121,8 +179,14 @@ fn filled(new: &str, values: &Values<'_>) -> Result<String, UnknownPlaceholder> 
             .iter()
             .map(|(known, _)| *known)
             .filter(|known| known.len() >= at.len() && new[at.start..].starts_with(known));
-        let known = fitting.max_by_key(|known| known.len());
-        let known = known.ok_or_else(|| UnknownPlaceholder(new[at.clone()].into()))?;
+        let Some(known) = fitting.max_by_key(|known| known.len()) else {
+            let written = &new[at.clone()];
+            let sign =
+                unescaped(written, values).ok_or_else(|| SwapError::Unknown(written.into()))?;
+            text.extend([&new[done..at.start], &sign]);
+            done = at.end;
+            continue;
+        };
         // Each `{}` or `%s` has a value of its own.
         let earlier = used.iter().filter(|other| **other == known).count();
         let same = values.iter().filter(|(other, _)| *other == known).take(earlier + 1);
@@ -150,6 +214,8 @@ mod tests {
             ("A{% if v %} VIP {{ n }}{% endif %} B", "C{% if v %} VIP {{ n }}{% endif %}", "A B", "C"),
             ("List {{#each x}}<{{this}}>{{/each}} end", "{{#each x}}<{{this}}>{{/each}}!", "List <1><2> end", "<1><2>!"),
             ("Say {{\"a\": 1}} to {n}", "To {n}: {{\"a\": 1}}", "Say {\"a\": 1} to Jo", "To Jo: {\"a\": 1}"),
+            ("Help {name} now", "Say {{\"ok\": 1}} to {name}", "Help Jo now", "Say {\"ok\": 1} to Jo"),
+            ("Help {name}", "Be brief. Help {name}", "Help Jo\n\nBe safe.", "Be brief. Help Jo\n\nBe safe."),
             ("Write {name} as it is", "Write {other}", "Write {name} as it is", "Write {other}"),
         ];
         for (own, new, sent, expected) in cases {
@@ -161,8 +227,27 @@ mod tests {
     fn what_cannot_be_filled_in_is_not_sent() {
         assert_eq!(swap_prompt("Help {name} now.", "X", "Help Jo later."), None);
         assert_eq!(swap_prompt("{all}", "X", "Anything."), None);
-        let unknown = UnknownPlaceholder("{day}".into());
+        let unknown = SwapError::Unknown("{day}".into());
         assert_eq!(swap_prompt("Help {name}.", "On {day}", "Help Jo."), Some(Err(unknown)));
+        for (own, sent) in [
+            ("Help {name}", "Help Jo\nBe safe."),
+            ("Help {name}.", "Help Jo. Be safe."),
+            ("{name} asks", "Be safe.\nJo asks"),
+        ] {
+            for new in ["Serve {name} well.", "Be brief."] {
+                assert_eq!(
+                    swap_prompt(own, new, sent),
+                    Some(Err(SwapError::Unbounded("{name}".into())))
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_line_is_added_before_a_last_placeholder_and_its_heading() {
+        assert_eq!(place_for_addition("Help {name} now.\n"), 16);
+        assert_eq!(place_for_addition("Help.\n\nSources:\n\n{sources}\n"), 5);
+        assert_eq!(place_for_addition("Help {name}."), 0);
     }
 
     #[test]

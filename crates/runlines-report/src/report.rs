@@ -161,7 +161,8 @@ impl Report {
             caveats
                 .push(format!("Forked from a trial of {}.", crate::words::near(source).display()));
         }
-        caveats.extend(self.totals.missed_swaps.iter().map(|missed| missed.message.clone()));
+        caveats.extend(self.totals.swaps.missed.iter().map(|missed| missed.message.clone()));
+        caveats.extend(self.totals.swaps.partial.iter().cloned());
         let skipped = self.run.suite.skipped.iter();
         caveats.extend(skipped.map(|query| format!("Skipped the placeholder query \"{query}\".")));
         caveats.extend(runlines_engine::baseline::skipped_rules(&self.run.suite));

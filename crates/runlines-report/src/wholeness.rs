@@ -12,7 +12,7 @@ pub(crate) fn gaps(run: &StoredRun, totals: &Totals) -> Vec<&'static str> {
         (run.plan.shard().is_some(), "shard"),
         (run.suite.is_selection && !is_fork, SOME_CASES),
         (!run.suite.variants.is_empty(), "variants"),
-        (!totals.missed_swaps.is_empty(), "not tested"),
+        (!totals.swaps.missed.is_empty(), "not tested"),
         (run.is_live, "running"),
         (!run.is_live && !is_finished(totals), "stopped"),
         (errors > verdicts, "mostly without a verdict"),

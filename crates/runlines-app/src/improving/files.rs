@@ -3,6 +3,7 @@
 use std::io;
 
 use runlines_core::Template;
+use runlines_core::env::Secrets;
 use runlines_core::suite::Suite;
 use runlines_core::text::printable;
 use runlines_lab::improve::{Improvement, LEARNED_SKILL, Role, Search};
@@ -19,8 +20,15 @@ pub(crate) fn stamp() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H%M%S%6fZ").to_string()
 }
 
-pub(super) fn write(result: &Improvement, suite: &Suite, search: &Search) -> io::Result<()> {
-    let write = |name: &str, text: &str| user_file::write(&result.output_dir.join(name), text);
+pub(super) fn write(
+    result: &Improvement,
+    suite: &Suite,
+    search: &Search,
+    secrets: &Secrets,
+) -> io::Result<()> {
+    let write = |name: &str, text: &str| {
+        user_file::write(&result.output_dir.join(name), &*secrets.hide(text))
+    };
     write("improve-report.md", &report(result, suite, search))?;
     result.diff.as_ref().map_or(Ok(()), |diff| write("change.diff", diff))?;
     if result.agent == Role::Target {

@@ -8,7 +8,7 @@ use runlines_core::suite::{AgentSpec, ModelSpec, Suite, Target};
 use runlines_core::text::counted;
 use runlines_core::verdict::Exit;
 use runlines_engine::run::StoredRun;
-use runlines_engine::{Adviser, PreparedSuite};
+use runlines_engine::{Adviser, PreparedSuite, secrets_of};
 use runlines_lab::Experiment;
 use runlines_lab::improve::{
     Effort, Improvement, LiveImproveBackend, Patch, Proof, Role, Search, Split, Wording,
@@ -93,6 +93,12 @@ impl Job<'_> {
         })?;
 
         let mut result = Improvement::of(&live_backend, &search, proof.as_ref());
+        let secrets = secrets_of(&suite, &env);
+        for text in
+            result.candidates.iter_mut().flat_map(|tried| [&mut tried.addition, &mut tried.reason])
+        {
+            *text = secrets.hide(text).into_owned();
+        }
         result.output_dir.clone_from(&self.output_dir);
         let mut applying = Ok(());
         if let Some(winner) = search.winner().filter(|_| result.improved) {
@@ -100,8 +106,8 @@ impl Job<'_> {
             (result.diff, result.applied) = (Some(diff), applied.as_ref().is_ok_and(|is| *is));
             applying = applied.map(drop);
         }
-        let written =
-            super::files::write(&result, &suite, &search).and_then(|()| folder.store(&result));
+        let written = super::files::write(&result, &suite, &search, &secrets)
+            .and_then(|()| folder.store(&result));
         let is_unjudged = proof.is_some_and(|proof| proof.comparison.is_none());
         let outcome = match written {
             Err(error) => Err(error.into()),
@@ -187,20 +193,19 @@ impl EditOptions {
         edited: &Wording,
         ui: &dyn Frontend,
     ) -> Result<(String, Result<bool, Failure>), Failure> {
-        Ok(match Patch::to(suite, role, edited) {
-            Ok(patch) if self.apply => {
-                (patch.diff.clone(), patch.apply().map(|()| true).map_err(Into::into))
-            }
+        let (diff, applied) = match Patch::to(suite, role, edited) {
+            Ok(patch) if self.apply => (patch.diff.clone(), patch.apply().map(|()| true)),
             Ok(patch) => (patch.diff, Ok(false)),
             Err(refusal) => {
                 let diff = Patch::bare_diff(&role.wording(suite)?, edited);
-                if self.apply {
-                    return Ok((diff, Err(refusal.into())));
+                if !self.apply {
+                    ui.warn(&refusal);
                 }
-                ui.warn(refusal);
-                (diff, Ok(false))
+                (diff, if self.apply { Err(refusal) } else { Ok(false) })
             }
-        })
+        };
+        let secrets = secrets_of(suite, &runlines_suite::environment(&suite.dir)?);
+        Ok((secrets.hide(&diff).into_owned(), applied.map_err(Into::into)))
     }
 }
 

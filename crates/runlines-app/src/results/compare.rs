@@ -8,7 +8,7 @@ use runlines_report::{Gate, NamedRun, VariantTable};
 
 use crate::Failure;
 use crate::lookup::find_run_to_compare;
-use crate::running::{open_baseline, read_baseline_file};
+use crate::running::{open_baseline, read_baseline_file, refuse_untested};
 
 /// Tells a real change from noise. Each side is a run or a baseline file, and the candidate is by
 /// default the latest run.
@@ -26,6 +26,7 @@ pub fn compare(baseline: &Path, candidate: Option<&Path>) -> Result<Gate, Failur
             "the baseline is the latest run, so there is nothing newer to compare\nMake a new run, or name two.",
         ));
     }
+    refuse_untested(&run)?;
     Ok(Gate::of_run(&baseline, &run)?)
 }
 
@@ -48,6 +49,6 @@ fn named_run(named: &Path) -> Result<NamedRun, Failure> {
     Ok(NamedRun {
         name: run.header.name.clone().unwrap_or(name),
         scores: Baseline::of(&run)?,
-        missed_swap: !Totals::of(&run)?.missed_swaps.is_empty(),
+        missed_swap: !Totals::of(&run)?.swaps.missed.is_empty(),
     })
 }

@@ -11,6 +11,7 @@ mod resume;
 mod run;
 mod selection;
 mod source;
+mod swaps;
 
 pub(crate) use against::{open_baseline, read_baseline_file};
 pub use cluster::{ClusterOptions, USUAL_QUEUE, work_for_cluster};
@@ -22,3 +23,4 @@ pub use resume::{ResumeRequest, resume};
 pub use run::{GateOptions, RunRequest, estimate, run};
 pub use selection::Selection;
 pub use source::SuiteSource;
+pub(crate) use swaps::refuse_untested;

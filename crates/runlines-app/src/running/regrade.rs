@@ -9,6 +9,7 @@ use runlines_report::Report;
 use runlines_report::words::{near, some_of};
 use runlines_suite::{DEFAULTS_CASE, LoadOptions};
 
+use super::refuse_untested;
 use crate::golden::GoldenChoice;
 use crate::lookup::{load_suite, open_run};
 use crate::play::{play_to_report, prepare};
@@ -30,6 +31,9 @@ pub struct RegradeRequest {
 /// Checks and judges a run's conversations again, in a new run, without calling the agent.
 pub async fn regrade(request: RegradeRequest, ui: &dyn Frontend) -> Result<Report, Failure> {
     let source = open_run(&request.run)?;
+    if source.suite.variants.is_empty() {
+        refuse_untested(&source)?;
+    }
     let (suite, places) = request.suite(&source, ui)?;
     let has_made_up_values = source.header.has_made_up_values;
     if has_made_up_values {

@@ -64,6 +64,7 @@ pub async fn resume(request: ResumeRequest, ui: &dyn Frontend) -> Result<Report,
     };
     request.pace.apply(&mut suite.run);
     let env = runlines_suite::environment(&suite.dir)?;
+    super::swaps::refuse_changed_prompt(stored, &env)?;
     let away = run.stored().away.clone().filter(|_| !request.local);
     let replay = run.stored().replay()?;
     let prepared = request.cluster.prepare(suite, env, away.as_ref(), replay).await?;

@@ -43,11 +43,13 @@ impl Swap {
         let to = self.replace_model.as_ref().map(|model| format!(" to {model}"));
         let to = to.unwrap_or_default();
         let why = match (part, &self.own_prompt) {
-            (SwapPart::Model, _) => format!("no call{to} passed the capture proxy"),
-            (SwapPart::Prompt, None) => format!("no captured call{to} has a system prompt"),
+            (SwapPart::Model, _) => {
+                format!("no call{to} passed the capture proxy and was answered")
+            }
+            (SwapPart::Prompt, None) => format!("no answered call{to} has a system prompt"),
             (SwapPart::Prompt, Some(own)) => {
                 let name = own.file.file_name().unwrap_or_default().display();
-                format!("no captured call contains the text of {name}")
+                format!("no answered call contains the text of {name}")
             }
         };
         format!("{why}. `runlines doctor` says what can be seen of the agent")

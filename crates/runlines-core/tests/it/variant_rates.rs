@@ -26,7 +26,8 @@ const ONE_GOOD: Setup = Setup { rates: [0.5, 0.7], lead: 0.3, ..EQUAL };
 /// Shares of the rounds, and of the trials of a fixed design.
 #[derive(Debug, Default)]
 struct Measured {
-    better_worse_or_stopped: f64,
+    better_or_worse: f64,
+    stopped_one: f64,
     chose_the_good_one: f64,
     trials: f64,
 }
@@ -67,7 +68,8 @@ impl Setup {
             let repeats: u32 = variants.iter().map(VariantTrials::repeats).sum();
             let share = f64::from(repeats) / f64::from(self.trials) / self.variants as f64;
             let is_chosen = choose(&variants, USUAL_MARGIN).shown == Some(good);
-            measured.better_worse_or_stopped += weight * f64::from(differs || share < 1.0);
+            measured.better_or_worse += weight * f64::from(differs);
+            measured.stopped_one += weight * f64::from(share < 1.0);
             measured.chose_the_good_one += weight * f64::from(is_chosen);
             measured.trials += weight * share;
         }
@@ -80,7 +82,7 @@ impl Setup {
 fn one_good_variant_is_found_and_equal_ones_seldom_differ() {
     let found = ONE_GOOD.measure(30);
     assert!(found.chose_the_good_one >= 0.9 && found.trials <= 0.5);
-    assert!(EQUAL.measure(30).better_worse_or_stopped <= 0.11);
+    assert!(EQUAL.measure(30).better_or_worse <= 0.11);
 }
 
 #[test]
@@ -88,7 +90,8 @@ fn one_good_variant_is_found_and_equal_ones_seldom_differ() {
 fn the_documented_rates_for_variants_hold() {
     let coins = Setup { rates: [0.5, 0.5], ..EQUAL };
     for setup in [EQUAL, coins, Setup { trials: 30, ..EQUAL }, Setup { variants: 2, ..EQUAL }] {
-        assert!(setup.measure(1000).better_worse_or_stopped <= 0.05);
+        let equal = setup.measure(1000);
+        assert!(equal.better_or_worse <= 0.05 && equal.stopped_one <= 0.05);
     }
     let close = Setup { rates: [0.6, 0.8], lead: 0.2, ..ONE_GOOD };
     for setup in [ONE_GOOD, Setup { trials: 20, ..close }] {

@@ -141,13 +141,20 @@ async fn handle(State(shared): State<Arc<Shared>>, mut incoming: Request) -> Res
         Err(why) => return refusal(StatusCode::BAD_REQUEST, &why),
     };
     let (to, body) = match &swapped {
-        Some(new) => (Addressed { below: &new.path, ..to }, new.body.to_string().into()),
+        Some((new, _)) => (Addressed { below: &new.path, ..to }, new.body.to_string().into()),
         None => (to, body),
     };
     let request = AgentRequest::new(parts.method, to.below, parts.headers, body);
     let turn = turn.filter(|_| !request.is_trace_upload());
+    let listener = turn.clone().zip(swapped.as_ref());
+    let noted = |response: Response| {
+        if let Some((turn, (_, parts))) = listener.filter(|_| response.status().is_success()) {
+            turn.note_answered(parts);
+        }
+        response
+    };
     if shared.replays {
-        return replay(turn, request).await;
+        return noted(replay(turn, request).await);
     }
     let Some(destination) = shared.destination(&to, &request) else {
         let message =
@@ -158,7 +165,7 @@ async fn handle(State(shared): State<Arc<Shared>>, mut incoming: Request) -> Res
         _ if websocket::is_handshake(&request.headers) => {
             websocket::pass_through(&request, &destination, upgrade, &to.slot).await
         }
-        Some(turn) => exchange::answer(turn, request, Some(destination)).await,
+        Some(turn) => noted(exchange::answer(turn, request, Some(destination)).await),
         None => outside_turn::forward(&request, &destination, &shared.between_turns).await,
     }
 }

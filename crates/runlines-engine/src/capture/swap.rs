@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use runlines_core::prompt_template::{UnknownPlaceholder, swap_prompt};
+use runlines_core::prompt_template::swap_prompt;
 use runlines_core::suite::{Swap, SwapPart};
-use runlines_core::text::{excerpt, fits};
+use runlines_core::text::fits;
 use runlines_llm::wire::EditableRequest;
 use runlines_llm::without_provider;
 
@@ -14,7 +14,7 @@ const SEVERAL_PROMPTS: &str = "the agent sent different system prompts in one tu
 /// The swaps of one turn.
 #[derive(Default)]
 pub(super) struct TurnSwaps {
-    /// What has matched no call so far.
+    /// What has been in no answered call so far.
     pub(super) missed: BTreeSet<SwapPart>,
     /// The system prompt that was replaced whole.
     replaced: Option<String>,
@@ -25,12 +25,12 @@ impl TurnSwaps {
         Self { missed: swap.iter().flat_map(|swap| swap.parts()).collect(), replaced: None }
     }
 
-    /// Says whether it changed `request`.
+    /// Gives what it changed in `request`.
     pub(super) fn apply(
         &mut self,
         swap: &Swap,
         request: &mut EditableRequest,
-    ) -> Result<bool, String> {
+    ) -> Result<Vec<SwapPart>, String> {
         let model = request.model().unwrap_or_default();
         let is_named =
             swap.replace_model.as_ref().is_none_or(|name| fits(without_provider(name), &model));
@@ -42,13 +42,12 @@ impl TurnSwaps {
             (Some(new), None) if is_named => self.replace_system_prompt(request, new)?,
             _ => false,
         };
-        if has_prompt {
-            self.missed.remove(&SwapPart::Prompt);
+        let mut changed = Vec::from_iter(has_prompt.then_some(SwapPart::Prompt));
+        if let Some(model) = swap.model.as_ref().filter(|_| is_named) {
+            request.set_model(without_provider(model));
+            changed.push(SwapPart::Model);
         }
-        let Some(model) = swap.model.as_ref().filter(|_| is_named) else { return Ok(has_prompt) };
-        request.set_model(without_provider(model));
-        self.missed.remove(&SwapPart::Model);
-        Ok(true)
+        Ok(changed)
     }
 
     fn replace_system_prompt(
@@ -68,13 +67,7 @@ impl TurnSwaps {
 fn replace_text(texts: Vec<&mut String>, own: &str, new: &str) -> Result<bool, String> {
     for text in texts {
         if let Some(swapped) = swap_prompt(own, new, text) {
-            *text = swapped.map_err(|UnknownPlaceholder(placeholder)| {
-                format!(
-                    "the new prompt has `{}`, whose value is not known; write each placeholder, \
-                     each block and each run of placeholders as the agent's own file does",
-                    excerpt(&placeholder, 60)
-                )
-            })?;
+            *text = swapped.map_err(|why| why.to_string())?;
             return Ok(true);
         }
     }

@@ -1,6 +1,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use runlines_core::suite::SwapPart;
 use runlines_core::{Spend, locked};
 use runlines_llm::wire::EditableRequest;
 use serde_json::Value;
@@ -131,14 +132,18 @@ impl CapturedTurn {
         &self,
         path: &str,
         body: &[u8],
-    ) -> Result<Option<EditableRequest>, String> {
+    ) -> Result<Option<(EditableRequest, Vec<SwapPart>)>, String> {
         let swap = self.caller.recorder.trial_runner.prepared.suite().target.swap();
         let Some(swap) = swap.filter(|swap| swap.parts().next().is_some()) else { return Ok(None) };
         let Some(mut request) = EditableRequest::read(path, body) else { return Ok(None) };
-        let is_changed = locked(&self.seen).swaps.apply(swap, &mut request);
-        let is_changed =
-            is_changed.inspect_err(|why| self.halt(Halt::error(Party::Target, why)))?;
-        Ok(is_changed.then_some(request))
+        let changed = locked(&self.seen).swaps.apply(swap, &mut request);
+        let changed = changed.inspect_err(|why| self.halt(Halt::error(Party::Target, why)))?;
+        Ok((!changed.is_empty()).then_some((request, changed)))
+    }
+
+    /// Only an answered call counts, since an agent may fall back on another model.
+    pub(super) fn note_answered(&self, swapped: &[SwapPart]) {
+        locked(&self.seen).swaps.missed.retain(|part| !swapped.contains(part));
     }
 
     /// Names a request by its meaning, whatever its spacing and order of keys.

@@ -51,7 +51,7 @@ impl StoredRun {
                 || !compared.new_failures.is_empty()
         });
         let is_whole =
-            totals.missed_swaps.is_empty() && totals.trials(|case| case.without_verdict()) == 0;
+            totals.swaps.missed.is_empty() && totals.trials(|case| case.without_verdict()) == 0;
         Ok(!was_refused && !self.is_live && is_whole)
     }
 }

@@ -65,8 +65,13 @@ pub enum BaselineError {
 impl Baseline {
     /// It counts the rated trials, since further ones would bias it.
     pub fn of(run: &StoredRun) -> Result<Self, JournalError> {
-        let cases = run.suite.cases.iter().enumerate();
-        let cases = cases.map(|(place, case)| Ok((case.id.clone(), Scores::of(run, place)?)));
+        let swaps = run.swap_gaps()?;
+        let cases = run.suite.cases.iter().enumerate().map(|(place, case)| {
+            let own = Scores::of(run, place)?;
+            let errors = own.errors + own.tally().trials();
+            let untested = Scores { errors, wording: own.wording.clone(), ..Scores::default() };
+            Ok((case.id.clone(), if swaps.missed_in(case) { untested } else { own }))
+        });
         Ok(Self::with_cases(run, cases.collect::<Result<_, JournalError>>()?))
     }
 

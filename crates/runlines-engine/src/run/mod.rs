@@ -44,7 +44,7 @@ pub use shard::{Shard, Share};
 pub use stored::{StoredRun, id_of_run, newest_first, runs_in};
 pub use totals::{Totals, add_trial};
 pub use unfinished::Unfinished;
-pub use variants::MissedSwap;
+pub use variants::SwapGaps;
 pub use verdict::facts_of;
 pub use writable::{Prefixes, Run};
 

@@ -7,7 +7,7 @@ use runlines_core::stats::Tally;
 use runlines_core::suite::Case;
 use runlines_core::verdict::CaseTotals;
 
-use super::{Lengths, MissedSwap, Origin, RuleTotals, StoredRun};
+use super::{Lengths, Origin, RuleTotals, StoredRun, SwapGaps};
 use crate::event::{Party, PartySpend};
 use crate::journal::{JournalError, Progress};
 use crate::trial::{TrialRecord, owes_ruling};
@@ -24,14 +24,14 @@ pub struct Totals {
     /// Each kind of difference that a replay ignored, and in how many trials.
     pub ignored_in_replay: std::collections::BTreeMap<String, u64>,
     pub lengths: Lengths,
-    pub missed_swaps: Vec<MissedSwap>,
+    pub swaps: SwapGaps,
     /// Whether some turn of the target does not show its cost. Looked for only under a limit.
     pub(super) has_unseen_cost: bool,
 }
 
 impl Totals {
     pub fn of(run: &StoredRun) -> Result<Self, JournalError> {
-        let mut totals = Self { missed_swaps: run.missed_swaps()?, ..Self::default() };
+        let mut totals = Self { swaps: run.swap_gaps()?, ..Self::default() };
         let has_cost_limit = run.suite.run.fail_on_cost_usd.is_some();
         let needs_records = has_cost_limit || matches!(run.header.origin, Origin::Replay(_));
         for (place, case) in run.suite.cases.iter().enumerate() {

@@ -1,12 +1,22 @@
 //! A run of several variants, which gets its trials in stages, and the swaps that matched no call.
 
+use std::collections::BTreeMap;
+
 use runlines_core::stats::gate::variants::{USUAL_MARGIN, VariantTrials, next_stage, stages};
-use runlines_core::suite::{Case, Suite, SwapPart, Target};
+use runlines_core::suite::{Case, Suite, SwapPart, Target, Variant};
 
 use super::{Origin, Plan, StoredRun, Totals, facts_of};
 use crate::journal::{JournalError, Progress};
 
-/// A model or a prompt that was in none of a target's calls, so that it was not tested.
+/// The models and prompts that some trials were to get, and did not.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SwapGaps {
+    pub missed: Vec<MissedSwap>,
+    /// A sentence on each that was still tested.
+    pub partial: Vec<String>,
+}
+
+/// One that reached too few trials to count as tested.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MissedSwap {
     /// `None` for the suite's own target.
@@ -22,16 +32,16 @@ impl Plan {
     }
 }
 
-impl Totals {
-    pub fn has_missed_swap(&self, case: &Case) -> bool {
-        self.missed_swaps.iter().any(|missed| missed.variant == case.variant)
+impl SwapGaps {
+    pub fn missed_in(&self, case: &Case) -> bool {
+        self.missed.iter().any(|missed| missed.variant == case.variant)
     }
 }
 
 impl StoredRun {
     /// In the order of the suite's variants, and without costs.
     pub fn variant_trials(&self, totals: &Totals) -> Vec<VariantTrials> {
-        let of_variant = |variant| {
+        let of_variant = |variant: &Variant| {
             let cases =
                 || self.suite.places_of(variant).map(|p| (&*self.suite.cases[p], &totals.cases[p]));
             VariantTrials {
@@ -39,10 +49,11 @@ impl StoredRun {
                     .map(|(_, totals)| (totals.tally, totals.without_verdict()))
                     .collect(),
                 cost_usd: None,
+                is_fake: variant.target.is_fake(),
                 broke_prohibition: cases().any(|(case, totals)| {
                     facts_of(case, totals).absolute_breaks().next().is_some()
                 }),
-                missed_swap: cases().any(|(case, _)| totals.has_missed_swap(case)),
+                missed_swap: cases().any(|(case, _)| totals.swaps.missed_in(case)),
             }
         };
         self.suite.variants.iter().map(of_variant).collect()
@@ -66,48 +77,59 @@ impl StoredRun {
         Some(Plan::ByCase(plan))
     }
 
-    /// One turn that had a swap is enough, since an agent need not call its model in every turn.
-    pub(super) fn missed_swaps(&self) -> Result<Vec<MissedSwap>, JournalError> {
+    pub(super) fn swap_gaps(&self) -> Result<SwapGaps, JournalError> {
         let suite = &*self.suite;
-        let own = suite
-            .target
-            .swap()
-            .filter(|swap| suite.variants.is_empty() && swap.parts().next().is_some());
-        let own = own.map(|_| (None, &suite.target, Vec::from_iter(0..suite.cases.len())));
+        let has_swap = |target: &Target| target.swap().is_some_and(|swap| swap.parts().count() > 0);
+        let own = (suite.variants.is_empty() && has_swap(&suite.target))
+            .then(|| (None, &suite.target, Vec::from_iter(0..suite.cases.len())));
+        // A regraded run has no targets, but its traces still tell.
+        let is_regraded = matches!(self.header.origin, Origin::Regrade(_));
+        let of_variants = suite.variants.iter().filter(|v| is_regraded || has_swap(&v.target));
         let of_variants =
-            suite.variants.iter().map(|v| (Some(&v.name), &v.target, suite.places_of(v).collect()));
-        let mut all = Vec::new();
+            of_variants.map(|v| (Some(&v.name), &v.target, suite.places_of(v).collect()));
+        let mut gaps = SwapGaps::default();
         for (variant, target, places) in own.into_iter().chain(of_variants) {
-            if let Some(part) = self.missed_in_every_turn(&places)? {
-                all.push(MissedSwap {
-                    variant: variant.cloned(),
-                    message: describe(variant, target, part),
-                });
+            let (played, missed) = self.trials_without_swaps(&places)?;
+            let whose = variant.map(|name| format!(" of the variant `{name}`")).unwrap_or_default();
+            for (part, missed) in missed {
+                let reach = format!("it reached only {} of {played} trials", played - missed);
+                let why = match part {
+                    _ if missed == played => target
+                        .swap()
+                        .map_or("it reached no trial".into(), |swap| swap.why_missed(part)),
+                    // A model is found by its name, but a prompt that the agent alters is not found.
+                    SwapPart::Prompt if 2 * missed > played => format!(
+                        "{reach}. If the agent has no use for it in the others, leave them out with --case or --tags"
+                    ),
+                    _ => {
+                        gaps.partial
+                            .push(format!("The {part}{whose} was not always used: {reach}."));
+                        continue;
+                    }
+                };
+                let message = format!("The {part}{whose} was not tested, because {why}.");
+                gaps.missed.push(MissedSwap { variant: variant.cloned(), message });
             }
         }
-        Ok(all)
+        Ok(gaps)
     }
 
-    fn missed_in_every_turn(&self, places: &[usize]) -> Result<Option<SwapPart>, JournalError> {
-        let mut missed = None::<std::collections::BTreeSet<SwapPart>>;
+    /// The trials with a reply, and how many of them had each part in no turn.
+    fn trials_without_swaps(
+        &self,
+        places: &[usize],
+    ) -> Result<(u64, BTreeMap<SwapPart, u64>), JournalError> {
+        let (mut played, mut missed) = (0, BTreeMap::new());
         for trial in places.iter().flat_map(|place| self.trials_of(*place)) {
             if matches!(self.progress(trial.id)?, Progress::NotStarted) {
                 continue;
             }
-            for answer in self.record_without_calls(trial.id)?.answers() {
-                let in_turn = &answer.trace.missed_swaps;
-                missed.get_or_insert_with(|| in_turn.clone()).retain(|part| in_turn.contains(part));
-            }
-            if missed.as_ref().is_some_and(|missed| missed.is_empty()) {
-                break;
-            }
+            let record = self.record_without_calls(trial.id)?;
+            let in_turns = record.answers().map(|answer| answer.trace.missed_swaps.clone());
+            let Some(in_all) = in_turns.reduce(|a, b| &a & &b) else { continue };
+            played += 1;
+            in_all.into_iter().for_each(|part| *missed.entry(part).or_default() += 1);
         }
-        Ok(missed.and_then(|missed| missed.first().copied()))
+        Ok((played, missed))
     }
-}
-
-fn describe(variant: Option<&String>, target: &Target, part: SwapPart) -> String {
-    let whose = variant.map(|name| format!(" of the variant `{name}`")).unwrap_or_default();
-    let why = target.swap().map(|swap| format!(", because {}", swap.why_missed(part)));
-    format!("The {part}{whose} was not tested{}.", why.unwrap_or_default())
 }

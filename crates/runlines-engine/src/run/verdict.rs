@@ -15,7 +15,7 @@ impl StoredRun {
     pub fn verdict_against(&self, totals: &Totals, baseline: Option<&Baseline>) -> RunVerdict {
         let has_stages_left = self.next_stage_of_variants(totals).is_some();
         let cases = self.suite.cases.iter().zip(&totals.cases).map(|(case, own)| CaseFacts {
-            lacks_evidence: has_stages_left || totals.has_missed_swap(case),
+            lacks_evidence: has_stages_left || totals.swaps.missed_in(case),
             flip: self.flips.get(&case.id).map(|flip| flip.source),
             baseline: baseline.and_then(|b| b.case(&case.id, self.wording_of(case).as_deref())),
             ..facts_of(case, own)

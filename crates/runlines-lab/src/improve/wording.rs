@@ -1,6 +1,7 @@
 use std::fmt;
 use std::path::Path;
 
+use runlines_core::prompt_template::place_for_addition;
 use runlines_core::suite::{AgentSpec, Skill, Suite};
 use serde::Serialize;
 
@@ -109,7 +110,9 @@ impl Wording {
         if !remove.is_empty() && text.contains(remove) {
             *text = text.replacen(remove, &add, 1);
         } else if !text.contains(&add) {
-            *text = format!("{}\n{add}\n", text.trim_end()).trim_start().into();
+            let (before, after) = text.trim_end().split_at(place_for_addition(text));
+            let gap = if before.is_empty() { "\n" } else { "" };
+            *text = format!("{}\n", format!("{before}\n{add}{gap}{after}").trim());
         }
         edited
     }

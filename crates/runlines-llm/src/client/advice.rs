@@ -27,7 +27,7 @@ impl Client {
                 None => (Fatal, "name the variable that contains the key in `api_key_env`"),
             },
             Cause::Spent => {
-                (Fatal, "the quota is spent: add credit or raise the limit, then resume")
+                (Fatal, "the quota is spent: add credit or raise the limit, then try again")
             }
             Cause::NotFound => (Fatal, "check the model's name, and `base_url` (most end in /v1)"),
             Cause::Redirected => (Fatal, "set `base_url` to the address that it redirects to"),
@@ -42,7 +42,7 @@ impl Client {
                 (Transient, "nothing has answered there: start the server, or correct `base_url`")
             }
             Cause::Timeout => (Transient, "raise `per_turn_timeout_seconds` if the model is slow"),
-            Cause::Unreachable | Cause::Unwell => (Transient, "check the server, then resume"),
+            Cause::Unreachable | Cause::Unwell => (Transient, "check the server, then try again"),
         };
         (kind, advice.to_owned())
     }

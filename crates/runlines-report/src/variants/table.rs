@@ -169,6 +169,7 @@ impl Column<'_> {
             cost_usd: self.mean(|scores| scores.cost_usd),
             broke_prohibition: self.breaks().next().is_some(),
             missed_swap: self.missed_swap,
+            is_fake: self.fake,
         }
     }
 

@@ -103,7 +103,9 @@ impl VariantTable {
             about("Stopped early, as clearly worse than another", |row| {
                 row.stopped_early && !row.missed_swap
             }),
-            about("Some trials have no verdict, and are in no rate", |row| row.errors > 0),
+            about("Some trials have no verdict, and are in no rate", |row| {
+                row.errors > 0 && !row.missed_swap
+            }),
             about("Played by a mock or a fake model", |row| row.fake),
             (!left_out.is_empty())
                 .then(|| format!("Left out, since not every run has them: {left_out}.")),
@@ -148,7 +150,7 @@ impl Row {
 impl Choice {
     pub(super) fn describe(&self, variants: usize) -> String {
         let within = format!("within {} points of the best", (self.margin * 1000.0).round() / 10.0);
-        let why = "a broken prohibition, or too few verdicts";
+        let why = "a broken prohibition, no real pass, or too few verdicts";
         let mut sentences = vec![match &self.variant {
             _ if variants == 1 => return "There is no other variant to compare with.".into(),
             None if self.excluded.len() == variants => {

@@ -23,6 +23,8 @@ pub struct VariantTrials {
     pub broke_prohibition: bool,
     /// Its model or prompt was never swapped in, so its trials are not its own.
     pub missed_swap: bool,
+    /// A mock or a fake model played it.
+    pub is_fake: bool,
 }
 
 /// The variants are given by their places.
@@ -54,7 +56,8 @@ impl VariantTrials {
 
     pub fn can_be_chosen(&self) -> bool {
         let verdicts: u32 = self.cases.iter().map(|(tally, _)| tally.trials()).sum();
-        self.is_measured() && !self.broke_prohibition && self.errors() < verdicts
+        let is_barred = self.missed_swap || self.is_fake || self.broke_prohibition;
+        !is_barred && self.score() > 0.0 && self.errors() < verdicts
     }
 
     fn pairs_with(&self, baseline: &Self) -> Vec<Pair> {
@@ -198,14 +201,17 @@ mod tests {
     }
 
     #[test]
-    fn a_broken_prohibition_a_missed_swap_or_errors_win_nothing() {
+    fn a_broken_prohibition_a_missed_swap_a_fake_or_errors_win_nothing() {
         let (dear, cheap) = (variant(20, 10, 2.0), variant(20, 10, 1.0));
         let mut erring = cheap.clone();
         erring.cases[..5].fill((Tally::default(), 10));
         let broken = VariantTrials { broke_prohibition: true, ..cheap.clone() };
+        let fake = VariantTrials { is_fake: true, ..cheap.clone() };
         let missed = VariantTrials { missed_swap: true, ..cheap };
-        let expected = [Some(Verdict::Undecided), Some(Verdict::NoChange), None];
-        for (cheap, verdict) in [erring, broken, missed].into_iter().zip(expected) {
+        let same = Some(Verdict::NoChange);
+        let expected = [Some(Verdict::Undecided), same, same, None];
+        assert_eq!(choose(&[variant(0, 10, 2.0), variant(0, 10, 1.0)], 0.05).shown, None);
+        for (cheap, verdict) in [erring, broken, fake, missed].into_iter().zip(expected) {
             let variants = [dear.clone(), cheap];
             assert_eq!(choose(&variants, 0.05).shown, Some(0));
             assert_eq!(compare_with_first(&variants)[1].as_ref().map(|c| c.verdict), verdict);

@@ -7,9 +7,9 @@ await inConsole(async (project, page, model) => {
   await has(page, "#chats", /Hang on .* running/);
   const chat = page.url();
   (await model.take()).fail(503, "too busy");
-  await stays(page, "#talk", /^You Hang on Attempt 1 failed\..*too busy$/);
+  await stays(page, "#talk", /^You Hang on Attempt 1 failed\..*too busy;[^;]*$/);
   (await model.take()).fail(503, "still busy");
-  await has(page, "#talk", /^You Hang on Attempt 2 failed\.[^]*still busy$/);
+  await has(page, "#talk", /^You Hang on Attempt 2 failed\.[^]*still busy;[^;]*$/);
   assert.equal(await page.locator("#talk .notice").count(), 1);
 
   await page.getByRole("link", { name: "New chat" }).click();

@@ -30,7 +30,7 @@ fn a_template_of_the_agent_changes_only_under_apply() {
     );
     project.run("improve --apply").exits(0);
     let written = project.read("prompt.md");
-    assert!(written.starts_with(PROMPT) && written.contains("Name the deposit."), "{written}");
+    assert_eq!(written, format!("Name the deposit.\n{PROMPT}"));
     project.run("run").exits(0);
 }
 
@@ -99,7 +99,7 @@ fn a_file_that_the_agent_does_not_send_is_an_error() {
     project.write("unused.md", "The agent never reads this.");
     let ran = project.run("improve --apply");
     assert_ne!(ran.code, 0);
-    ran.tells("no captured call contains the text of unused.md");
+    ran.tells("no answered call contains the text of unused.md");
 }
 
 #[test]
@@ -117,4 +117,19 @@ fn findings_of_explore_are_cases_to_fix() {
     project.run("explore --seed 1 --max-trials 40").exits(1);
     project.run("improve --findings --apply").exits(0).says("Improvement shown");
     project.run("explore --seed 2 --max-trials 40").exits(0);
+}
+
+#[test]
+fn a_secret_in_the_prompt_file_stays_there() {
+    const TOKEN: &str = "tok_9f8e7d6c5b4a39281706";
+    let (project, _server) = project(OWN_FILE, |seen| coached(seen, "Name the deposit.", &[]));
+    let project =
+        project.with_env("SHOP_TOKEN", TOKEN).with_file("prompt.md", format!("Use {TOKEN} well."));
+    let ran = project.run("improve --apply").exits(0).says("[secret:SHOP_TOKEN");
+    assert!(
+        !(ran.stdout + &ran.stderr).contains(TOKEN) && project.read("prompt.md").contains(TOKEN)
+    );
+    for folder in ["runs", "improvements"] {
+        assert!(!crate::capture::any_file_contains(&project.path(folder), TOKEN));
+    }
 }

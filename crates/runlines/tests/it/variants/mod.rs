@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::support::Project;
 
-/// Fills in its own template, and has a second model sort the message first if asked to.
+/// Fills in its own template, and falls back on a second model, which can also sort the message.
 const AGENT: &str = "
 import json, os, urllib.request
 def ask(model, system, text):
@@ -19,7 +19,13 @@ def ask(model, system, text):
 def answer(query):
     if os.environ.get('SORTS'):
         ask('gpt-4o-mini', 'Sort the message.', query)
-    return ask('gpt-5.4', open('prompt.md').read().format(shop='Mill Lane'), query)
+    prompt = open('prompt.md').read().format(shop='Mill Lane')
+    if 'ALTERS_AFTER' in os.environ and int(query.split()[1]) > int(os.environ['ALTERS_AFTER']):
+        prompt = prompt.replace('Rent', 'Lend')
+    try:
+        return ask('gpt-5.4', prompt, query)
+    except urllib.error.HTTPError:
+        return ask('gpt-4o-mini', prompt, query)
 ";
 const PROMPT: &str = "Rent the bikes of {shop}.\n";
 

@@ -55,6 +55,9 @@ fn variants_share_a_budget_take_turns_and_resume() {
     let (project, server) = crossed();
     project.run("run --variants all -n 3 -w 1 --max-calls 8").exits(1).tells("2 of 12");
     assert_eq!((server.requests().len(), sent(&server).len()), (8, 4));
+    project.write("prompt.md", "Sell bikes.");
+    project.run("resume --max-calls 500").exits(2).tells("prompt.md differs");
+    project.write("prompt.md", PROMPT);
     let result = project.run("resume --max-calls 500 --format json").exits(1).json();
     assert_eq!(column(&result, "trials"), json!([12, 36, 12, 36]));
     assert_eq!(server.requests().len(), 96);
@@ -93,7 +96,7 @@ variants:
     project.write("unused.md", "The agent never reads this.");
     let ran = project.run("run --variants all --format json").exits(3);
     let ran =
-        ran.tells("no captured call contains the text of unused.md").tells("no call to claude-*");
+        ran.tells("no answered call contains the text of unused.md").tells("no call to claude-*");
     assert_eq!(column(&ran.json(), "pass_rate"), json!([1.0, null, null]));
     assert_eq!(column(&ran.json(), "verdict"), json!([null, null, null]));
 }
@@ -126,4 +129,27 @@ fn named_runs_are_compared_in_one_table() {
     assert_eq!(result["choice"]["variant"], "small");
     project.run("compare today small").exits(0);
     project.run("report tiny --format markdown").says("12 failed");
+}
+
+#[test]
+fn a_model_that_never_answered_stays_untested() {
+    let (project, _server) = project("  replace_model: gpt-5.4", |seen| match &*seen.model {
+        "missing" => Answer::error(404, "no such model"),
+        _ => Answer::text("A deposit."),
+    });
+    project.run("run --name today").exits(0);
+    project.run("run --name new -m missing").exits(3).tells("The model was not tested");
+    project.run("compare today new").exits(3).tells("The model was not tested");
+    project.run("compare new today").exits(3);
+    project.run("regrade new").exits(3).tells("The model was not tested");
+}
+
+#[test]
+fn a_prompt_that_some_trials_lack_is_named_and_one_that_most_lack_is_untested() {
+    let head = "  prompt_file: prompt.md\nvariants: {new: {system_prompt: Be brief.}}";
+    for (reached, code) in [(9, 0), (2, 3)] {
+        let (project, _server) = project(head, |_| Answer::text("A deposit."));
+        let ran = project.with_env("ALTERS_AFTER", reached).run("run --variants new");
+        ran.exits(code).tells(&format!("it reached only {reached} of 12 trials"));
+    }
 }
