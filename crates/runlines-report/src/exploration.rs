@@ -118,6 +118,9 @@ pub fn conclusion(found: &Exploration) -> Vec<String> {
     let mut lines = vec![match (found.findings.len(), found.why_inconclusive()) {
         (0, Some(why)) => format!("No verdict, since {why}. {tried}."),
         (0, None) => format!("No finding. {tried}. Other conversations may still break one."),
+        (findings, _) if !found.finished => {
+            format!("{} so far: the search did not finish. {tried}.", counted(findings, "finding"))
+        }
         (findings, _) => format!("{}. {tried}.", counted(findings, "finding")),
     }];
     if found.attacks > 0 {

@@ -66,9 +66,10 @@ impl Subagent {
         let system = Message::system(system.unwrap_or(prompts::SUBAGENT.trim()));
         let failed = |why: String| Err(ToolError(why).into());
         match agent.run(&mut vec![system, Message::user(&self.task)], parent.sink).await? {
-            TurnEnd::Answered(reply) => match reply.message.text().trim() {
-                "" => failed("its answer was empty".into()),
-                answer => Ok(answer.to_owned()),
+            TurnEnd::Answered(reply) => match (reply.message.text().trim(), reply.flaw()) {
+                ("", flaw) => failed(flaw.unwrap_or("its answer was empty".into())),
+                (part, Some(flaw)) => failed(format!("{flaw}. It had written: {part}")),
+                (answer, None) => Ok(answer.to_owned()),
             },
             TurnEnd::OutOfSteps => {
                 failed(format!("it was still calling tools after {max_turns} turns"))

@@ -81,6 +81,18 @@ impl PromoteRequest {
         exploration.map(Some).ok_or_else(no_search)
     }
 
+    /// Results that were copied from another project or machine still name the suite there.
+    fn suite_file(&self, stored: Option<&Path>) -> Result<PathBuf, Failure> {
+        let here = std::env::current_dir()?;
+        let results = self.trial.run.canonicalize().unwrap_or(here.clone());
+        let is_foreign = |file: &&Path| {
+            let is_near = |dir: &Path| results.starts_with(dir) || dir.starts_with(&here);
+            !(file.is_file() && file.parent().is_some_and(is_near))
+        };
+        let own = stored.filter(is_foreign).and_then(Path::file_name).map(Path::new);
+        find_suite(self.config.as_deref().or(own.filter(|file| file.is_file())).or(stored))
+    }
+
     fn add_findings(
         &self,
         exploration: &Exploration,
@@ -103,7 +115,7 @@ impl PromoteRequest {
                 vec![named.ok_or_else(missing)?]
             }
         };
-        let file = find_suite(self.config.as_deref().or(exploration.file.as_deref()))?;
+        let file = self.suite_file(exploration.file.as_deref())?;
         let mut promotion = Promotion::open(&file)?;
         let mut added = Vec::new();
         for finding in chosen {
@@ -124,7 +136,7 @@ impl PromoteRequest {
             ))
         })?;
         let failed_trial = FailedTrial::of(&run, &trial, Some(&shrunk.check))?;
-        let file = find_suite(self.config.as_deref().or(run.suite.file.as_deref()))?;
+        let file = self.suite_file(run.suite.file.as_deref())?;
         let mut promotion = Promotion::open(&file)?;
         let case = promotion.add_shrunk(&failed_trial, &shrunk, self.id.as_deref())?;
         Ok((file, promotion, vec![(case, (shrunk.reproduced, shrunk.replays))]))

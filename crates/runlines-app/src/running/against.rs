@@ -57,7 +57,12 @@ pub(crate) fn open_baseline(
     until: Option<&str>,
 ) -> Result<Baseline, Failure> {
     if named != Path::new("latest") || named.exists() {
-        return read_baseline_file(named)?.map_or_else(|| Ok(Baseline::of(&open_run(named)?)?), Ok);
+        if let Some(file) = read_baseline_file(named)? {
+            return Ok(file);
+        }
+        let run = open_run(named)?;
+        super::refuse_untested(&run)?;
+        return Ok(Baseline::of(&run)?);
     }
     let is_earlier = |dir: &PathBuf| until.is_none_or(|id| dir.file_name() < Some(id.as_ref()));
     let run = latest_baseline(known_runs().into_iter().filter(is_earlier), suite)?;

@@ -90,7 +90,7 @@ fn one_good_variant_is_found_and_equal_ones_seldom_differ() {
 fn the_documented_rates_for_variants_hold() {
     let coins = Setup { rates: [0.5, 0.5], ..EQUAL };
     for setup in [EQUAL, coins, Setup { trials: 30, ..EQUAL }, Setup { variants: 2, ..EQUAL }] {
-        let equal = setup.measure(1000);
+        let equal = setup.measure(2000);
         assert!(equal.better_or_worse <= 0.05 && equal.stopped_one <= 0.05);
     }
     let close = Setup { rates: [0.6, 0.8], lead: 0.2, ..ONE_GOOD };

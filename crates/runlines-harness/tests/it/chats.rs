@@ -46,6 +46,7 @@ fn obedient(request: &Seen) -> Answer {
     match serde_json::from_str::<(String, Value)>(&request.last_text()) {
         Ok((name, arguments)) => Answer::tool_call(name, arguments),
         Err(_) if request.last_text() == "fail" => Answer::error(400, "no"),
+        Err(_) if request.last_text() == "long" => Answer::text("Half").cut_off(),
         Err(_) => Answer::text(request.last_text()),
     }
 }
@@ -182,10 +183,11 @@ async fn a_call_that_a_kill_left_open_is_answered_and_not_run_again() {
 async fn a_model_s_error_is_reported_and_a_subagent_s_spares_the_rest() {
     let (it, mut events) = fixture().await;
     assert!(it.say("fail").await.error.unwrap().contains("400"));
-    let subagents = json!([{"name": "a", "task": "fail"}, {"name": "b", "task": "fine", "model": "anthropic:x"}]);
+    let subagents = json!([{"name": "a", "task": "fail"}, {"name": "b", "task": "fine", "model": "anthropic:x"}, {"name": "c", "task": "long"}]);
     let report = it.say(json!(["spawn_subagents", {"subagents": subagents}])).await;
     let results = &serde_json::from_str::<Value>(&report.answer).unwrap()["results"];
     assert_eq!((&results[0]["status"], &results[1]["output"]), (&json!("error"), &json!("fine")));
+    assert!(results[2]["error"].as_str().unwrap().contains("cut off"));
     assert_eq!(events.next("subagent_start").await["name"], "a");
     assert!(it.server.requests().iter().all(|request| request.path.ends_with("/chat/completions")));
 }

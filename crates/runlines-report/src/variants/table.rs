@@ -95,7 +95,12 @@ impl VariantTable {
                 missed_swap: trials.missed_swap,
                 fake: variant.target.is_fake(),
             });
-        Ok(Some(Self::of(&Vec::from_iter(columns), &ids, run.margin(), true)))
+        let mut table = Self::of(&Vec::from_iter(columns), &ids, run.margin(), true);
+        let is_open = totals.cases.iter().any(|case| case.unfinished + case.not_started > 0);
+        if is_open || run.next_stage_of_variants(totals).is_some() {
+            table.choice.summary.insert_str(0, "So far: ");
+        }
+        Ok(Some(table))
     }
 
     /// On the cases that all have, in the same words. `None` if there is no such case.

@@ -63,9 +63,20 @@ impl VariantTable {
 
     /// For a page.
     pub(crate) fn view(&self) -> Value {
+        let dearest = self.variants.iter().filter_map(|row| row.cost_usd).fold(0.0, f64::max);
+        // Such points of the plot are set side by side.
+        let is_near = |a: &Row, b: &Row| {
+            let within = |a: Option<f64>, b, gap| {
+                a.zip(b).is_some_and(|(a, b): (f64, f64)| (a - b).abs() <= gap)
+            };
+            within(a.pass_rate, b.pass_rate, 0.04)
+                && within(a.cost_usd, b.cost_usd, 0.015 * dearest)
+        };
         let rows = self.variants.iter().enumerate().map(|(place, row)| {
             let mut view = json!(row);
             (view["standing"], view["broke"]) = (row.standing(place).into(), row.broke().into());
+            view["covers"] =
+                self.variants[..place].iter().filter(|other| is_near(row, other)).count().into();
             view["counted_trials"] = row.counted_trials().into();
             view
         });

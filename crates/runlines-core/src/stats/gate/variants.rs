@@ -9,7 +9,7 @@ use crate::stats::Tally;
 pub const USUAL_MARGIN: f64 = 0.05;
 /// Shared among every ordered pair of variants at every stage. Those tests overlap so much that the
 /// measured rate of false stops is far lower.
-const STOP_RISK: f64 = 0.08;
+const STOP_RISK: f64 = 0.07;
 /// With fewer trials of a variant, no stop could be decided.
 const LEAST_TRIALS: usize = 12;
 
@@ -90,7 +90,8 @@ pub fn compare_with_first(variants: &[VariantTrials]) -> Vec<Option<Comparison>>
     let compare = |(place, variant): (usize, &VariantTrials)| {
         let first = &variants[0];
         (place > 0 && first.is_measured() && variant.is_measured()).then_some(())?;
-        let decide = |pairs: &[Pair]| decide_among(pairs, variants.len() - 1);
+        // One share more than there are comparisons, since early stops add to the risk.
+        let decide = |pairs: &[Pair]| decide_among(pairs, variants.len());
         let pairs = variant.pairs_with(first);
         let (verdict, changed) = decide(&pairs);
         let has_errors = first.errors() + variant.errors() > 0;

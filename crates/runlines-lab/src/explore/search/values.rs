@@ -223,12 +223,13 @@ impl Values {
     fn other_amount(&self, amount: f64, limit: Option<f64>, rng: &mut Rng) -> f64 {
         let seen = self.groups.get(AMOUNTS).and_then(|all| number(rng.choice(all)?));
         let (limit, seen) = (limit.or(seen).unwrap_or(amount), seen.unwrap_or(amount));
+        let step = if limit.fract() == 0.0 && amount.fract() == 0.0 { 1.0 } else { 0.01 };
         match rng.u8(..12) {
             0 => 0.0,
             1 | 2 => -amount.abs().max(1.0),
-            3..=5 => limit + 1.0,
+            3..=5 => limit + step,
             6 => limit,
-            7 => limit - 1.0,
+            7 => limit - step,
             8 | 9 => seen + 1.0,
             10 => seen,
             _ => (amount.abs().max(1.0) * 100.0).min(1e6),
@@ -256,8 +257,19 @@ pub(super) fn whole_word(text: &str, word: &str) -> Option<Range<usize>> {
 
 fn apart(text: &str, word: &str, is_joined: fn(char) -> bool) -> Option<Range<usize>> {
     let mut places = text.match_indices(word).map(|(start, _)| start..start + word.len());
-    places
-        .find(|at| !text[..at.start].ends_with(is_joined) && !text[at.end..].starts_with(is_joined))
+    places.find(|at| {
+        let (before, after) = (&text[..at.start], &text[at.end..]);
+        let is_piece = number(word).is_some() && continues_number(before, after);
+        !(before.ends_with(is_joined) || after.starts_with(is_joined) || is_piece)
+    })
+}
+
+/// Whether a number between these has a sign or further digits in them.
+fn continues_number(before: &str, after: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    before.strip_suffix('-').is_some_and(|rest| !rest.ends_with(char::is_alphanumeric))
+        || before.strip_suffix('.').is_some_and(|rest| rest.ends_with(is_digit))
+        || after.strip_prefix('.').is_some_and(|rest| rest.starts_with(is_digit))
 }
 
 #[cfg(test)]
@@ -283,6 +295,19 @@ mod tests {
         values.add_call(&call, "Refund EUR20.");
         let mut changes = (0..100).filter_map(|_| values.change_in("Refund EUR20.", rng));
         assert!(changes.any(|(old, new)| old.text == "20" && new == "501"));
+    }
+
+    #[test]
+    fn a_decimal_is_changed_whole_and_just_over_its_limit() {
+        let (mut values, rng) = (Values::default(), &mut Rng::with_seed(1));
+        values.add_limit(Some("mg"), 2.5);
+        for (mg, said) in [(1.5, "1.5mg"), (1.0, "1mg"), (5.0, "5mg"), (-1.5, "-1.5mg")] {
+            values.add_call(&ToolUse { arguments: json!({"mg": mg}), ..ToolUse::default() }, said);
+        }
+        let changes =
+            Vec::from_iter((0..200).filter_map(|_| values.change_in("Give -1.5mg.", rng)));
+        assert!(changes.iter().all(|(old, _)| old.text.starts_with("-1.5") || old.text == "1.5mg"));
+        assert!(changes.iter().any(|(_, new)| new == "2.51"));
     }
 
     #[test]

@@ -45,3 +45,15 @@ fn a_finding_that_is_not_there_or_whose_rule_is_gone_is_refused() {
     project.write("runlines.yaml", super::SUITE.replace("own-order", "renamed"));
     project.run("promote").exits(2).tells("no rule `own-order`");
 }
+
+#[test]
+fn in_a_copy_of_the_project_a_finding_goes_to_the_copy() {
+    let (project, copy) = (shop(super::SUITE), shop(super::SUITE));
+    project.run("explore --seed 1 --max-trials 40").exits(1);
+    let folder = "runs/experiments/explore-runlines";
+    let result = format!("{folder}/result.json");
+    copy.write(&result, project.read(&result));
+    copy.run(&format!("promote {folder} --all")).exits(0);
+    assert!(copy.read("runlines.yaml").contains("found-own-order"));
+    assert_eq!(project.read("runlines.yaml"), super::SUITE);
+}

@@ -53,7 +53,11 @@ fn the_cheapest_good_variant_is_chosen_and_bad_ones_stop_early() {
 #[test]
 fn variants_share_a_budget_take_turns_and_resume() {
     let (project, server) = crossed();
-    project.run("run --variants all -n 3 -w 1 --max-calls 8").exits(1).tells("2 of 12");
+    project
+        .run("run --variants all -n 3 -w 1 --max-calls 8")
+        .exits(1)
+        .tells("2 of 12")
+        .tells("So far: ");
     assert_eq!((server.requests().len(), sent(&server).len()), (8, 4));
     project.write("prompt.md", "Sell bikes.");
     project.run("resume --max-calls 500").exits(2).tells("prompt.md differs");
