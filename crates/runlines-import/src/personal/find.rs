@@ -8,7 +8,7 @@ use aho_corasick::AhoCorasick;
 use regex::Regex;
 
 use super::numbers::Numbers;
-use super::{Found, Kind, PersonalRules, emails};
+use super::{Found, Kind, PersonalRules, cues, emails, table};
 
 static QUOTED_FIELD: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"['"]?(\w+)['"]?\s*[:=]\s*(?:'([^']*)'|"([^"]*)")"#).ok());
@@ -50,6 +50,14 @@ impl Finder {
             _ => fields.last().map_or("", |name| name),
         };
         self.numbers.find(text, field, &mut found);
+        let cells =
+            table::cells_under(text, |name| cues::field(name).is_some() || self.is_personal(name));
+        for (name, at) in cells {
+            let in_cell = self.find(&text[at.clone()], &[name.into()]).into_iter();
+            let moved =
+                |one: Found| Found { at: at.start + one.at.start..at.start + one.at.end, ..one };
+            found.extend(in_cell.map(moved));
+        }
         // A Python tool's result is often the `repr` of a dict.
         let pairs = self.rules.fields.first().and(QUOTED_FIELD.as_ref());
         for pair in pairs.into_iter().flat_map(|pairs| pairs.captures_iter(text)) {

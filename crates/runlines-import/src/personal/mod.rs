@@ -7,6 +7,7 @@ mod key;
 mod made_up;
 mod numbers;
 mod phones;
+mod table;
 mod walk;
 
 use std::io;

@@ -65,6 +65,17 @@ fn a_number_is_replaced_in_its_own_layout_and_the_text_around_it_stays() {
 }
 
 #[test]
+fn a_column_s_name_counts_as_a_field() {
+    let rules = PersonalRules { fields: vec!["first_name".into()], ..PersonalRules::default() };
+    for separator in [",", ";", "\t", " | "] {
+        let table = "Found:\r\nnote#First name#phone#order\r\n\"a#b\"#Annika#94727916#55512345\r\n";
+        let new = replaced_by(&mut replacer("key", rules.clone()), &table.replace('#', separator));
+        assert!(!new.contains("Annika") && !new.contains("94727916"), "{new}");
+        assert!(new.contains("First name") && new.ends_with("55512345\r\n"), "{new}");
+    }
+}
+
+#[test]
 fn an_email_address_is_replaced_wherever_it_stands() {
     let new = replaced("ann.o'neil+shop@mail.co.uk");
     assert!(new.ends_with("@example.com"), "{new}");
