@@ -1,7 +1,9 @@
 //! Plays what the search and the attacker choose, round by round, and takes in what came of it.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use runlines_analysis::diagnose::Fault;
 use runlines_analysis::exploration::{Conversation, ErrorExample, Exploration, RuleCoverage};
@@ -185,7 +187,10 @@ impl<'a> Explorer<'a> {
             let round = self.next_round(left).await?;
             let probes = round.iter().map(|attempt| attempt.probe.clone());
             let play = |probe| async move { LabError::unless_stopped(lab.play(probe).await) };
-            let records = lab.each(probes, play).await?;
+            let records = tokio::select! {
+                records = lab.each(probes, play) => records?,
+                never = show_spending(lab, &self.result, show) => match never {},
+            };
             // After a stop, what was paid for is still counted, and a break in it is still shown.
             let mut stop = Ok(());
             for (attempt, record) in round.iter().zip(&records) {
@@ -348,5 +353,21 @@ impl<'a> Explorer<'a> {
             calls: answer.trace.tool_calls().collect(),
         });
         self.search.learn(script, &Vec::from_iter(turns), states);
+    }
+}
+
+/// With a slow model a round takes minutes, in which the calls and the cost should still move.
+async fn show_spending(
+    lab: &Experiment,
+    result: &Exploration,
+    show: &impl Fn(&Exploration),
+) -> Infallible {
+    let mut shown = result.spend.calls;
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let spend = lab.spent();
+        if std::mem::replace(&mut shown, spend.calls) != spend.calls {
+            show(&Exploration { spend, ..result.clone() });
+        }
     }
 }
