@@ -40,6 +40,17 @@ jobs:
       - run: ruff check . && ruff format --check .
       - run: pytest
 
+  frameworks:
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [protocols, sdks]
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install stable --profile minimal --component clippy --no-self-update
+      - run: .ci/${{ matrix.script }}
+
   action:
     runs-on: ubuntu-latest
     steps:
