@@ -204,7 +204,7 @@ fn an_agent_convo_suite_gives_its_roles_python_tools_and_mcp_servers() {
         )
         .with_file("counter.py", COUNTER)
         .with_file("shop/lookup.py", LOOKUP);
-    project.run("run").exits(0);
+    project.run("run -w 1").exits(0);
     let said = |record: &TrialRecord| {
         Vec::from_iter(record.messages().map(|(_, message, _)| message.text().into_owned()))
     };
