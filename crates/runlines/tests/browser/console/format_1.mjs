@@ -20,7 +20,7 @@ await inConsole(async (project, page, model) => {
   assert.equal(model.requests.at(-1).length, 12);
 
   await page.getByRole("link", { name: "Killed" }).click();
-  await has(page, "#talk", /^You Team up spawn_subagents cut off No answer/);
+  await has(page, "#talk", /^Instructions You Team up spawn_subagents cut off No answer/);
   await say(page, "Well?");
-  await has(page, "#talk", /^You Team up spawn_subagents cut off No answer .* Heard: Well\?$/);
+  await has(page, "#talk", /^Instructions You Team up spawn_subagents cut off No answer .* Heard: Well\?$/);
 }, copy);
