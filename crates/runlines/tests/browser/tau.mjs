@@ -30,5 +30,6 @@ await inBrowser(async (page) => {
   assert.doesNotMatch(await page.locator("main").innerText(), /Failed|recorded as/);
   await press("f", /after=0*2$/);
   await page.getByText("1 of 200 labelled").waitFor();
+  await page.locator("[data-ballot=open]").waitFor();
   await audit(page, "tau-label");
 });
