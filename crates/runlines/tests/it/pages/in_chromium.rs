@@ -5,7 +5,7 @@ use runlines_core::locked;
 use super::shop::{MARKUP, last_run_name, shop};
 use crate::import::public_data;
 use crate::support::browser::browse;
-use crate::support::models::{talks, usual};
+use crate::support::models::{talks_in_order, usual};
 use crate::support::waiting::until;
 use crate::support::{Project, Serving};
 
@@ -39,7 +39,7 @@ fn a_live_run_is_watched_to_its_end() {
     let gates = tempfile::tempdir().unwrap();
     let (dir, calls) = (gates.path().to_owned(), Mutex::new(0));
     // The second trial's second reply waits until the browser has seen the run half done.
-    let (project, _models) = Project::served(&talks(2), move |seen| {
+    let (project, _models) = Project::served(&talks_in_order(2), move |seen| {
         *locked(&calls) += usize::from(seen.model == "agent");
         if *locked(&calls) == 5 {
             until(|| dir.join("go").exists());
