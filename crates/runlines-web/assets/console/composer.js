@@ -5,7 +5,7 @@ import { order, view, want, wish } from "./view.js";
 
 const MOST_MESSAGE_BYTES = 2 ** 21 - 200;
 const box = byId("message");
-const unsent = storage("localStorage");
+const unsent = storage("sessionStorage");
 const key = () => `runlines-unsent:${wish.chat ?? ""}`;
 let isSending = false;
 
